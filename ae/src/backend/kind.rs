@@ -1,0 +1,108 @@
+//! Choosing a backend at run time.
+
+use std::str::FromStr;
+use std::{fmt, io};
+
+use super::Backend;
+
+/// One of the backends that come with `ae`. The default is the best that the platform has.
+///
+/// ```
+/// use ae::{BackendKind, EventLoop};
+///
+/// let kind: BackendKind = "poll".parse()?;
+/// let el = EventLoop::<()>::with_backend(kind.open()?);
+/// assert_eq!(el.backend_name(), "poll");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BackendKind {
+    /// Linux's `epoll`. A wait costs time for the ready fds only.
+    Epoll,
+    /// `poll`, on every system. A wait costs time for every watched fd.
+    Poll,
+    /// `select`, on every system. It takes only fds below `FD_SETSIZE`, usually 1,024.
+    Select,
+}
+
+/// Best first.
+const ALL: [BackendKind; 3] = [BackendKind::Epoll, BackendKind::Poll, BackendKind::Select];
+
+impl BackendKind {
+    /// The backends that work on this system, best first.
+    pub fn available() -> impl Iterator<Item = Self> + Clone {
+        ALL.into_iter().filter(|kind| kind.is_available())
+    }
+
+    /// Opens a new backend of this kind.
+    ///
+    /// # Errors
+    /// [`Unsupported`](io::ErrorKind::Unsupported) if this system does not have it; otherwise the
+    /// kernel's error.
+    pub fn open(self) -> io::Result<Box<dyn Backend>> {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Epoll => Ok(Box::new(super::epoll::Epoll::new()?)),
+            Self::Poll => Ok(Box::<super::poll::Poll>::default()),
+            Self::Select => Ok(Box::<super::select::Select>::default()),
+            #[allow(unreachable_patterns)]
+            _ => Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                format!("the {self} backend is not available on this system"),
+            )),
+        }
+    }
+
+    fn is_available(self) -> bool {
+        match self {
+            Self::Epoll => cfg!(target_os = "linux"),
+            Self::Poll | Self::Select => true,
+        }
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Epoll => "epoll",
+            Self::Poll => "poll",
+            Self::Select => "select",
+        }
+    }
+}
+
+impl Default for BackendKind {
+    fn default() -> Self {
+        Self::available().next().unwrap_or(Self::Poll)
+    }
+}
+
+impl fmt::Display for BackendKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Parses what `Display` prints, in any letter case.
+impl FromStr for BackendKind {
+    type Err = ParseBackendError;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        ALL.into_iter()
+            .find(|kind| kind.name().eq_ignore_ascii_case(name))
+            .ok_or_else(|| ParseBackendError(name.to_owned()))
+    }
+}
+
+/// A name that is not a [`BackendKind`]. Its message lists the ones that are available.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseBackendError(String);
+
+impl fmt::Display for ParseBackendError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = BackendKind::available().map(BackendKind::name).collect();
+        let (name, names) = (&self.0, names.join(", "));
+        write!(f, "unknown backend {name:?}; this system has {names}")
+    }
+}
+
+impl std::error::Error for ParseBackendError {}

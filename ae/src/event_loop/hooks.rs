@@ -1,0 +1,33 @@
+//! The hooks on either side of the poll.
+
+use super::{EventLoop, Hook};
+
+impl<S> EventLoop<S> {
+    /// Sets the hook that starts each iteration, in place of any earlier one.
+    ///
+    /// It is the place for work that is cheaper done once for a whole batch of events: syncing a
+    /// log, then [flushing replies](crate::net::flush). The timeout is decided after it returns.
+    #[doc(alias = "aeSetBeforeSleepProc")]
+    pub fn set_before_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) {
+        self.before_sleep = Some(Box::new(hook));
+    }
+
+    /// Sets the hook that runs after each poll and before its callbacks, in place of any earlier
+    /// one. It is the place to cache the time of day.
+    #[doc(alias = "aeSetAfterSleepProc")]
+    pub fn set_after_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) {
+        self.after_sleep = Some(Box::new(hook));
+    }
+
+    pub(super) fn call_hook(&mut self, state: &mut S, slot: fn(&mut Self) -> &mut Option<Hook<S>>) {
+        let Some(hook) = slot(self).take() else {
+            return;
+        };
+        // The guard puts the hook back after a panic too, unless it installed a successor.
+        let mut running = scopeguard::guard((self, hook), |(el, hook)| {
+            slot(el).get_or_insert(hook);
+        });
+        let (el, hook) = &mut *running;
+        hook(el, state);
+    }
+}

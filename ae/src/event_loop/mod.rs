@@ -1,0 +1,202 @@
+//! The loop and its one iteration.
+
+mod file_events;
+mod hooks;
+mod time_events;
+
+use std::time::Instant;
+use std::{fmt, io, mem};
+
+use crate::Flags;
+use crate::backend::{Backend, BackendKind, Events, Timeout};
+use crate::files::FileTable;
+use crate::timers::TimerQueue;
+
+type FileCallback<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S, crate::Interest)>;
+type TimeCallback<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S, crate::TimerId) -> crate::Next>;
+type Hook<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S)>;
+
+/// A single-threaded event loop whose callbacks share one state, `S`.
+///
+/// Every callback is handed the loop and the state, both `&mut`. It may create, replace or delete
+/// any event, its own included, and may call [`process_events`](Self::process_events) again.
+///
+/// A panic in a callback unwinds to whoever runs the loop, and leaves the loop usable: a file
+/// event or hook that panicked stays installed, and a timer that panicked is deleted.
+///
+/// Dropping the loop drops every callback and source, and runs the timers' finalizers.
+#[doc(alias = "aeEventLoop")]
+pub struct EventLoop<S> {
+    // First, so that the kernel forgets the fds before `files` closes them.
+    backend: Box<dyn Backend>,
+    files: FileTable<FileCallback<S>>,
+    timers: TimerQueue<TimeCallback<S>>,
+    before_sleep: Option<Hook<S>>,
+    after_sleep: Option<Hook<S>>,
+    /// Kept between iterations for its capacity.
+    batch: Events,
+    dont_wait: bool,
+    stopping: bool,
+    error: Option<io::Error>,
+}
+
+impl<S> EventLoop<S> {
+    /// A loop on the platform's best backend.
+    ///
+    /// # Errors
+    /// The backend could not be opened, usually for want of file descriptors.
+    #[doc(alias = "aeCreateEventLoop")]
+    pub fn new() -> io::Result<Self> {
+        Ok(Self::with_backend(BackendKind::default().open()?))
+    }
+
+    /// A loop on the given backend: one of ours from [`BackendKind::open`], or your own.
+    pub fn with_backend(backend: Box<dyn Backend>) -> Self {
+        Self {
+            files: FileTable::new(backend.fd_limit()),
+            timers: TimerQueue::new(backend.now()),
+            backend,
+            before_sleep: None,
+            after_sleep: None,
+            batch: Events::default(),
+            dont_wait: false,
+            stopping: false,
+            error: None,
+        }
+    }
+
+    /// Runs one iteration, and returns the number of file and time callbacks that it called.
+    ///
+    /// 1. The before-sleep hook runs.
+    /// 2. The timeout is decided. If nothing is left that could end the wait, this returns 0.
+    /// 3. The backend polls, level-triggered. A signal may end the wait early.
+    /// 4. The after-sleep hook runs.
+    /// 5. Each ready fd is read, then written; with [`BARRIER`](crate::Interest::BARRIER), written
+    ///    first. Without [`Flags::FILE_EVENTS`] a ready fd may end the wait, but is not dispatched.
+    /// 6. Due timers run, by deadline and then by creation. One that is created or re-armed in
+    ///    this step waits for the next iteration.
+    ///
+    /// Called from a callback, it skips the callbacks and hooks that are running, and their fds and
+    /// deadlines do not end its wait. An fd that it dispatches leaves the outer call's batch.
+    ///
+    /// # Errors
+    /// The backend failed to poll. An interrupted wait is not an error.
+    #[doc(alias = "aeProcessEvents")]
+    pub fn process_events(&mut self, state: &mut S, flags: Flags) -> io::Result<usize> {
+        Ok(self.iterate(state, flags)?.unwrap_or(0))
+    }
+
+    /// `None` means that nothing was left to wait for.
+    fn iterate(&mut self, state: &mut S, flags: Flags) -> io::Result<Option<usize>> {
+        self.files.suspend_running(&mut *self.backend);
+        if flags.contains(Flags::CALL_BEFORE_SLEEP) {
+            self.call_hook(state, |el| &mut el.before_sleep);
+        }
+        let Some(timeout) = self.timeout(flags) else {
+            return Ok(None);
+        };
+
+        // Taken, so that a nested iteration gets a batch of its own.
+        let mut batch = mem::take(&mut self.batch);
+        batch.clear();
+        self.backend.poll(&mut batch, timeout)?;
+        if flags.contains(Flags::FILE_EVENTS) {
+            self.files.record_readiness(&mut batch);
+        }
+        if flags.contains(Flags::CALL_AFTER_SLEEP) {
+            self.call_hook(state, |el| &mut el.after_sleep);
+        }
+
+        let mut called = 0;
+        if flags.contains(Flags::FILE_EVENTS) {
+            for (fd, _) in batch.iter() {
+                called += self.dispatch_file(state, fd);
+            }
+        }
+        self.batch = batch;
+        if flags.contains(Flags::TIME_EVENTS) {
+            called += self.dispatch_timers(state);
+        }
+        Ok(Some(called))
+    }
+
+    fn timeout(&mut self, flags: Flags) -> Option<Timeout> {
+        let wants_files = flags.contains(Flags::FILE_EVENTS);
+        let hurried = flags.contains(Flags::DONT_WAIT) || self.dont_wait || self.stopping;
+        if hurried || (wants_files && self.files.any_marked()) {
+            Some(Timeout::ZERO)
+        } else if flags.contains(Flags::TIME_EVENTS)
+            && let Some(deadline) = self.timers.next_deadline()
+        {
+            Some(Timeout::until(deadline, self.now()))
+        } else {
+            (wants_files && self.files.any_watched()).then_some(Timeout::NEVER)
+        }
+    }
+
+    /// Runs iterations, with both hooks, until [`stop`](Self::stop) is called or nothing is left
+    /// to wait for: no watched fd and no timer.
+    ///
+    /// # Errors
+    /// The error given to [`stop_with_error`](Self::stop_with_error), or the backend's.
+    #[doc(alias = "aeMain")]
+    pub fn run(&mut self, state: &mut S) -> io::Result<()> {
+        let flags = Flags::ALL_EVENTS | Flags::CALL_BEFORE_SLEEP | Flags::CALL_AFTER_SLEEP;
+        while !self.stopping {
+            match self.iterate(state, flags) {
+                Ok(Some(_)) => {}
+                Ok(None) => break,
+                Err(error) => self.stop_with_error(error),
+            }
+        }
+        self.stopping = false;
+        self.error.take().map_or(Ok(()), Err)
+    }
+
+    /// Makes [`run`](Self::run) return once the current iteration has finished.
+    ///
+    /// Until `run` has returned, no iteration sleeps. A stop before `run` makes it return at once.
+    #[doc(alias = "aeStop")]
+    pub fn stop(&mut self) {
+        self.stopping = true;
+    }
+
+    /// Like [`stop`](Self::stop), and `run` returns `error`. Of several errors the first is kept.
+    pub fn stop_with_error(&mut self, error: io::Error) {
+        self.error.get_or_insert(error);
+        self.stop();
+    }
+
+    /// Whether a stop was asked for that [`run`](Self::run) has not yet acted on.
+    pub fn is_stopping(&self) -> bool {
+        self.stopping
+    }
+
+    /// While on, no iteration sleeps. It is for a hook that has more work than one turn allows.
+    #[doc(alias = "aeSetDontWait")]
+    pub fn set_dont_wait(&mut self, dont_wait: bool) {
+        self.dont_wait = dont_wait;
+    }
+
+    /// Reads the clock that timers run on: the backend's, which is [`Instant::now`] unless it is
+    /// simulated.
+    pub fn now(&self) -> Instant {
+        self.backend.now()
+    }
+
+    /// The backend's name, such as `"epoll"`.
+    #[doc(alias = "aeGetApiName")]
+    pub fn backend_name(&self) -> &'static str {
+        self.backend.name()
+    }
+}
+
+impl<S> fmt::Debug for EventLoop<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EventLoop")
+            .field("backend", &self.backend_name())
+            .field("timers", &self.timers.len())
+            .field("stopping", &self.stopping)
+            .finish_non_exhaustive()
+    }
+}

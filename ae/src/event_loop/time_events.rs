@@ -1,0 +1,74 @@
+//! Creating, changing and dispatching time events.
+
+use std::time::Duration;
+
+use super::EventLoop;
+use crate::{Next, TimerId};
+
+impl<S> EventLoop<S> {
+    /// Calls `callback` once `after` has passed, never sooner. What it returns decides whether it
+    /// runs again.
+    ///
+    /// Creating, resetting and deleting a timer take O(log n) time. Any delay is allowed,
+    /// [`Duration::MAX`] included.
+    #[doc(alias = "aeCreateTimeEvent")]
+    pub fn create_time_event(
+        &mut self,
+        after: Duration,
+        callback: impl FnMut(&mut Self, &mut S, TimerId) -> Next + 'static,
+    ) -> TimerId {
+        self.timers.create(self.now(), after, Box::new(callback))
+    }
+
+    /// Like [`create_time_event`](Self::create_time_event), and calls `finalizer` when the timer
+    /// ends: by [`Next::Stop`], by deletion, by a panic, or with the loop.
+    ///
+    /// The finalizer runs exactly once, and never while the timer's callback is running.
+    #[doc(alias = "aeEventFinalizerProc")]
+    pub fn create_time_event_with_finalizer(
+        &mut self,
+        after: Duration,
+        mut callback: impl FnMut(&mut Self, &mut S, TimerId) -> Next + 'static,
+        finalizer: impl FnOnce() + 'static,
+    ) -> TimerId {
+        let finalizer = scopeguard::guard(finalizer, |finalizer| finalizer());
+        self.create_time_event(after, move |el, state, id| {
+            let _dropped_with_the_callback = &finalizer;
+            callback(el, state, id)
+        })
+    }
+
+    /// Moves a timer's deadline to `after` from now. Returns `false` if the timer has ended.
+    ///
+    /// From the timer's own callback, this overrides what the callback returns.
+    pub fn reset_time_event(&mut self, id: TimerId, after: Duration) -> bool {
+        self.timers.reset(id, self.now(), after)
+    }
+
+    /// Ends a timer. Returns `false` if it had already ended.
+    ///
+    /// From the timer's own callback, this overrides what the callback returns.
+    #[doc(alias = "aeDeleteTimeEvent")]
+    pub fn delete_time_event(&mut self, id: TimerId) -> bool {
+        self.timers.delete(id)
+    }
+
+    pub(super) fn dispatch_timers(&mut self, state: &mut S) -> usize {
+        if self.timers.len() == 0 {
+            return 0;
+        }
+        self.timers.collect_due(self.now());
+        let mut called = 0;
+        while let Some((id, callback)) = self.timers.lend_next_due() {
+            // After a panic the guard finds `next` still at `Stop`.
+            let loan = (&mut *self, callback, Next::Stop);
+            let mut running = scopeguard::guard(loan, |(el, callback, next)| {
+                el.timers.give_back(id, callback, next, || el.backend.now());
+            });
+            let (el, callback, next) = &mut *running;
+            *next = callback(el, state, id);
+            called += 1;
+        }
+        called
+    }
+}

@@ -1,0 +1,359 @@
+//! The table of file events, indexed by fd, and what the backend has been told about each.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::RawFd;
+
+use crate::Interest;
+use crate::backend::{Backend, Events};
+
+const DEFAULT_SET_SIZE: usize = 1 << 20;
+
+pub(crate) struct FileTable<C> {
+    events: Vec<FileEvent<C>>,
+    set_size: usize,
+    /// How many fds the backend watches.
+    watched: usize,
+    /// The fds that may have a mark.
+    marked: Vec<RawFd>,
+    /// Counts polls, to tell this poll's readiness from an earlier one's.
+    round: u32,
+    /// The fd and seat of the running callback, until a nested iteration suspends it.
+    running: Option<(RawFd, usize)>,
+}
+
+struct FileEvent<C> {
+    /// At most two callbacks, whose directions do not overlap.
+    seats: [Seat<C>; 2],
+    /// What the user asked for.
+    interest: Interest,
+    /// What the backend watches: `interest` less the directions of suspended callbacks.
+    watched: Interest,
+    /// Reported by a poll and not yet dispatched. Kept here and not in the batch, so that a
+    /// deletion or a nested dispatch takes it away from every batch that lists the fd.
+    ready: Interest,
+    round: u32,
+    marked: Interest,
+    in_marked_list: bool,
+}
+
+struct Seat<C> {
+    /// Empty for a vacant seat.
+    directions: Interest,
+    /// `None` also while the callback runs.
+    callback: Option<C>,
+    /// The callback is running around a nested iteration, which its fd must not wake.
+    suspended: bool,
+}
+
+/// A callback that is out of the table while it runs.
+pub(crate) struct Loan<C> {
+    pub callback: C,
+    fd: RawFd,
+    seat: usize,
+}
+
+impl<C> Seat<C> {
+    const VACANT: Self = Self {
+        directions: Interest::empty(),
+        callback: None,
+        suspended: false,
+    };
+
+    fn is_running(&self) -> bool {
+        self.callback.is_none() && !self.directions.is_empty()
+    }
+}
+
+impl<C> FileEvent<C> {
+    const VACANT: Self = Self {
+        seats: [Seat::VACANT, Seat::VACANT],
+        interest: Interest::empty(),
+        watched: Interest::empty(),
+        ready: Interest::empty(),
+        round: 0,
+        marked: Interest::empty(),
+        in_marked_list: false,
+    };
+
+    fn is_vacant(&self) -> bool {
+        self.seats.iter().all(|seat| seat.directions.is_empty())
+    }
+
+    /// A seat's own directions, or both if it is alone.
+    fn served_by(&self, seat: usize) -> Interest {
+        let own = self.seats[seat].directions;
+        if own.is_empty() {
+            own
+        } else {
+            Interest::BOTH - self.seats[1 - seat].directions
+        }
+    }
+
+    fn suspended(&self) -> Interest {
+        (0..2)
+            .filter(|&seat| self.seats[seat].suspended)
+            .fold(Interest::empty(), |all, seat| all | self.served_by(seat))
+    }
+
+    /// Takes `directions` from the callbacks, and drops those that are left with none.
+    fn unseat(&mut self, directions: Interest) {
+        for seat in &mut self.seats {
+            seat.directions -= directions;
+            if seat.directions.is_empty() {
+                *seat = Seat::VACANT;
+            }
+        }
+    }
+
+    fn add_ready(&mut self, round: u32, ready: Interest) {
+        if self.round != round {
+            self.round = round;
+            self.ready = Interest::empty();
+        }
+        self.ready |= ready & self.watched;
+    }
+}
+
+impl<C> FileTable<C> {
+    pub fn new(fd_limit: usize) -> Self {
+        Self {
+            events: Vec::new(),
+            set_size: fd_limit.min(DEFAULT_SET_SIZE),
+            watched: 0,
+            marked: Vec::new(),
+            round: 0,
+            running: None,
+        }
+    }
+
+    pub fn create(
+        &mut self,
+        backend: &mut dyn Backend,
+        fd: RawFd,
+        interest: Interest,
+        callback: C,
+    ) -> io::Result<()> {
+        let directions = interest & Interest::BOTH;
+        if directions.is_empty() {
+            return Err(invalid("a file event needs READABLE or WRITABLE".into()));
+        }
+        let index = fd as usize;
+        if index >= self.set_size {
+            let size = self.set_size;
+            return Err(invalid(format!("fd {fd} is past the set size, {size}")));
+        }
+        if index >= self.events.len() {
+            self.events.resize_with(index + 1, || FileEvent::VACANT);
+        }
+        self.watch(backend, fd, self.events[index].watched | directions)?;
+
+        let event = &mut self.events[index];
+        event.interest |= interest;
+        event.unseat(directions);
+        let vacant = usize::from(!event.seats[0].directions.is_empty());
+        event.seats[vacant].directions = directions;
+        event.seats[vacant].callback = Some(callback);
+        // The newcomer may also take over a direction that a suspended callback was serving.
+        self.sync(backend, fd)
+    }
+
+    pub fn set_interest(
+        &mut self,
+        backend: &mut dyn Backend,
+        fd: RawFd,
+        interest: Interest,
+    ) -> io::Result<()> {
+        let Some(event) = self.occupied(fd) else {
+            let reason = format!("fd {fd} has no file event");
+            return Err(io::Error::new(ErrorKind::NotFound, reason));
+        };
+        let wanted = interest - event.suspended();
+        self.watch(backend, fd, wanted)?;
+        self.events[fd as usize].interest = interest;
+        Ok(())
+    }
+
+    pub fn delete(&mut self, backend: &mut dyn Backend, fd: RawFd, mut deleted: Interest) {
+        let Some(event) = self.occupied(fd) else {
+            return;
+        };
+        if deleted.is_writable() {
+            deleted |= Interest::BARRIER;
+        }
+        event.interest -= deleted;
+        event.marked -= deleted;
+        // A direction that is still watched keeps the callback that it has been borrowing.
+        for seat in 0..2 {
+            let in_use = event.served_by(seat) & event.interest;
+            if (event.seats[seat].directions - deleted).is_empty() {
+                event.seats[seat].directions |= in_use;
+            }
+        }
+        // The backend first: dropping a callback may close the fd.
+        self.unwatch(backend, fd, deleted);
+        let event = &mut self.events[fd as usize];
+        event.unseat(deleted);
+        if event.is_vacant() {
+            event.interest = Interest::empty();
+            event.marked = Interest::empty();
+        }
+    }
+
+    pub fn interest(&self, fd: RawFd) -> Interest {
+        let event = self.events.get(fd as usize);
+        event.map_or(Interest::empty(), |event| event.interest)
+    }
+
+    pub fn set_size(&self) -> usize {
+        self.set_size
+    }
+
+    pub fn resize(&mut self, backend: &dyn Backend, size: usize) -> io::Result<()> {
+        let (name, limit) = (backend.name(), backend.fd_limit());
+        if size > limit {
+            return Err(invalid(format!("{name} takes at most {limit} fds")));
+        }
+        let highest = self.events.iter().rposition(|event| !event.is_vacant());
+        if let Some(fd) = highest.filter(|&fd| fd >= size) {
+            return Err(invalid(format!("fd {fd} is in use, and not below {size}")));
+        }
+        self.set_size = size;
+        Ok(())
+    }
+
+    pub fn any_watched(&self) -> bool {
+        self.watched > 0
+    }
+
+    pub fn mark(&mut self, fd: RawFd, ready: Interest) {
+        let Some(event) = self.occupied(fd) else {
+            return;
+        };
+        event.marked |= ready & Interest::BOTH;
+        if !event.in_marked_list {
+            event.in_marked_list = true;
+            self.marked.push(fd);
+        }
+    }
+
+    /// Whether a mark waits on a direction that can be dispatched.
+    pub fn any_marked(&self) -> bool {
+        self.marked.iter().any(|&fd| {
+            let event = &self.events[fd as usize];
+            event.marked.intersects(event.watched)
+        })
+    }
+
+    /// Adds the marked fds to a poll's batch, and notes in the table what each fd is ready for.
+    pub fn record_readiness(&mut self, batch: &mut Events) {
+        self.marked.retain(|&fd| {
+            let event = &mut self.events[fd as usize];
+            if event.marked.intersects(event.watched) {
+                batch.push(fd, event.marked);
+            }
+            event.in_marked_list = !event.marked.is_empty();
+            event.in_marked_list
+        });
+        self.round = self.round.wrapping_add(1);
+        for (fd, ready) in batch.iter() {
+            if let Some(event) = self.events.get_mut(fd as usize) {
+                event.add_ready(self.round, ready);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn dispatch_order(&self, fd: RawFd) -> [Interest; 2] {
+        if self.interest(fd).contains(Interest::BARRIER) {
+            [Interest::WRITABLE, Interest::READABLE]
+        } else {
+            [Interest::READABLE, Interest::WRITABLE]
+        }
+    }
+
+    /// If `direction` is still ready, takes out its callback, with all that is ready for it.
+    #[inline]
+    pub fn lend(&mut self, fd: RawFd, direction: Interest) -> Option<(Loan<C>, Interest)> {
+        let event = self.events.get_mut(fd as usize)?;
+        if !event.ready.contains(direction) {
+            return None;
+        }
+        let seat = usize::from(!event.served_by(0).contains(direction));
+        let callback = event.seats[seat].callback.take()?;
+        let ready = event.ready & event.served_by(seat);
+        event.ready -= ready;
+        event.marked -= ready;
+        self.running = Some((fd, seat));
+        Some((Loan { callback, fd, seat }, ready))
+    }
+
+    /// Puts a callback back, or drops it if it was deleted or replaced while it ran.
+    #[inline]
+    pub fn give_back(&mut self, backend: &mut dyn Backend, loan: Loan<C>) -> io::Result<()> {
+        self.running = None;
+        // A successor that ran in a nested iteration has returned by now, so a seat that is still
+        // waiting for its callback is waiting for this one.
+        let seat = &mut self.events[loan.fd as usize].seats[loan.seat];
+        if seat.is_running() {
+            seat.callback = Some(loan.callback);
+            if seat.suspended {
+                seat.suspended = false;
+                return self.sync(backend, loan.fd);
+            }
+        }
+        Ok(())
+    }
+
+    /// Hides the running callback's fd from the backend until that callback returns. It is done
+    /// when an iteration nests, so that a plain dispatch costs no system call.
+    pub fn suspend_running(&mut self, backend: &mut dyn Backend) {
+        let Some((fd, seat)) = self.running.take() else {
+            return;
+        };
+        let event = &mut self.events[fd as usize];
+        if event.seats[seat].is_running() {
+            event.seats[seat].suspended = true;
+            let suspended = event.suspended();
+            self.unwatch(backend, fd, suspended);
+        }
+    }
+
+    fn occupied(&mut self, fd: RawFd) -> Option<&mut FileEvent<C>> {
+        let event = self.events.get_mut(fd as usize);
+        event.filter(|event| !event.is_vacant())
+    }
+
+    fn sync(&mut self, backend: &mut dyn Backend, fd: RawFd) -> io::Result<()> {
+        let event = &self.events[fd as usize];
+        self.watch(backend, fd, event.interest - event.suspended())
+    }
+
+    fn watch(&mut self, backend: &mut dyn Backend, fd: RawFd, new: Interest) -> io::Result<()> {
+        let (old, new) = (self.events[fd as usize].watched, new & Interest::BOTH);
+        if new != old {
+            backend.set_interest(fd, old, new)?;
+            self.record_watched(fd, new);
+        }
+        Ok(())
+    }
+
+    /// Cannot fail: whatever the backend answers, these directions are no longer dispatched.
+    fn unwatch(&mut self, backend: &mut dyn Backend, fd: RawFd, directions: Interest) {
+        let new = self.events[fd as usize].watched - directions;
+        if self.watch(backend, fd, new).is_err() {
+            self.record_watched(fd, new);
+        }
+    }
+
+    fn record_watched(&mut self, fd: RawFd, new: Interest) {
+        let event = &mut self.events[fd as usize];
+        self.watched -= usize::from(!event.watched.is_empty());
+        self.watched += usize::from(!new.is_empty());
+        event.watched = new;
+        event.ready = event.ready & new;
+    }
+}
+
+fn invalid(reason: String) -> io::Error {
+    io::Error::new(ErrorKind::InvalidInput, reason)
+}

@@ -1,0 +1,360 @@
+//! The table of connections, and all that a server can ask of one.
+
+use std::sync::Arc;
+use std::{fmt, io};
+
+use slab::Slab;
+
+use super::buffer_pool::BufferPool;
+use super::connection::{Connection, Phase};
+use super::write_buffer::WriteBuffer;
+use super::{CloseReason, ConnectionId, Detached, Handler, Stream, ready};
+use crate::{EventLoop, Interest};
+
+const DEFAULT_BUFFER_LIMIT: usize = 64 << 20;
+const DEFAULT_WRITE_CAP: usize = 256 << 10;
+
+type OnDetach<T> = Box<dyn FnOnce(Detached, T)>;
+
+/// The connections of one loop, each with a `T` of yours.
+///
+/// Writing, closing, pausing and the like need no loop and make no system call. They queue the
+/// connection for the next [`flush`](super::flush()), so they work from anywhere in your code and on
+/// any connection. With the id of a connection that has gone, they do nothing.
+///
+/// | limit | at first | past it |
+/// |---|---|---|
+/// | [unconsumed input](Self::set_input_limit) | 64 MiB | the connection ends |
+/// | [unsent output](Self::set_output_limit) | 64 MiB | the connection ends |
+/// | [bytes sent in one turn](Self::set_write_cap) | 256 KiB | the rest waits for the next |
+pub struct Connections<T> {
+    pub(super) slots: Slots<T>,
+    /// The connections that the next flush must look at.
+    pub(super) pending: Vec<ConnectionId>,
+    pub(super) pool: BufferPool,
+    pub(super) input_limit: usize,
+    pub(super) write_cap: usize,
+    pub(super) bytes_read: u64,
+    pub(super) bytes_written: u64,
+    added: u64,
+}
+
+pub(super) struct Slots<T>(pub Slab<Slot<T>>);
+
+pub(super) struct Slot<T> {
+    serial: u64,
+    is_pending: bool,
+    pub connection: Connection,
+    pub data: T,
+    pub on_detach: Option<OnDetach<T>>,
+}
+
+impl<T> Slots<T> {
+    pub fn get(&self, id: ConnectionId) -> Option<&Slot<T>> {
+        self.0.get(id.slot).filter(|slot| slot.serial == id.serial)
+    }
+
+    pub fn get_mut(&mut self, id: ConnectionId) -> Option<&mut Slot<T>> {
+        (self.0.get_mut(id.slot)).filter(|slot| slot.serial == id.serial)
+    }
+}
+
+impl<T> Slot<T> {
+    pub fn enqueue(&mut self, id: ConnectionId, pending: &mut Vec<ConnectionId>) {
+        if !self.is_pending {
+            self.is_pending = true;
+            pending.push(id);
+        }
+    }
+
+    pub fn dequeue(&mut self) {
+        self.is_pending = false;
+    }
+}
+
+impl<T> Connections<T> {
+    /// An empty table.
+    pub fn new() -> Self {
+        Self {
+            slots: Slots(Slab::new()),
+            pending: Vec::new(),
+            pool: BufferPool::default(),
+            input_limit: DEFAULT_BUFFER_LIMIT,
+            write_cap: DEFAULT_WRITE_CAP,
+            bytes_read: 0,
+            bytes_written: 0,
+            added: 0,
+        }
+    }
+
+    /// Starts serving `stream` on `el`, whose state must own this table.
+    ///
+    /// # Errors
+    /// Those of [`EventLoop::create_file_event`]. The stream is then closed.
+    pub fn add<S: Handler<Data = T>>(
+        &mut self,
+        el: &mut EventLoop<S>,
+        stream: Stream,
+        data: T,
+    ) -> io::Result<ConnectionId> {
+        self.insert(el, Connection::new(stream, DEFAULT_BUFFER_LIMIT), data)
+    }
+
+    /// Takes over a [detached](Self::detach) connection. Its unconsumed input goes to the handler
+    /// in the next iteration, and its unsent output leaves with the next flush.
+    ///
+    /// # Errors
+    /// Those of [`EventLoop::create_file_event`]. The connection is then closed.
+    pub fn attach<S: Handler<Data = T>>(
+        &mut self,
+        el: &mut EventLoop<S>,
+        detached: Detached,
+        data: T,
+    ) -> io::Result<ConnectionId> {
+        let id = self.insert(el, detached.0, data)?;
+        self.redeliver(id);
+        Ok(id)
+    }
+
+    fn insert<S: Handler<Data = T>>(
+        &mut self,
+        el: &mut EventLoop<S>,
+        connection: Connection,
+        data: T,
+    ) -> io::Result<ConnectionId> {
+        self.added += 1;
+        let (serial, slot) = (self.added, self.slots.0.vacant_key());
+        let id = ConnectionId { serial, slot };
+        let connecting = connection.stream.is_connecting();
+        el.create_file_event(
+            connection.stream.socket(),
+            Interest::from_directions(!connecting, connecting),
+            move |el, state, _, ready| ready::serve(el, state, id, ready),
+        )?;
+        self.slots.0.insert(Slot {
+            serial,
+            is_pending: false,
+            connection,
+            data,
+            on_detach: None,
+        });
+        Ok(id)
+    }
+
+    /// Has the next flush take the connection out of the table and pass it to `then`, with its
+    /// data. The handler gets no more input from it, and no `on_close`, unless it ends before that.
+    pub fn detach(&mut self, id: ConnectionId, then: impl FnOnce(Detached, T) + 'static) {
+        if let Some(slot) = self.slots.get_mut(id) {
+            slot.on_detach = Some(Box::new(then));
+            slot.enqueue(id, &mut self.pending);
+        }
+    }
+
+    /// Queues a copy of `bytes`. A connection that is closing takes no more.
+    pub fn write(&mut self, id: ConnectionId, bytes: &[u8]) {
+        self.queue(id, bytes.len(), |output, pool| output.push(bytes, pool));
+    }
+
+    /// Like [`write`](Self::write), but from 16 KiB up the bytes are not copied.
+    pub fn write_owned(&mut self, id: ConnectionId, bytes: Vec<u8>) {
+        self.queue(id, bytes.len(), |output, pool| {
+            output.push_owned(bytes, pool)
+        });
+    }
+
+    /// Like [`write`](Self::write), but from 16 KiB up the bytes are not copied, however many
+    /// connections send them. `as_ref` must give the same bytes every time.
+    pub fn write_shared<B>(&mut self, id: ConnectionId, bytes: Arc<B>)
+    where
+        B: AsRef<[u8]> + Send + Sync + 'static,
+    {
+        let len = (*bytes).as_ref().len();
+        self.queue(id, len, |output, pool| output.push_shared(bytes, pool));
+    }
+
+    fn queue(
+        &mut self,
+        id: ConnectionId,
+        len: usize,
+        push: impl FnOnce(&mut WriteBuffer, &mut BufferPool),
+    ) {
+        let Some(slot) = self.slots.get_mut(id) else {
+            return;
+        };
+        let connection = &mut slot.connection;
+        if len == 0 || !connection.is_open() {
+            return;
+        }
+        if connection.output.len().saturating_add(len) > connection.output_limit {
+            connection.end(CloseReason::OutputLimit);
+        } else {
+            push(&mut connection.output, &mut self.pool);
+        }
+        slot.enqueue(id, &mut self.pending);
+    }
+
+    /// Ends the connection once its queued output is sent. The handler gets no more input from it.
+    ///
+    /// A peer that never reads can put that off for ever; [`abort`](Self::abort) it from a timer.
+    pub fn close(&mut self, id: ConnectionId) {
+        self.change(id, |connection| {
+            if connection.is_open() {
+                connection.phase = Phase::Closing;
+            }
+        });
+    }
+
+    /// Ends the connection at the next flush, and drops its queued output.
+    pub fn abort(&mut self, id: ConnectionId) {
+        self.change(id, |connection| connection.end(CloseReason::Aborted));
+    }
+
+    /// Stops reading, so that the kernel's buffers fill and hold the peer back. Output still
+    /// leaves. That the peer has gone is noticed only by a write, or after resuming.
+    pub fn pause_reading(&mut self, id: ConnectionId) {
+        self.change(id, |connection| connection.paused = true);
+    }
+
+    /// Undoes [`pause_reading`](Self::pause_reading), and [redelivers](Self::redeliver).
+    pub fn resume_reading(&mut self, id: ConnectionId) {
+        self.change(id, |connection| connection.paused = false);
+        self.redeliver(id);
+    }
+
+    /// Has the handler called with the unconsumed input, if any, without waiting for more bytes.
+    /// It is for a handler that stopped part of the way through, to wait for something else.
+    pub fn redeliver(&mut self, id: ConnectionId) {
+        self.change(id, |connection| {
+            let input = connection.input.as_ref();
+            connection.wants_redelivery = input.is_none_or(|input| !input.is_empty());
+        });
+    }
+
+    /// Asks for one call of [`on_drain`](Handler::on_drain), when nothing is left to send. It is
+    /// for sending something large a piece at a time.
+    pub fn notify_when_drained(&mut self, id: ConnectionId) {
+        self.change(id, |connection| connection.wants_drain_notice = true);
+    }
+
+    /// With the barrier on, no byte leaves until a [`flush`](super::flush()) that began after it was
+    /// queued. So a hook that syncs a log and then flushes never lets a reply outrun the log.
+    ///
+    /// Without it, a connection that is waiting to be writable sends all it has when it can.
+    pub fn set_barrier(&mut self, id: ConnectionId, barrier: bool) {
+        self.change(id, |connection| connection.barrier = barrier);
+    }
+
+    /// Sets how much unsent output ends this connection, with [`CloseReason::OutputLimit`]. It is
+    /// checked by each write, and is the guard against a peer that does not read.
+    pub fn set_output_limit(&mut self, id: ConnectionId, bytes: usize) {
+        if let Some(slot) = self.slots.get_mut(id) {
+            slot.connection.output_limit = bytes;
+        }
+    }
+
+    fn change(&mut self, id: ConnectionId, change: impl FnOnce(&mut Connection)) {
+        if let Some(slot) = self.slots.get_mut(id) {
+            change(&mut slot.connection);
+            slot.enqueue(id, &mut self.pending);
+        }
+    }
+
+    /// Sets how much unconsumed input ends any connection, with [`CloseReason::InputLimit`].
+    pub fn set_input_limit(&mut self, bytes: usize) {
+        self.input_limit = bytes;
+    }
+
+    /// Sets how much one connection may send in one flush, or each time it becomes writable, so
+    /// that a fast reader of a huge reply cannot hold up the rest. `None` lifts the cap.
+    pub fn set_write_cap(&mut self, bytes: Option<usize>) {
+        self.write_cap = bytes.map_or(usize::MAX, |bytes| bytes.max(1));
+    }
+
+    /// Frees the spare buffers that have not been needed since the last call. Call it now and then
+    /// to give back what a burst left behind, which is 16 MiB at most.
+    pub fn trim_buffers(&mut self) {
+        self.pool.trim();
+    }
+
+    /// The memory that is held in spare buffers, in bytes.
+    pub fn spare_buffer_bytes(&self) -> usize {
+        self.pool.spare_bytes()
+    }
+
+    /// How many connections there are, those that are closing included.
+    pub fn len(&self) -> usize {
+        self.slots.0.len()
+    }
+
+    /// Whether there are no connections.
+    pub fn is_empty(&self) -> bool {
+        self.slots.0.is_empty()
+    }
+
+    /// Every connection and its data, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (ConnectionId, &T)> {
+        self.slots.0.iter().map(|(slot, entry)| {
+            let serial = entry.serial;
+            (ConnectionId { serial, slot }, &entry.data)
+        })
+    }
+
+    /// The connection's data.
+    pub fn data(&self, id: ConnectionId) -> Option<&T> {
+        Some(&self.slots.get(id)?.data)
+    }
+
+    /// The connection's data, to change.
+    pub fn data_mut(&mut self, id: ConnectionId) -> Option<&mut T> {
+        Some(&mut self.slots.get_mut(id)?.data)
+    }
+
+    /// The connection's stream, for its addresses and options.
+    pub fn stream(&self, id: ConnectionId) -> Option<&Stream> {
+        Some(&self.connection(id)?.stream)
+    }
+
+    /// Whether the connection is there, and is neither closing nor ended.
+    pub fn is_open(&self, id: ConnectionId) -> bool {
+        self.connection(id).is_some_and(Connection::is_open)
+    }
+
+    /// How many bytes are queued and not yet sent.
+    pub fn unsent(&self, id: ConnectionId) -> usize {
+        (self.connection(id)).map_or(0, |connection| connection.output.len())
+    }
+
+    /// How many bytes are read and not yet consumed. It is 0 while the handler has them.
+    pub fn unconsumed(&self, id: ConnectionId) -> usize {
+        let input = self.connection(id).and_then(|found| found.input.as_ref());
+        input.map_or(0, |input| input.len())
+    }
+
+    /// The bytes that all connections have read so far.
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read
+    }
+
+    /// The bytes that all connections have sent so far.
+    pub fn bytes_written(&self) -> u64 {
+        self.bytes_written
+    }
+
+    fn connection(&self, id: ConnectionId) -> Option<&Connection> {
+        Some(&self.slots.get(id)?.connection)
+    }
+}
+
+impl<T> Default for Connections<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for Connections<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Connections")
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,181 @@
+//! Accepting connections.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+
+use socket2::Socket;
+
+use super::{Address, Stream};
+use crate::{EventLoop, Interest, Next};
+
+const DEFAULT_BACKLOG: u32 = 1024;
+const DEFAULT_ACCEPTS_PER_ITERATION: usize = 64;
+const BACK_OFF: Duration = Duration::from_millis(100);
+
+/// A listening TCP or Unix socket.
+#[derive(Debug)]
+pub struct Listener {
+    socket: Socket,
+    accepts_per_iteration: usize,
+}
+
+/// A [`Listener`] that a loop is accepting on. Dropping this handle leaves it accepting.
+#[derive(Clone, Debug)]
+pub struct Listening(Weak<Listener>);
+
+impl Listener {
+    /// Listens on an IPv4 or IPv6 address. Port 0 picks a free port.
+    ///
+    /// An IPv6 listener takes IPv6 only, so that an IPv4 one can share its port. A port that was in
+    /// use a moment ago can be taken again at once.
+    ///
+    /// # Errors
+    /// The kernel's, such as [`AddrInUse`](ErrorKind::AddrInUse).
+    pub fn tcp(address: impl Into<SocketAddr>) -> io::Result<Self> {
+        let (socket, address) = Address::Tcp(address.into()).open_socket()?;
+        socket.set_reuse_address(true)?;
+        if address.is_ipv6() {
+            socket.set_only_v6(true)?;
+        }
+        socket.bind(&address)?;
+        Self::listen(socket)
+    }
+
+    /// Listens on a Unix socket.
+    ///
+    /// A socket file that nobody listens on is replaced. The file is not removed when the listener
+    /// closes.
+    ///
+    /// # Errors
+    /// [`AddrInUse`](ErrorKind::AddrInUse) if `path` is a live socket or any other kind of file;
+    /// otherwise the kernel's error.
+    pub fn unix(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = path.as_ref();
+        let address = Address::Unix(path.to_owned());
+        let (socket, kernel_address) = address.open_socket()?;
+        let is_socket = (path.symlink_metadata()).is_ok_and(|file| file.file_type().is_socket());
+        if is_socket
+            && Stream::connect(address).is_err_and(|e| e.kind() == ErrorKind::ConnectionRefused)
+        {
+            std::fs::remove_file(path)?;
+        }
+        socket.bind(&kernel_address)?;
+        Self::listen(socket)
+    }
+
+    fn listen(socket: Socket) -> io::Result<Self> {
+        let listener = Self {
+            socket,
+            accepts_per_iteration: DEFAULT_ACCEPTS_PER_ITERATION,
+        };
+        listener.set_backlog(DEFAULT_BACKLOG)?;
+        Ok(listener)
+    }
+
+    /// The address that it listens on.
+    ///
+    /// # Errors
+    /// The kernel's.
+    pub fn local_addr(&self) -> io::Result<Address> {
+        Ok(Address::from_kernel(&self.socket.local_addr()?))
+    }
+
+    /// Sets how many connections the kernel keeps waiting to be accepted: 1,024 at first. The
+    /// kernel may use a lower limit of its own.
+    ///
+    /// # Errors
+    /// The kernel's.
+    pub fn set_backlog(&self, backlog: u32) -> io::Result<()> {
+        self.socket.listen(backlog.try_into().unwrap_or(i32::MAX))
+    }
+
+    /// Sets how many connections one iteration accepts, so that a storm of them cannot starve the
+    /// clients that are already there: 64 at first, and at least 1.
+    pub fn set_accepts_per_iteration(&mut self, count: usize) {
+        self.accepts_per_iteration = count.max(1);
+    }
+
+    /// Gives the listener to the loop, which calls `on_accept` with each new stream.
+    ///
+    /// When accepting fails for want of descriptors or memory, `on_accept` is given the error, and
+    /// accepting pauses for 100 ms: the waiting connection would keep the loop spinning otherwise.
+    /// A connection that died while it waited is passed over.
+    ///
+    /// # Errors
+    /// Those of [`EventLoop::create_file_event`].
+    pub fn accept_on<S>(
+        self,
+        el: &mut EventLoop<S>,
+        mut on_accept: impl FnMut(&mut EventLoop<S>, &mut S, io::Result<Stream>) + 'static,
+    ) -> io::Result<Listening> {
+        let listener = Rc::new(self);
+        let listening = Listening(Rc::downgrade(&listener));
+        el.create_file_event(
+            listener,
+            Interest::READABLE,
+            move |el, state, listener, _| {
+                for _ in 0..listener.accepts_per_iteration {
+                    match listener.socket.accept() {
+                        Ok((socket, _)) => on_accept(el, state, Stream::connected(socket)),
+                        Err(error) if super::stream::is_transient(&error) => return,
+                        Err(error) if died_waiting(&error) => {}
+                        Err(error) => {
+                            back_off(el, listener);
+                            on_accept(el, state, Err(error));
+                        }
+                    }
+                    if el.interest(listener).is_empty() {
+                        return;
+                    }
+                }
+            },
+        )?;
+        Ok(listening)
+    }
+}
+
+impl Listening {
+    /// Stops accepting, and closes the socket. `el` must be the loop that it accepts on.
+    pub fn close<S>(&self, el: &mut EventLoop<S>) {
+        if let Some(listener) = self.0.upgrade() {
+            el.delete_file_event(&listener, Interest::READABLE);
+        }
+    }
+}
+
+/// Linux reports a waiting connection's network error from `accept`.
+fn died_waiting(error: &io::Error) -> bool {
+    use ErrorKind::*;
+    matches!(
+        error.kind(),
+        ConnectionAborted | ConnectionReset | NetworkDown | NetworkUnreachable | HostUnreachable
+    ) || error.raw_os_error() == Some(libc::EPROTO)
+}
+
+fn back_off<S>(el: &mut EventLoop<S>, listener: &Rc<Listener>) {
+    if el.set_interest(listener, Interest::empty()).is_err() {
+        return;
+    }
+    let listener = Rc::downgrade(listener);
+    el.create_time_event(BACK_OFF, move |el, _, _| match listener.upgrade() {
+        Some(open) if el.set_interest(&open, Interest::READABLE).is_err() => Next::After(BACK_OFF),
+        _ => Next::Stop,
+    });
+}
+
+impl AsFd for Listener {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}
+
+impl AsRawFd for Listener {
+    fn as_raw_fd(&self) -> RawFd {
+        self.socket.as_raw_fd()
+    }
+}

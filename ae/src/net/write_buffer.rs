@@ -1,0 +1,156 @@
+//! The bytes that a connection has yet to send: a 16 KiB head, and a list of chunks behind it.
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice};
+use std::mem;
+use std::sync::Arc;
+
+use super::Stream;
+use super::buffer_pool::{BUFFER_SIZE, BufferPool};
+
+/// Chunks in one system call. POSIX promises only 16, but every system we run on takes 1,024.
+const MOST_SLICES: usize = 64;
+
+pub(super) type Shared = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+#[derive(Default)]
+pub(super) struct WriteBuffer {
+    /// From the pool while it holds bytes. Most replies never need more.
+    head: Vec<u8>,
+    chunks: VecDeque<Chunk>,
+    /// How much is gone of the head, or of the first chunk once the head is empty.
+    sent: usize,
+    len: usize,
+}
+
+enum Chunk {
+    Owned(Vec<u8>),
+    Shared(Shared),
+}
+
+impl Chunk {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Owned(bytes) => bytes,
+            Self::Shared(bytes) => (**bytes).as_ref(),
+        }
+    }
+}
+
+impl WriteBuffer {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn push(&mut self, mut bytes: &[u8], pool: &mut BufferPool) {
+        if self.len == 0 {
+            self.head = pool.take();
+        }
+        self.len += bytes.len();
+        match self.chunks.back_mut() {
+            None => fill(&mut self.head, &mut bytes),
+            Some(Chunk::Owned(last)) => fill(last, &mut bytes),
+            Some(Chunk::Shared(_)) => {}
+        }
+        if bytes.len() > BUFFER_SIZE {
+            self.chunks.push_back(Chunk::Owned(bytes.to_vec()));
+        } else if !bytes.is_empty() {
+            let mut chunk = pool.take();
+            chunk.extend_from_slice(bytes);
+            self.chunks.push_back(Chunk::Owned(chunk));
+        }
+    }
+
+    pub fn push_owned(&mut self, bytes: Vec<u8>, pool: &mut BufferPool) {
+        self.push_chunk(Chunk::Owned(bytes), pool);
+    }
+
+    pub fn push_shared(&mut self, bytes: Shared, pool: &mut BufferPool) {
+        self.push_chunk(Chunk::Shared(bytes), pool);
+    }
+
+    fn push_chunk(&mut self, chunk: Chunk, pool: &mut BufferPool) {
+        let bytes = chunk.bytes();
+        // Copying a small chunk is cheaper than listing it, and keeps the list's memory in
+        // proportion to `len`.
+        if bytes.len() < BUFFER_SIZE {
+            return self.push(bytes, pool);
+        }
+        self.len += bytes.len();
+        self.chunks.push_back(chunk);
+    }
+
+    /// Sends at most `most` bytes, and stops when the socket is full. Returns how many it sent.
+    pub fn send(
+        &mut self,
+        stream: &mut Stream,
+        most: usize,
+        pool: &mut BufferPool,
+    ) -> io::Result<usize> {
+        let most = most.min(self.len);
+        let mut total = 0;
+        while total < most {
+            let (offered, result) = self.send_once(stream, most - total);
+            let sent = match result {
+                Ok(sent) => sent,
+                Err(error) if super::stream::is_transient(&error) => 0,
+                Err(error) => return Err(error),
+            };
+            self.advance(sent, pool);
+            total += sent;
+            if sent < offered {
+                break;
+            }
+        }
+        Ok(total)
+    }
+
+    fn send_once(&self, stream: &mut Stream, most: usize) -> (usize, io::Result<usize>) {
+        if self.chunks.is_empty() {
+            let bytes = &self.head[self.sent..][..most];
+            return (most, stream.write(&[IoSlice::new(bytes)]));
+        }
+        let head = Some(&self.head[..]).filter(|head| !head.is_empty());
+        let parts = head.into_iter().chain(self.chunks.iter().map(Chunk::bytes));
+        let mut slices = [IoSlice::new(&[]); MOST_SLICES];
+        let (mut count, mut offered, mut skip) = (0, 0, self.sent);
+        for part in parts.take(MOST_SLICES) {
+            let part = &part[mem::take(&mut skip)..];
+            let part = &part[..part.len().min(most - offered)];
+            slices[count] = IoSlice::new(part);
+            count += 1;
+            offered += part.len();
+            if offered == most {
+                break;
+            }
+        }
+        (offered, stream.write(&slices[..count]))
+    }
+
+    fn advance(&mut self, sent: usize, pool: &mut BufferPool) {
+        self.len -= sent;
+        self.sent += sent;
+        if self.sent < self.head.len() {
+            return;
+        }
+        self.sent -= self.head.len();
+        pool.give(mem::take(&mut self.head));
+        while let Some(done) = (self.chunks).pop_front_if(|chunk| chunk.bytes().len() <= self.sent)
+        {
+            self.sent -= done.bytes().len();
+            if let Chunk::Owned(buffer) = done {
+                pool.give(buffer);
+            }
+        }
+        if self.len == 0 && self.chunks.capacity() > 0 {
+            self.chunks = VecDeque::new();
+        }
+    }
+}
+
+/// Moves as much of `bytes` into `buffer` as fits without growing it.
+fn fill(buffer: &mut Vec<u8>, bytes: &mut &[u8]) {
+    let (fits, rest) = bytes.split_at(bytes.len().min(buffer.capacity() - buffer.len()));
+    buffer.extend_from_slice(fits);
+    *bytes = rest;
+}

@@ -1,0 +1,76 @@
+//! A min-heap of deadlines that knows where each timer is, so that a cancelled timer leaves at
+//! once and no tombstone stays behind.
+
+use super::TimerId;
+
+/// Four children share two cache lines and halve the depth of a binary heap.
+const CHILDREN: usize = 4;
+
+/// Ordered by time, then by the timers' creation.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Deadline {
+    pub at: u64,
+    pub id: TimerId,
+}
+
+#[derive(Default)]
+pub(super) struct DeadlineHeap {
+    nodes: Vec<Deadline>,
+    /// Each timer's index in `nodes`, by its slot.
+    positions: Vec<u32>,
+}
+
+impl DeadlineHeap {
+    #[inline]
+    pub fn first(&self) -> Option<Deadline> {
+        self.nodes.first().copied()
+    }
+
+    pub fn insert(&mut self, node: Deadline) {
+        let slot = node.id.slot as usize;
+        if slot >= self.positions.len() {
+            self.positions.resize(slot + 1, 0);
+        }
+        self.nodes.push(node);
+        self.settle(self.nodes.len() - 1, node);
+    }
+
+    /// The timer must be in the heap.
+    pub fn update(&mut self, node: Deadline) {
+        self.settle(self.positions[node.id.slot as usize] as usize, node);
+    }
+
+    /// The timer must be in the heap.
+    pub fn remove(&mut self, id: TimerId) {
+        if let Some(last) = self.nodes.pop().filter(|last| last.id != id) {
+            self.settle(self.positions[id.slot as usize] as usize, last);
+        }
+    }
+
+    /// Moves a hole up or down until `node` belongs in it.
+    fn settle(&mut self, mut hole: usize, node: Deadline) {
+        let start = hole;
+        while hole > 0 && node < self.nodes[(hole - 1) / CHILDREN] {
+            let parent = (hole - 1) / CHILDREN;
+            self.place(hole, self.nodes[parent]);
+            hole = parent;
+        }
+        if hole == start {
+            while let Some(child) = self.least_child(hole).filter(|&at| self.nodes[at] < node) {
+                self.place(hole, self.nodes[child]);
+                hole = child;
+            }
+        }
+        self.place(hole, node);
+    }
+
+    fn least_child(&self, parent: usize) -> Option<usize> {
+        let first = parent * CHILDREN + 1;
+        (first..self.nodes.len().min(first + CHILDREN)).min_by_key(|&child| self.nodes[child])
+    }
+
+    fn place(&mut self, index: usize, node: Deadline) {
+        self.nodes[index] = node;
+        self.positions[node.id.slot as usize] = index as u32;
+    }
+}

@@ -1,0 +1,169 @@
+//! The timer queue: callbacks in a slab, deadlines in a heap.
+
+mod heap;
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use heap::{Deadline, DeadlineHeap};
+use slab::Slab;
+
+/// Names a timer of one loop. It is never reused, so it is safe to keep after the timer has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TimerId {
+    serial: u64,
+    slot: u32,
+}
+
+/// What a timer's callback wants to happen next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Next {
+    /// Run again this long after the callback's end, and not before the next iteration.
+    After(Duration),
+    /// End the timer.
+    #[doc(alias = "AE_NOMORE")]
+    Stop,
+}
+
+pub(crate) struct TimerQueue<C> {
+    timers: Slab<Timer<C>>,
+    heap: DeadlineHeap,
+    /// The timers that an iteration has found due, in order. A nested iteration, or the one after
+    /// a panic, carries on with the same queue.
+    due: VecDeque<TimerId>,
+    /// Deadlines are nanoseconds since this moment, which lasts for 584 years.
+    origin: Instant,
+    created: u64,
+}
+
+struct Timer<C> {
+    serial: u64,
+    state: State<C>,
+}
+
+enum State<C> {
+    InHeap(C),
+    Due(C),
+    /// With the deadline that it was reset to meanwhile, if any.
+    Running(Option<u64>),
+}
+
+impl<C> TimerQueue<C> {
+    pub fn new(origin: Instant) -> Self {
+        Self {
+            timers: Slab::new(),
+            heap: DeadlineHeap::default(),
+            due: VecDeque::new(),
+            origin,
+            created: 0,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.timers.len()
+    }
+
+    pub fn create(&mut self, now: Instant, after: Duration, callback: C) -> TimerId {
+        self.created += 1;
+        let (serial, state) = (self.created, State::InHeap(callback));
+        let slot = self.timers.insert(Timer { serial, state });
+        let slot = u32::try_from(slot).expect("fewer than 2^32 timers");
+        let (id, at) = (TimerId { serial, slot }, self.deadline(now, after));
+        self.heap.insert(Deadline { at, id });
+        id
+    }
+
+    pub fn reset(&mut self, id: TimerId, now: Instant, after: Duration) -> bool {
+        let at = self.deadline(now, after);
+        let Some(state) = state_of(&mut self.timers, id) else {
+            return false;
+        };
+        match std::mem::replace(state, State::Running(Some(at))) {
+            State::InHeap(callback) => {
+                *state = State::InHeap(callback);
+                self.heap.update(Deadline { at, id });
+            }
+            State::Due(callback) => {
+                *state = State::InHeap(callback);
+                self.heap.insert(Deadline { at, id });
+            }
+            State::Running(_) => {}
+        }
+        true
+    }
+
+    pub fn delete(&mut self, id: TimerId) -> bool {
+        match state_of(&mut self.timers, id) {
+            None => return false,
+            Some(State::InHeap(_)) => self.heap.remove(id),
+            Some(State::Due(_) | State::Running(_)) => {}
+        }
+        self.timers.remove(id.slot as usize);
+        true
+    }
+
+    /// When the first timer that is not running is due. It may be in the past.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        if self.due.iter().any(|&id| is_due(&self.timers, id)) {
+            return Some(self.origin);
+        }
+        Some(self.origin + Duration::from_nanos(self.heap.first()?.at))
+    }
+
+    /// Fixes which timers run in this iteration, so that one that re-arms itself with no delay
+    /// cannot starve the rest of the loop.
+    pub fn collect_due(&mut self, now: Instant) {
+        self.due.retain(|&id| is_due(&self.timers, id));
+        let now = self.deadline(now, Duration::ZERO);
+        while let Some(Deadline { id, .. }) = self.heap.first().filter(|first| first.at <= now) {
+            self.heap.remove(id);
+            let state = &mut self.timers[id.slot as usize].state;
+            if let State::InHeap(callback) = std::mem::replace(state, State::Running(None)) {
+                *state = State::Due(callback);
+            }
+            self.due.push_back(id);
+        }
+    }
+
+    /// Takes out the callback of the next collected timer that was not reset or deleted since.
+    pub fn lend_next_due(&mut self) -> Option<(TimerId, C)> {
+        while let Some(id) = self.due.pop_front() {
+            if let Some(state @ State::Due(_)) = state_of(&mut self.timers, id)
+                && let State::Due(callback) = std::mem::replace(state, State::Running(None))
+            {
+                return Some((id, callback));
+            }
+        }
+        None
+    }
+
+    pub fn give_back(&mut self, id: TimerId, callback: C, next: Next, now: impl Fn() -> Instant) {
+        let at = match (state_of(&mut self.timers, id), next) {
+            (None, _) => return,
+            (Some(State::Running(Some(reset_to))), _) => *reset_to,
+            (Some(_), Next::After(after)) => self.deadline(now(), after),
+            (Some(_), Next::Stop) => {
+                self.timers.remove(id.slot as usize);
+                return;
+            }
+        };
+        self.timers[id.slot as usize].state = State::InHeap(callback);
+        self.heap.insert(Deadline { at, id });
+    }
+
+    fn deadline(&self, now: Instant, after: Duration) -> u64 {
+        let elapsed = now.saturating_duration_since(self.origin);
+        u64::try_from(elapsed.saturating_add(after).as_nanos()).unwrap_or(u64::MAX)
+    }
+}
+
+fn state_of<C>(timers: &mut Slab<Timer<C>>, id: TimerId) -> Option<&mut State<C>> {
+    let timer = timers.get_mut(id.slot as usize)?;
+    (timer.serial == id.serial).then_some(&mut timer.state)
+}
+
+fn is_due<C>(timers: &Slab<Timer<C>>, id: TimerId) -> bool {
+    let timer = timers.get(id.slot as usize);
+    timer.is_some_and(|timer| timer.serial == id.serial && matches!(timer.state, State::Due(_)))
+}
