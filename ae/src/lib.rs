@@ -20,6 +20,7 @@
 //!
 //! - [`EventLoop`]: file events, time events and the two sleep hooks.
 //! - [`net`]: listeners and buffered connections, on top of the loop.
+//! - [`Waker`], [`channel`], [`Signals`] and [`Pool`]: ways in from other threads.
 //! - [`backend`]: the system calls under the loop, and the trait to add your own.
 
 pub mod backend;
@@ -27,9 +28,11 @@ mod event_loop;
 mod files;
 mod flags;
 pub mod net;
+mod threads;
 mod timers;
 
 pub use backend::{Backend, BackendKind, wait};
 pub use event_loop::EventLoop;
 pub use flags::{Flags, Interest};
+pub use threads::{Pool, Receiver, Sender, Signal, Signals, Waker, bounded_channel, channel};
 pub use timers::{Next, TimerId};

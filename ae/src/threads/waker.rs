@@ -1,0 +1,82 @@
+//! Waking the loop from another thread.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::doorbell::Doorbell;
+use crate::{EventLoop, Interest};
+
+/// Has the loop call a callback, from any thread.
+///
+/// Wake-ups coalesce: however many come before the callback starts, it runs once, and only the
+/// first costs a system call. The callback sees all that a thread did before it woke the loop.
+///
+/// [`run`](EventLoop::run) does not return by itself while a clone of the waker is left.
+///
+/// ```
+/// let mut el = ae::EventLoop::new()?;
+/// let waker = ae::Waker::new(&mut el, |_, woken: &mut bool| *woken = true)?;
+/// std::thread::spawn(move || waker.wake());
+///
+/// let mut woken = false;
+/// el.run(&mut woken)?; // returns once the thread has dropped the waker
+/// assert!(woken);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Waker(Arc<Handle>);
+
+#[derive(Debug)]
+struct Handle {
+    bell: Arc<Doorbell>,
+    news: Arc<News>,
+}
+
+#[derive(Debug, Default)]
+struct News {
+    woken: AtomicBool,
+    abandoned: AtomicBool,
+}
+
+impl Waker {
+    /// A waker that has `el` call `callback`.
+    ///
+    /// # Errors
+    /// Its pipe could not be opened or watched, usually for want of file descriptors.
+    pub fn new<S>(
+        el: &mut EventLoop<S>,
+        mut callback: impl FnMut(&mut EventLoop<S>, &mut S) + 'static,
+    ) -> io::Result<Self> {
+        let (bell, news) = (Doorbell::new()?, Arc::<News>::default());
+        let handle = Handle {
+            bell: bell.clone(),
+            news: news.clone(),
+        };
+        el.create_file_event(bell, Interest::READABLE, move |el, state, bell, _| {
+            bell.clear();
+            // In this order, so that a wake-up just before the last drop is seen.
+            if news.abandoned.load(Ordering::Acquire) {
+                el.delete_file_event(bell, Interest::READABLE);
+            }
+            if news.woken.swap(false, Ordering::AcqRel) {
+                callback(el, state);
+            }
+        })?;
+        Ok(Self(Arc::new(handle)))
+    }
+
+    /// Asks for a call of the callback. It never blocks, and is harmless once the loop is gone.
+    pub fn wake(&self) {
+        if !self.0.news.woken.swap(true, Ordering::AcqRel) {
+            self.0.bell.ring();
+        }
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.news.abandoned.store(true, Ordering::Release);
+        self.bell.ring();
+    }
+}
