@@ -145,7 +145,11 @@ impl<C> FileTable<C> {
         if index >= self.events.len() {
             self.events.resize_with(index + 1, || FileEvent::VACANT);
         }
-        self.watch(backend, fd, self.events[index].watched | directions)?;
+        // A suspended callback keeps only those of its own directions that the newcomer leaves.
+        let event = &self.events[index];
+        let hidden = event.seats.iter().filter(|seat| seat.suspended);
+        let wanted = hidden.fold(event.interest, |rest, seat| rest - seat.directions);
+        self.watch(backend, fd, wanted | directions)?;
 
         let event = &mut self.events[index];
         event.interest |= interest;
@@ -153,8 +157,7 @@ impl<C> FileTable<C> {
         let vacant = usize::from(!event.seats[0].directions.is_empty());
         event.seats[vacant].directions = directions;
         event.seats[vacant].callback = Some(callback);
-        // The newcomer may also take over a direction that a suspended callback was serving.
-        self.sync(backend, fd)
+        Ok(())
     }
 
     pub fn set_interest(
@@ -298,7 +301,8 @@ impl<C> FileTable<C> {
             seat.callback = Some(loan.callback);
             if seat.suspended {
                 seat.suspended = false;
-                return self.sync(backend, loan.fd);
+                let event = &self.events[loan.fd as usize];
+                return self.watch(backend, loan.fd, event.interest - event.suspended());
             }
         }
         Ok(())
@@ -321,11 +325,6 @@ impl<C> FileTable<C> {
     fn occupied(&mut self, fd: RawFd) -> Option<&mut FileEvent<C>> {
         let event = self.events.get_mut(fd as usize);
         event.filter(|event| !event.is_vacant())
-    }
-
-    fn sync(&mut self, backend: &mut dyn Backend, fd: RawFd) -> io::Result<()> {
-        let event = &self.events[fd as usize];
-        self.watch(backend, fd, event.interest - event.suspended())
     }
 
     fn watch(&mut self, backend: &mut dyn Backend, fd: RawFd, new: Interest) -> io::Result<()> {

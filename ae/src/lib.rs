@@ -28,11 +28,13 @@ mod event_loop;
 mod files;
 mod flags;
 pub mod net;
+mod stats;
 mod threads;
 mod timers;
 
 pub use backend::{Backend, BackendKind, wait};
 pub use event_loop::EventLoop;
 pub use flags::{Flags, Interest};
+pub use stats::{Phase, Span, Stats};
 pub use threads::{Pool, Receiver, Sender, Signal, Signals, Waker, bounded_channel, channel};
 pub use timers::{Next, TimerId};

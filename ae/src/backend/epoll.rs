@@ -4,7 +4,7 @@
 //! least 50 µs of slack; a timerfd does neither, and stays armed while the deadline stays the same.
 
 use std::io;
-use std::os::fd::{BorrowedFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd, RawFd};
 use std::time::Instant;
 
 use nix::errno::Errno;
@@ -97,7 +97,7 @@ impl Backend for Epoll {
     }
 
     fn poll(&mut self, events: &mut Events, timeout: Timeout) -> io::Result<()> {
-        let wait = if timeout == Timeout::ZERO || !self.always_ready.is_empty() {
+        let wait = if timeout == Timeout::ZERO || self.has_ready() {
             EpollTimeout::ZERO
         } else {
             self.arm_timer(timeout)?;
@@ -119,5 +119,13 @@ impl Backend for Epoll {
             events.push(fd, Interest::BOTH);
         }
         Ok(())
+    }
+
+    fn pollable_fd(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.epoll.0.as_fd())
+    }
+
+    fn has_ready(&self) -> bool {
+        !self.always_ready.is_empty()
     }
 }

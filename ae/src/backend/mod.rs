@@ -8,13 +8,15 @@ mod epoll;
 mod kind;
 mod poll;
 mod select;
+mod simulated;
 
 use std::io;
-use std::os::fd::RawFd;
+use std::os::fd::{BorrowedFd, RawFd};
 use std::time::{Duration, Instant};
 
 pub use kind::{BackendKind, ParseBackendError};
 pub use poll::wait;
+pub use simulated::Simulated;
 
 use crate::Interest;
 
@@ -54,6 +56,18 @@ pub trait Backend {
     /// The clock that timers run on. It must never go back.
     fn now(&self) -> Instant {
         Instant::now()
+    }
+
+    /// An fd that is readable while a poll would report something, if the backend has one. It lets
+    /// the loop be [embedded](crate::EventLoop::pollable_fd) in another.
+    fn pollable_fd(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    /// Whether the next poll will report something that the [pollable fd](Self::pollable_fd) does
+    /// not show, such as a regular file that the kernel refused to watch.
+    fn has_ready(&self) -> bool {
+        false
     }
 }
 

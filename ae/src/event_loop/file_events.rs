@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 
 use super::EventLoop;
-use crate::Interest;
+use crate::{Interest, Phase};
 
 impl<S> EventLoop<S> {
     /// Calls `callback` in every iteration in which `source` is ready for `interest`.
@@ -132,7 +132,8 @@ impl<S> EventLoop<S> {
                 }
             });
             let (el, loan) = &mut *running;
-            (loan.callback)(el, state, ready);
+            let call = |el: &mut Self, state: &mut S| (loan.callback)(el, state, ready);
+            el.timed(state, |_| Phase::File { fd, ready }, call);
             called += 1;
         }
         called

@@ -1,6 +1,7 @@
 //! The hooks on either side of the poll.
 
 use super::{EventLoop, Hook};
+use crate::Phase;
 
 impl<S> EventLoop<S> {
     /// Sets the hook that starts each iteration, in place of any earlier one.
@@ -19,7 +20,12 @@ impl<S> EventLoop<S> {
         self.after_sleep = Some(Box::new(hook));
     }
 
-    pub(super) fn call_hook(&mut self, state: &mut S, slot: fn(&mut Self) -> &mut Option<Hook<S>>) {
+    pub(super) fn call_hook(
+        &mut self,
+        state: &mut S,
+        phase: Phase,
+        slot: fn(&mut Self) -> &mut Option<Hook<S>>,
+    ) {
         let Some(hook) = slot(self).take() else {
             return;
         };
@@ -28,6 +34,6 @@ impl<S> EventLoop<S> {
             slot(el).get_or_insert(hook);
         });
         let (el, hook) = &mut *running;
-        hook(el, state);
+        el.timed(state, |_| phase, hook);
     }
 }

@@ -1,5 +1,7 @@
 //! The loop and its one iteration.
 
+mod diagnostics;
+mod embedding;
 mod file_events;
 mod hooks;
 mod time_events;
@@ -7,10 +9,12 @@ mod time_events;
 use std::time::Instant;
 use std::{fmt, io, mem};
 
-use crate::Flags;
+use diagnostics::Diagnostics;
+
 use crate::backend::{Backend, BackendKind, Events, Timeout};
 use crate::files::FileTable;
 use crate::timers::TimerQueue;
+use crate::{Flags, Phase};
 
 type FileCallback<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S, crate::Interest)>;
 type TimeCallback<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S, crate::TimerId) -> crate::Next>;
@@ -33,6 +37,7 @@ pub struct EventLoop<S> {
     timers: TimerQueue<TimeCallback<S>>,
     before_sleep: Option<Hook<S>>,
     after_sleep: Option<Hook<S>>,
+    diagnostics: Diagnostics<S>,
     /// Kept between iterations for its capacity.
     batch: Events,
     dont_wait: bool,
@@ -58,6 +63,7 @@ impl<S> EventLoop<S> {
             backend,
             before_sleep: None,
             after_sleep: None,
+            diagnostics: Diagnostics::OFF,
             batch: Events::default(),
             dont_wait: false,
             stopping: false,
@@ -90,7 +96,7 @@ impl<S> EventLoop<S> {
     fn iterate(&mut self, state: &mut S, flags: Flags) -> io::Result<Option<usize>> {
         self.files.suspend_running(&mut *self.backend);
         if flags.contains(Flags::CALL_BEFORE_SLEEP) {
-            self.call_hook(state, |el| &mut el.before_sleep);
+            self.call_hook(state, Phase::BeforeSleep, |el| &mut el.before_sleep);
         }
         let Some(timeout) = self.timeout(flags) else {
             return Ok(None);
@@ -99,12 +105,13 @@ impl<S> EventLoop<S> {
         // Taken, so that a nested iteration gets a batch of its own.
         let mut batch = mem::take(&mut self.batch);
         batch.clear();
-        self.backend.poll(&mut batch, timeout)?;
+        let poll = |el: &mut Self, _: &mut S| el.backend.poll(&mut batch, timeout);
+        self.timed(state, |_| Phase::Poll, poll)?;
         if flags.contains(Flags::FILE_EVENTS) {
             self.files.record_readiness(&mut batch);
         }
         if flags.contains(Flags::CALL_AFTER_SLEEP) {
-            self.call_hook(state, |el| &mut el.after_sleep);
+            self.call_hook(state, Phase::AfterSleep, |el| &mut el.after_sleep);
         }
 
         let mut called = 0;
@@ -117,10 +124,11 @@ impl<S> EventLoop<S> {
         if flags.contains(Flags::TIME_EVENTS) {
             called += self.dispatch_timers(state);
         }
+        self.diagnostics.count_wakeup(called);
         Ok(Some(called))
     }
 
-    fn timeout(&mut self, flags: Flags) -> Option<Timeout> {
+    fn timeout(&self, flags: Flags) -> Option<Timeout> {
         let wants_files = flags.contains(Flags::FILE_EVENTS);
         let hurried = flags.contains(Flags::DONT_WAIT) || self.dont_wait || self.stopping;
         if hurried || (wants_files && self.files.any_marked()) {

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::EventLoop;
-use crate::{Next, TimerId};
+use crate::timers::Deadline;
+use crate::{Next, Phase, TimerId};
 
 impl<S> EventLoop<S> {
     /// Calls `callback` once `after` has passed, never sooner. What it returns decides whether it
@@ -59,14 +60,18 @@ impl<S> EventLoop<S> {
         }
         self.timers.collect_due(self.now());
         let mut called = 0;
-        while let Some((id, callback)) = self.timers.lend_next_due() {
+        while let Some((Deadline { at, id }, callback)) = self.timers.lend_next_due() {
             // After a panic the guard finds `next` still at `Stop`.
             let loan = (&mut *self, callback, Next::Stop);
             let mut running = scopeguard::guard(loan, |(el, callback, next)| {
                 el.timers.give_back(id, callback, next, || el.backend.now());
             });
             let (el, callback, next) = &mut *running;
-            *next = callback(el, state, id);
+            let phase = |el: &Self| {
+                let deadline = el.timers.instant(at);
+                Phase::Timer { id, deadline }
+            };
+            el.timed(state, phase, |el, state| *next = callback(el, state, id));
             called += 1;
         }
         called

@@ -8,7 +8,7 @@ const CHILDREN: usize = 4;
 
 /// Ordered by time, then by the timers' creation.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Deadline {
+pub(crate) struct Deadline {
     pub at: u64,
     pub id: TimerId,
 }

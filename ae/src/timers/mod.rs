@@ -5,7 +5,8 @@ mod heap;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use heap::{Deadline, DeadlineHeap};
+pub(crate) use heap::Deadline;
+use heap::DeadlineHeap;
 use slab::Slab;
 
 /// Names a timer of one loop. It is never reused, so it is safe to keep after the timer has ended.
@@ -31,7 +32,7 @@ pub(crate) struct TimerQueue<C> {
     heap: DeadlineHeap,
     /// The timers that an iteration has found due, in order. A nested iteration, or the one after
     /// a panic, carries on with the same queue.
-    due: VecDeque<TimerId>,
+    due: VecDeque<Deadline>,
     /// Deadlines are nanoseconds since this moment, which lasts for 584 years.
     origin: Instant,
     created: u64,
@@ -105,34 +106,38 @@ impl<C> TimerQueue<C> {
 
     /// When the first timer that is not running is due. It may be in the past.
     pub fn next_deadline(&self) -> Option<Instant> {
-        if self.due.iter().any(|&id| is_due(&self.timers, id)) {
+        if self.due.iter().any(|due| is_due(&self.timers, due.id)) {
             return Some(self.origin);
         }
-        Some(self.origin + Duration::from_nanos(self.heap.first()?.at))
+        Some(self.instant(self.heap.first()?.at))
+    }
+
+    pub fn instant(&self, at: u64) -> Instant {
+        self.origin + Duration::from_nanos(at)
     }
 
     /// Fixes which timers run in this iteration, so that one that re-arms itself with no delay
     /// cannot starve the rest of the loop.
     pub fn collect_due(&mut self, now: Instant) {
-        self.due.retain(|&id| is_due(&self.timers, id));
+        self.due.retain(|due| is_due(&self.timers, due.id));
         let now = self.deadline(now, Duration::ZERO);
-        while let Some(Deadline { id, .. }) = self.heap.first().filter(|first| first.at <= now) {
+        while let Some(Deadline { at, id }) = self.heap.first().filter(|first| first.at <= now) {
             self.heap.remove(id);
             let state = &mut self.timers[id.slot as usize].state;
             if let State::InHeap(callback) = std::mem::replace(state, State::Running(None)) {
                 *state = State::Due(callback);
             }
-            self.due.push_back(id);
+            self.due.push_back(Deadline { at, id });
         }
     }
 
     /// Takes out the callback of the next collected timer that was not reset or deleted since.
-    pub fn lend_next_due(&mut self) -> Option<(TimerId, C)> {
-        while let Some(id) = self.due.pop_front() {
-            if let Some(state @ State::Due(_)) = state_of(&mut self.timers, id)
+    pub fn lend_next_due(&mut self) -> Option<(Deadline, C)> {
+        while let Some(due) = self.due.pop_front() {
+            if let Some(state @ State::Due(_)) = state_of(&mut self.timers, due.id)
                 && let State::Due(callback) = std::mem::replace(state, State::Running(None))
             {
-                return Some((id, callback));
+                return Some((due, callback));
             }
         }
         None

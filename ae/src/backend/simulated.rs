@@ -1,0 +1,193 @@
+//! A backend for tests: a virtual clock and scripted readiness.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::os::fd::{AsRawFd, RawFd};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+use std::{fmt, io};
+
+use super::{Backend, Events, Timeout};
+use crate::Interest;
+
+/// A backend whose clock jumps to the next timer instead of sleeping, and whose fds are ready when
+/// you say so. An hour of timeouts takes a millisecond, and goes the same way in every run.
+///
+/// Clones share one clock and one script: give the loop one, and steer with another. Ready fds are
+/// reported in the order of their numbers.
+///
+/// ```
+/// use ae::backend::Simulated;
+/// use ae::{EventLoop, Interest};
+/// use std::time::Duration;
+///
+/// let simulated = Simulated::new();
+/// let mut el = EventLoop::with_backend(Box::new(simulated.clone()));
+///
+/// let (reader, _writer) = std::io::pipe()?;
+/// simulated.set_ready_after(&reader, Duration::from_secs(3600), Interest::READABLE);
+/// el.create_file_event(reader, Interest::READABLE, |el, _, _, _| el.stop())?;
+///
+/// el.run(&mut ())?;
+/// assert_eq!(simulated.elapsed(), Duration::from_secs(3600));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Simulated(Rc<RefCell<World>>);
+
+struct World {
+    origin: Instant,
+    elapsed: Duration,
+    watched: BTreeMap<RawFd, Interest>,
+    ready: BTreeMap<RawFd, Interest>,
+    /// Changes to `ready`, by when they happen and then in the order given.
+    script: BTreeMap<Duration, Vec<(RawFd, Interest)>>,
+    real: Option<Box<dyn Backend>>,
+}
+
+impl Simulated {
+    /// A backend that never asks the kernel. Only the script makes an fd ready.
+    ///
+    /// A poll that nothing could end fails with [`Deadlock`](io::ErrorKind::Deadlock), so a broken
+    /// test does not hang.
+    pub fn new() -> Self {
+        Self(Rc::new(RefCell::new(World {
+            origin: Instant::now(),
+            elapsed: Duration::ZERO,
+            watched: BTreeMap::new(),
+            ready: BTreeMap::new(),
+            script: BTreeMap::new(),
+            real: None,
+        })))
+    }
+
+    /// A virtual clock over real fds: what `real` reports is ready too, ahead of the script's fds.
+    /// Use it to test connections over socket pairs.
+    ///
+    /// The clock jumps whenever nothing is ready at that moment; it does not wait for other
+    /// threads. Only with no timer and no script left does a poll really sleep.
+    pub fn over(real: Box<dyn Backend>) -> Self {
+        let simulated = Self::new();
+        simulated.0.borrow_mut().real = Some(real);
+        simulated
+    }
+
+    /// Makes `source` ready for exactly `ready`, until it is set again. Empty makes it idle.
+    ///
+    /// Readiness belongs to the fd's number, so make an fd idle before it is closed.
+    pub fn set_ready(&self, source: &impl AsRawFd, ready: Interest) {
+        self.set_ready_after(source, Duration::ZERO, ready);
+    }
+
+    /// Does [`set_ready`](Self::set_ready) once `after` has passed on the virtual clock.
+    pub fn set_ready_after(&self, source: &impl AsRawFd, after: Duration, ready: Interest) {
+        let mut world = self.0.borrow_mut();
+        let at = world.elapsed.saturating_add(after);
+        let change = (source.as_raw_fd(), ready);
+        world.script.entry(at).or_default().push(change);
+    }
+
+    /// Moves the clock on, as if a callback had taken that long. It stops after 584 years.
+    pub fn advance(&self, by: Duration) {
+        let mut world = self.0.borrow_mut();
+        world.elapsed = world.elapsed.saturating_add(by).min(END_OF_TIME);
+    }
+
+    /// The virtual time since the backend was made.
+    pub fn elapsed(&self) -> Duration {
+        self.0.borrow().elapsed
+    }
+}
+
+/// Just short of the deadline of a timer that should never fire.
+const END_OF_TIME: Duration = Duration::from_nanos(u64::MAX - 1);
+
+impl World {
+    fn report_ready(&mut self, events: &mut Events) -> io::Result<()> {
+        while let Some(step) = self.script.first_entry()
+            && *step.key() <= self.elapsed
+        {
+            self.ready.extend(step.remove());
+        }
+        if let Some(real) = &mut self.real {
+            real.poll(events, Timeout::ZERO)?;
+        }
+        for (fd, &ready) in &self.ready {
+            if self
+                .watched
+                .get(fd)
+                .is_some_and(|watched| watched.intersects(ready))
+            {
+                events.push(*fd, ready);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Backend for Simulated {
+    fn name(&self) -> &'static str {
+        "simulated"
+    }
+
+    fn set_interest(&mut self, fd: RawFd, old: Interest, new: Interest) -> io::Result<()> {
+        let mut world = self.0.borrow_mut();
+        if let Some(real) = &mut world.real {
+            real.set_interest(fd, old, new)?;
+        }
+        if new.is_empty() {
+            world.watched.remove(&fd);
+        } else {
+            world.watched.insert(fd, new);
+        }
+        Ok(())
+    }
+
+    fn poll(&mut self, events: &mut Events, timeout: Timeout) -> io::Result<()> {
+        let world = &mut *self.0.borrow_mut();
+        let end = timeout.duration().map(|limit| world.elapsed + limit);
+        loop {
+            world.report_ready(events)?;
+            if !events.is_empty() || end == Some(world.elapsed) {
+                return Ok(());
+            }
+            let next_step = world.script.keys().next().copied();
+            let next = next_step.into_iter().chain(end).min();
+            match (next.filter(|&next| next <= END_OF_TIME), &mut world.real) {
+                (Some(next), _) => world.elapsed = next,
+                (None, Some(real)) => return real.poll(events, Timeout::NEVER),
+                (None, None) => {
+                    let reason = "the simulated loop would sleep for ever";
+                    return Err(io::Error::new(io::ErrorKind::Deadlock, reason));
+                }
+            }
+        }
+    }
+
+    fn fd_limit(&self) -> usize {
+        let world = self.0.borrow();
+        world
+            .real
+            .as_ref()
+            .map_or(usize::MAX, |real| real.fd_limit())
+    }
+
+    fn now(&self) -> Instant {
+        let world = self.0.borrow();
+        world.origin + world.elapsed
+    }
+}
+
+impl Default for Simulated {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Simulated {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Simulated")
+            .field("elapsed", &self.elapsed())
+            .finish_non_exhaustive()
+    }
+}
