@@ -20,6 +20,14 @@ use super::Backend;
 pub enum BackendKind {
     /// Linux's `epoll`. A wait costs time for the ready fds only.
     Epoll,
+    /// Linux's `io_uring`, from 6.1 on and with the feature `io-uring`. It is never the default,
+    /// since containers often forbid it.
+    IoUring,
+    /// The `kqueue` of macOS and FreeBSD. Type-checked and model-tested, not yet run.
+    Kqueue,
+    /// The event ports of illumos and Solaris, named `evport`. Type-checked and model-tested, not
+    /// yet run.
+    EventPorts,
     /// `poll`, on every system. A wait costs time for every watched fd.
     Poll,
     /// `select`, on every system. It takes only fds below `FD_SETSIZE`, usually 1,024.
@@ -27,7 +35,14 @@ pub enum BackendKind {
 }
 
 /// Best first.
-const ALL: [BackendKind; 3] = [BackendKind::Epoll, BackendKind::Poll, BackendKind::Select];
+const ALL: [BackendKind; 6] = [
+    BackendKind::EventPorts,
+    BackendKind::Epoll,
+    BackendKind::Kqueue,
+    BackendKind::IoUring,
+    BackendKind::Poll,
+    BackendKind::Select,
+];
 
 impl BackendKind {
     /// The backends that work on this system, best first.
@@ -38,15 +53,29 @@ impl BackendKind {
     /// Opens a new backend of this kind.
     ///
     /// # Errors
-    /// [`Unsupported`](io::ErrorKind::Unsupported) if this system does not have it; otherwise the
-    /// kernel's error.
+    /// [`Unsupported`](io::ErrorKind::Unsupported) if this system or this build does not have it, or
+    /// the kernel forbids it; otherwise the kernel's error.
     pub fn open(self) -> io::Result<Box<dyn Backend>> {
         match self {
             #[cfg(target_os = "linux")]
             Self::Epoll => Ok(Box::new(super::epoll::Epoll::new()?)),
+            #[cfg(all(target_os = "linux", feature = "io-uring"))]
+            Self::IoUring => Ok(Box::new(super::io_uring::IoUring::new()?)),
+            #[cfg(any(target_vendor = "apple", target_os = "freebsd"))]
+            Self::Kqueue => Ok(Box::new(super::kqueue::Kqueue::new(
+                super::kqueue_sys::System::new()?,
+            ))),
+            #[cfg(any(target_os = "illumos", target_os = "solaris"))]
+            Self::EventPorts => Ok(Box::new(super::evport::EventPort::new(
+                super::evport_sys::System::new()?,
+            ))),
             Self::Poll => Ok(Box::<super::poll::Poll>::default()),
             Self::Select => Ok(Box::<super::select::Select>::default()),
-            #[allow(unreachable_patterns)]
+            #[cfg(all(target_os = "linux", not(feature = "io-uring")))]
+            Self::IoUring => Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                "the io_uring backend needs ae's feature \"io-uring\"",
+            )),
             _ => Err(io::Error::new(
                 io::ErrorKind::Unsupported,
                 format!("the {self} backend is not available on this system"),
@@ -57,6 +86,9 @@ impl BackendKind {
     fn is_available(self) -> bool {
         match self {
             Self::Epoll => cfg!(target_os = "linux"),
+            Self::IoUring => self.open().is_ok(),
+            Self::Kqueue => cfg!(any(target_vendor = "apple", target_os = "freebsd")),
+            Self::EventPorts => cfg!(any(target_os = "illumos", target_os = "solaris")),
             Self::Poll | Self::Select => true,
         }
     }
@@ -64,6 +96,9 @@ impl BackendKind {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Epoll => "epoll",
+            Self::IoUring => "io_uring",
+            Self::Kqueue => "kqueue",
+            Self::EventPorts => "evport",
             Self::Poll => "poll",
             Self::Select => "select",
         }

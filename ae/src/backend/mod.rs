@@ -5,7 +5,17 @@
 
 #[cfg(target_os = "linux")]
 mod epoll;
+#[cfg(any(target_os = "illumos", target_os = "solaris"))]
+mod evport;
+#[cfg(any(target_os = "illumos", target_os = "solaris"))]
+mod evport_sys;
+#[cfg(all(target_os = "linux", feature = "io-uring"))]
+mod io_uring;
 mod kind;
+#[cfg(any(target_vendor = "apple", target_os = "freebsd"))]
+mod kqueue;
+#[cfg(any(target_vendor = "apple", target_os = "freebsd"))]
+mod kqueue_sys;
 mod poll;
 mod select;
 mod simulated;

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::time::{Duration, Instant};
 
-use libc::pollfd;
+use libc::{c_short, pollfd};
 use nix::errno::Errno;
 
 use super::{Backend, BackendKind, Events, Timeout, ready_count};
@@ -43,7 +43,7 @@ impl Backend for Poll {
     fn poll(&mut self, events: &mut Events, timeout: Timeout) -> io::Result<()> {
         let count = poll(&mut self.fds, timeout)?;
         for entry in self.fds.iter().filter(|fd| fd.revents != 0).take(count) {
-            events.push(entry.fd, readiness(entry));
+            events.push(entry.fd, readiness(entry.revents));
         }
         Ok(())
     }
@@ -78,7 +78,7 @@ pub fn wait(source: &impl AsFd, interest: Interest, timeout: Duration) -> io::Re
     loop {
         let left = deadline.map_or(Timeout::NEVER, |at| Timeout::until(at, Instant::now()));
         if poll(&mut fds, left)? > 0 {
-            return Ok(readiness(&fds[0]) & interest);
+            return Ok(readiness(fds[0].revents) & interest);
         }
         if left == Timeout::ZERO {
             return Ok(Interest::empty());
@@ -87,18 +87,22 @@ pub fn wait(source: &impl AsFd, interest: Interest, timeout: Duration) -> io::Re
 }
 
 fn request(fd: RawFd, interest: Interest) -> pollfd {
-    let bit = |wanted, bit| if wanted { bit } else { 0 };
     pollfd {
         fd,
-        events: bit(interest.is_readable(), libc::POLLIN)
-            | bit(interest.is_writable(), libc::POLLOUT),
+        events: poll_mask(interest),
         revents: 0,
     }
 }
 
-fn readiness(entry: &pollfd) -> Interest {
+/// io_uring and event ports speak in `poll`'s bits too.
+pub(super) fn poll_mask(interest: Interest) -> c_short {
+    let bit = |wanted, bit| if wanted { bit } else { 0 };
+    bit(interest.is_readable(), libc::POLLIN) | bit(interest.is_writable(), libc::POLLOUT)
+}
+
+pub(super) fn readiness(mask: c_short) -> Interest {
     let broken = libc::POLLERR | libc::POLLHUP | libc::POLLNVAL;
-    let has = |direction| entry.revents & (direction | broken) != 0;
+    let has = |direction| mask & (direction | broken) != 0;
     Interest::from_directions(has(libc::POLLIN), has(libc::POLLOUT))
 }
 
