@@ -1,0 +1,155 @@
+//! The simulated backend, and the statistics, which its clock makes exact.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::time::Duration;
+
+use ae::backend::Simulated;
+use ae::{EventLoop, Flags, Interest, Next, Phase, Span};
+
+const READ: Interest = Interest::READABLE;
+
+fn secs(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+fn simulation<S>() -> (Simulated, EventLoop<S>) {
+    let simulated = Simulated::new();
+    (
+        simulated.clone(),
+        EventLoop::with_backend(Box::new(simulated)),
+    )
+}
+
+#[test]
+fn timers_fire_exactly_on_time_and_ties_go_by_creation() {
+    let (simulated, mut el) = simulation();
+    for (name, delay) in [
+        ("week", 604_800),
+        ("first", 60),
+        ("second", 60),
+        ("third", 60),
+    ] {
+        let clock = simulated.clone();
+        el.create_time_event(secs(delay), move |_, names: &mut Vec<_>, _| {
+            assert_eq!(clock.elapsed(), secs(delay));
+            names.push(name);
+            Next::Stop
+        });
+    }
+    let mut names = Vec::new();
+    el.run(&mut names).unwrap();
+    assert_eq!(names, ["first", "second", "third", "week"]);
+}
+
+#[test]
+fn the_script_alone_decides_what_is_ready() {
+    let (simulated, mut el) = simulation();
+    let (reader, _) = io::pipe().unwrap(); // At its end, so the kernel would call it ready.
+    simulated.set_ready_after(&reader, secs(5), Interest::WRITABLE); // Not watched.
+    simulated.set_ready_after(&reader, secs(10), READ);
+    simulated.set_ready_after(&reader, secs(12), Interest::empty());
+    let clock = simulated.clone();
+    el.create_file_event(reader, READ, move |_, times: &mut Vec<_>, _, _| {
+        times.push(clock.elapsed());
+        clock.advance(secs(1));
+    })
+    .unwrap();
+
+    let mut times = Vec::new();
+    assert_eq!(el.run(&mut times).unwrap_err().kind(), ErrorKind::Deadlock);
+    assert_eq!(times, [secs(10), secs(11)]);
+}
+
+#[test]
+fn the_clock_never_reaches_a_timer_that_is_set_for_never() {
+    let (simulated, mut el) = simulation();
+    el.create_time_event(Duration::MAX, |_, _, _| panic!("fired"));
+    simulated.advance(Duration::MAX);
+    assert_eq!(el.run(&mut ()).unwrap_err().kind(), ErrorKind::Deadlock);
+}
+
+#[test]
+fn statistics_account_for_every_second() {
+    let (simulated, mut el) = simulation();
+    assert_eq!(el.stats(), None);
+    el.start_stats();
+    let (reader, _writer) = io::pipe().unwrap();
+    let fd = reader.as_raw_fd();
+    simulated.set_ready_after(&reader, secs(10), READ);
+    el.set_after_sleep(|_, clock: &mut Simulated| clock.advance(secs(1)));
+    el.create_file_event(reader, READ, |el, clock, reader, _| {
+        clock.advance(secs(7));
+        el.delete_file_event(reader, READ);
+    })
+    .unwrap();
+    el.create_time_event(secs(15), |_, clock, _| {
+        clock.advance(secs(2));
+        Next::Stop
+    });
+    el.run(&mut simulated.clone()).unwrap();
+    el.process_events(&mut simulated.clone(), Flags::ALL_EVENTS | Flags::DONT_WAIT)
+        .unwrap();
+
+    let stats = el.stop_stats().unwrap();
+    assert_eq!((stats.iterations, stats.empty_wakeups), (2, 1));
+    assert_eq!((stats.file_events, stats.time_events), (1, 1));
+    assert_eq!(
+        [stats.asleep, stats.in_hooks, stats.in_callbacks],
+        [10, 1, 9].map(secs)
+    );
+    assert_eq!([stats.total_lateness, stats.max_lateness], [secs(3); 2]);
+    let slowest = stats.slowest_callback.unwrap().phase;
+    assert!(matches!(slowest, Phase::File { fd: slow, ready: READ, .. } if slow == fd));
+    assert_eq!(el.stats(), None);
+}
+
+#[test]
+fn the_observer_sees_each_phase_and_nesting_is_not_counted_twice() {
+    let (simulated, mut el) = simulation();
+    el.set_observer(|spans: &mut Vec<Span>, span| spans.push(*span));
+    el.set_before_sleep(|_, _| {});
+    el.set_after_sleep(|_, _| {});
+    el.create_time_event(secs(1), move |el, spans, _| {
+        simulated.advance(secs(2));
+        el.create_time_event(secs(4), |_, _, _| Next::Stop);
+        el.process_events(spans, Flags::TIME_EVENTS).unwrap();
+        el.stop();
+        Next::Stop
+    });
+    let (origin, mut spans) = (el.now(), Vec::new());
+    el.run(&mut spans).unwrap();
+
+    let describe = |span: &Span| {
+        let times = [span.start - origin, span.duration, span.own_time];
+        (span.phase.name(), times.map(|time| time.as_secs()))
+    };
+    let expected = [
+        ("before-sleep", [0, 0, 0]),
+        ("poll", [0, 1, 1]),
+        ("after-sleep", [1, 0, 0]),
+        ("poll", [3, 4, 4]),
+        ("timer", [7, 0, 0]),
+        ("timer", [1, 6, 2]),
+    ];
+    assert_eq!(spans.iter().map(describe).collect::<Vec<_>>(), expected);
+
+    el.clear_observer();
+    el.run(&mut spans).unwrap();
+    assert_eq!(spans.len(), expected.len());
+}
+
+#[test]
+fn the_next_timeout_is_what_an_iteration_would_sleep() {
+    let (simulated, mut el) = simulation::<()>();
+    assert_eq!(el.next_timeout(), None);
+    el.create_time_event(secs(10), |_, _, _| Next::Stop);
+    simulated.advance(secs(3));
+    assert_eq!(el.next_timeout(), Some(secs(7)));
+
+    let (reader, _writer) = io::pipe().unwrap();
+    let fd = reader.as_raw_fd();
+    el.create_file_event(reader, READ, |_, _, _, _| {}).unwrap();
+    el.mark_ready(&fd, READ);
+    assert_eq!(el.next_timeout(), Some(Duration::ZERO));
+}
