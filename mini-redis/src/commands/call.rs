@@ -1,0 +1,100 @@
+//! Calling a command, and all that follows from it.
+
+use super::gate::{self, Admission};
+use super::row::Handler;
+use super::server::transaction;
+use super::table::Command;
+use super::{Context, Error, Origin, Session, serve_blocked_clients};
+use crate::state::ReplyMode;
+use crate::state::blocking::Wait;
+use crate::state::description::Flags;
+
+/// Handles one request from a client. `command` is what the table has for it, and `first_hash` the
+/// hash of `args[1]` if that is known.
+#[inline]
+pub fn execute(
+    session: &mut Session<'_>,
+    command: Option<&'static Command>,
+    first_hash: Option<u64>,
+) {
+    let start = session.reply.mark();
+    let client = session.client();
+    client.last_command = command.map(|command| command.id);
+    let was_skipping = client.reply_mode == ReplyMode::SkipNext;
+    if was_skipping {
+        client.reply_mode = ReplyMode::On;
+    }
+
+    let mut waits = None;
+    match gate::admit(session, command) {
+        Ok(Admission::Call(command)) => {
+            waits = call(session, command, first_hash).map(|wait| (command.id, wait));
+        }
+        Ok(Admission::Queue(command)) => transaction::queue(session, command),
+        Err(error) => refuse(session, command, error),
+    }
+
+    let client = &mut session.server.clients[session.id];
+    let is_silent = was_skipping || client.reply_mode != ReplyMode::On;
+    if is_silent && !command.is_some_and(|command| command.is(Flags::ANSWERS_BY_PUSH)) {
+        session.reply.rewind(start);
+    }
+    if let Some((command, wait)) = waits {
+        session.server.block(session.id, command, *wait, is_silent);
+    }
+    // Before this client's next command, which might take what they are waiting for.
+    if session.server.blocking.has_signals() {
+        serve_blocked_clients(session.server, session.turn_loop);
+    }
+}
+
+/// Runs a command that has passed the gate. If it has to wait, it has not replied.
+#[inline]
+pub(super) fn call(
+    session: &mut Session<'_>,
+    command: &'static Command,
+    first_hash: Option<u64>,
+) -> Option<Box<Wait>> {
+    let start = session.reply.mark();
+    let db = session.client().db;
+    session.server.keyspace.select(db);
+
+    let (mut outcome, wait) = match command.handler {
+        Handler::Server(handler) => (handler(session), None),
+        Handler::Data(handler) => {
+            let mut context = Context {
+                args: session.args,
+                db: &mut session.server.keyspace,
+                reply: session.reply,
+                journal: &mut session.server.journal,
+                config: &session.server.config,
+                may_block: session.origin == Origin::Client,
+                wait: None,
+                first_hash,
+            };
+            (handler(&mut context), context.wait)
+        }
+    };
+    if session.reply.is_overflowing() {
+        outcome = Err(Error::REPLY_TOO_LARGE);
+    }
+    if let Err(error) = outcome {
+        session.reply.rewind(start);
+        session.reply.error(error.text());
+    }
+    session.server.stats.commands_processed += 1;
+    session.server.announce_changes();
+    wait
+}
+
+#[cold]
+fn refuse(session: &mut Session<'_>, command: Option<&Command>, error: Error) {
+    // A web page can make a browser send HTTP here, with commands in the body.
+    let is_http = |word: &[u8]| session.args[0].eq_ignore_ascii_case(word);
+    if is_http(b"POST") || is_http(b"Host:") {
+        log::warn!("Closed client {}, which sent HTTP", session.id.number);
+        return session.server.close_client(session.id);
+    }
+    let error = transaction::note_refusal(session, command, error);
+    session.reply.error(error.text());
+}

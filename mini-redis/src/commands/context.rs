@@ -1,0 +1,54 @@
+//! All that a data command can see.
+
+use std::time::Duration;
+
+use crate::config::Config;
+use crate::resp::{Args, Reply};
+use crate::state::Journal;
+use crate::state::blocking::Wait;
+use crate::store::{Key, Keyspace, Kind, Text};
+
+pub struct Context<'a> {
+    /// `args[0]` is the command's name. There are as many as its arity says.
+    pub args: Args<'a>,
+    /// With the client's database selected. It has the clock.
+    pub db: &'a mut Keyspace,
+    pub reply: &'a mut Reply,
+    pub journal: &'a mut Journal,
+    pub config: &'a Config,
+    /// False in a transaction or a script, where a blocking command answers at once.
+    pub may_block: bool,
+    pub(super) wait: Option<Box<Wait>>,
+    /// The hash of `args[1]`, if the look-ahead has computed it.
+    pub(super) first_hash: Option<u64>,
+}
+
+impl<'a> Context<'a> {
+    #[inline]
+    pub fn key(&self, index: usize) -> Key<'a> {
+        let bytes = self.args[index];
+        match self.first_hash {
+            Some(hash) if index == 1 => Key { bytes, hash },
+            _ => Key::new(bytes),
+        }
+    }
+
+    /// An argument as a string to store, which for a large one takes no copy.
+    #[inline]
+    pub fn text(&self, index: usize) -> Text<'a> {
+        let word = self.args[index];
+        (self.args.buffer_of(word)).map_or(Text::Borrowed(word), Text::Shared)
+    }
+
+    /// Instead of replying, waits for one of `keys` to hold a `kind`, and then runs the command
+    /// again. A timeout answers with a null array. Check [`Self::may_block`] first.
+    pub fn block(&mut self, keys: &[&[u8]], kind: Kind, timeout: Option<Duration>) -> &mut Wait {
+        self.wait.insert(Box::new(Wait {
+            keys: keys.iter().collect(),
+            kind,
+            wakes_on_any_change: false,
+            timeout,
+            retry: self.args.to_owned(),
+        }))
+    }
+}

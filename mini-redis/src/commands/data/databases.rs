@@ -1,0 +1,53 @@
+//! Commands on whole databases.
+
+use crate::commands::row::{FAST, READONLY, Row, WRITE, data, family};
+use crate::commands::{Context, Error, Outcome, parse};
+use crate::resp::number::parse_integer;
+use crate::state::description::Categories;
+
+#[rustfmt::skip]
+pub fn rows() -> Vec<Row> {
+    family("server", Categories::KEYSPACE, [
+        data("dbsize", 1, READONLY | FAST, dbsize).doc("Counts the keys of the database."),
+        data("flushdb", -1, WRITE, |ctx| flush(ctx, [ctx.db.selected()])).category(Categories::DANGEROUS).doc("Empties the database."),
+        data("flushall", -1, WRITE, |ctx| flush(ctx, 0..ctx.config.databases)).category(Categories::DANGEROUS).doc("Empties every database."),
+        data("swapdb", 3, WRITE | FAST, swapdb).category(Categories::DANGEROUS).doc("Exchanges the contents of two databases."),
+    ])
+}
+
+fn dbsize(ctx: &mut Context<'_>) -> Outcome {
+    ctx.reply.count(ctx.db.database().table().len());
+    Ok(())
+}
+
+fn flush(ctx: &mut Context<'_>, databases: impl IntoIterator<Item = usize>) -> Outcome {
+    let in_background = match ctx.args.from(1) {
+        [] => false,
+        [word] if word.eq_ignore_ascii_case(b"sync") => false,
+        [word] if word.eq_ignore_ascii_case(b"async") => true,
+        _ => return Err(Error::SYNTAX),
+    };
+    for db in databases {
+        let old = ctx.db.take_database(db);
+        if in_background && !old.table().is_empty() {
+            ctx.db.garbage.push(Box::new(old));
+        }
+    }
+    ctx.reply.ok();
+    Ok(())
+}
+
+fn swapdb(ctx: &mut Context<'_>) -> Outcome {
+    for (index, error) in [
+        (1, "ERR invalid first DB index"),
+        (2, "ERR invalid second DB index"),
+    ] {
+        let number = parse_integer(ctx.args[index]).and_then(|number| i32::try_from(number).ok());
+        number.ok_or(Error::new(error))?;
+    }
+    let index = |word| parse::db_index(word, ctx.config.databases);
+    ctx.db
+        .swap_databases(index(ctx.args[1])?, index(ctx.args[2])?);
+    ctx.reply.ok();
+    Ok(())
+}

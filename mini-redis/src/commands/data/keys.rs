@@ -1,0 +1,159 @@
+//! Commands on keys of any type.
+
+use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
+use crate::commands::{Context, Error, Outcome, parse};
+use crate::state::description::Categories;
+use crate::state::description::Keys::{At, Rest};
+use crate::store::{Entry, Event, Key, Keyspace};
+
+const SAME_KEY: Error = Error::new("ERR source and destination objects are the same");
+
+#[rustfmt::skip]
+pub fn rows() -> Vec<Row> {
+    family("generic", Categories::KEYSPACE, [
+        data("del", -2, WRITE, |ctx| delete(ctx, |_, entry| drop(entry))).writes(Rest(1)).doc("Deletes keys."),
+        data("unlink", -2, WRITE | FAST, |ctx| delete(ctx, Keyspace::discard)).writes(Rest(1)).doc("Deletes keys, and frees large values in the background."),
+        data("exists", -2, READONLY | FAST, |ctx| count_found(ctx, Keyspace::inspect)).inspects(Rest(1)).doc("Counts the keys that exist."),
+        data("touch", -2, READONLY | FAST, |ctx| count_found(ctx, Keyspace::read_any)).inspects(Rest(1)).doc("Marks keys as just used."),
+        data("type", 2, READONLY | FAST, type_of).inspects(At(1)).doc("Tells the type of a key's value."),
+        data("rename", 3, WRITE, rename).updates(At(1)).writes(At(2)).doc("Renames a key."),
+        data("renamenx", 3, WRITE | FAST, renamenx).updates(At(1)).writes(At(2)).doc("Renames a key if the new name is free."),
+        data("copy", -3, GROWS, copy).reads(At(1)).writes(At(2)).doc("Copies a value to another key."),
+        data("move", 3, WRITE | FAST, move_key).updates(At(1)).doc("Moves a key to another database."),
+        data("randomkey", 1, READONLY, randomkey).doc("Returns a key chosen at random."),
+    ])
+}
+
+fn delete(ctx: &mut Context<'_>, free: fn(&mut Keyspace, Entry)) -> Outcome {
+    let mut deleted = 0;
+    for index in 1..ctx.args.len() {
+        if let Some(entry) = ctx.db.delete(ctx.key(index)) {
+            free(ctx.db, entry);
+            deleted += 1;
+        }
+    }
+    ctx.reply.count(deleted);
+    Ok(())
+}
+
+fn count_found(
+    ctx: &mut Context<'_>,
+    find: for<'a> fn(&'a mut Keyspace, Key<'_>) -> Option<&'a Entry>,
+) -> Outcome {
+    let keys = ctx.args.from(1).iter();
+    (ctx.reply).count(
+        keys.filter(|key| find(ctx.db, Key::new(key)).is_some())
+            .count(),
+    );
+    Ok(())
+}
+
+fn type_of(ctx: &mut Context<'_>) -> Outcome {
+    let entry = ctx.db.inspect(ctx.key(1));
+    ctx.reply
+        .simple(entry.map_or("none", |entry| entry.kind().name()));
+    Ok(())
+}
+
+fn rename(ctx: &mut Context<'_>) -> Outcome {
+    rename_if(ctx, true)?;
+    ctx.reply.ok();
+    Ok(())
+}
+
+fn renamenx(ctx: &mut Context<'_>) -> Outcome {
+    let renamed = rename_if(ctx, false)?;
+    ctx.reply.integer(renamed.into());
+    Ok(())
+}
+
+fn rename_if(ctx: &mut Context<'_>, may_replace: bool) -> Outcome<bool> {
+    let (from, to) = (ctx.key(1), ctx.key(2));
+    let deadline = ctx
+        .db
+        .write_any(from)
+        .ok_or(Error::NO_SUCH_KEY)?
+        .expires_at();
+    if from.bytes == to.bytes || (ctx.db.write_any(to).is_some() && !may_replace) {
+        return Ok(false);
+    }
+    let entry = ctx.db.remove(from).ok_or(Error::NO_SUCH_KEY)?;
+    place(ctx.db, to, entry.rename(to.bytes), deadline);
+    ctx.db.changed(from, Event::generic("rename_from"));
+    ctx.db.changed(to, Event::generic("rename_to"));
+    Ok(true)
+}
+
+fn place(db: &mut Keyspace, key: Key<'_>, entry: Entry, deadline: Option<i64>) {
+    db.remove(key);
+    db.insert(key, entry);
+    db.set_deadline(key, deadline);
+}
+
+fn copy(ctx: &mut Context<'_>) -> Outcome {
+    let (from, to, source_db) = (ctx.key(1), ctx.key(2), ctx.db.selected());
+    let (mut target_db, mut may_replace) = (source_db, false);
+    let mut words = ctx.args.from(3).iter();
+    while let Some(word) = words.next() {
+        match &*parse::keyword(word) {
+            b"REPLACE" => may_replace = true,
+            b"DB" => target_db = parse::db_index(parse::value(&mut words)?, ctx.config.databases)?,
+            _ => return Err(Error::SYNTAX),
+        }
+    }
+    if source_db == target_db && from.bytes == to.bytes {
+        return Err(SAME_KEY);
+    }
+    let has_room = may_replace || !exists_in(ctx.db, target_db, to);
+    let source = ctx.db.read_any(from).filter(|_| has_room);
+    ctx.reply.integer(source.is_some().into());
+    if let Some((entry, deadline)) =
+        source.map(|found| (found.copy_as(to.bytes), found.expires_at()))
+    {
+        ctx.db.select(target_db);
+        place(ctx.db, to, entry, deadline);
+        ctx.db.changed(to, Event::generic("copy_to"));
+    }
+    Ok(())
+}
+
+fn move_key(ctx: &mut Context<'_>) -> Outcome {
+    let (key, target_db) = (
+        ctx.key(1),
+        parse::db_index(ctx.args[2], ctx.config.databases)?,
+    );
+    if target_db == ctx.db.selected() {
+        return Err(SAME_KEY);
+    }
+    let deadline = ctx.db.write_any(key).and_then(|entry| entry.expires_at());
+    let has_room = !exists_in(ctx.db, target_db, key);
+    let moving = has_room.then(|| ctx.db.remove(key)).flatten();
+    ctx.reply.integer(moving.is_some().into());
+    if let Some(entry) = moving {
+        ctx.db.changed(key, Event::generic("move_from"));
+        ctx.db.select(target_db);
+        place(ctx.db, key, entry, deadline);
+        ctx.db.changed(key, Event::generic("move_to"));
+    }
+    Ok(())
+}
+
+fn exists_in(keyspace: &mut Keyspace, db: usize, key: Key<'_>) -> bool {
+    let selected = keyspace.selected();
+    keyspace.select(db);
+    let exists = keyspace.write_any(key).is_some();
+    keyspace.select(selected);
+    exists
+}
+
+fn randomkey(ctx: &mut Context<'_>) -> Outcome {
+    const MOST_DRAWS: usize = 100;
+    let table = ctx.db.database().table();
+    // The search is for when nearly every key has expired.
+    let draws = std::iter::from_fn(|| table.random()).take(MOST_DRAWS);
+    let found = draws
+        .chain(table.iter())
+        .find(|entry| !ctx.db.has_expired(entry));
+    ctx.reply.bulk_or_null(found.map(Entry::key));
+    Ok(())
+}

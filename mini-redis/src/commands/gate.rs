@@ -1,0 +1,79 @@
+//! The checks that a request passes before its command is called, in Redis's order.
+
+use super::table::{self, Command};
+use super::{Error, Outcome, Session};
+use crate::resp::{Args, Protocol};
+use crate::state::Client;
+use crate::state::description::Flags;
+
+/// What to do with a request that is not refused.
+pub enum Admission {
+    Call(&'static Command),
+    /// Keep it for EXEC.
+    Queue(&'static Command),
+}
+
+#[inline]
+pub fn admit(session: &Session<'_>, command: Option<&'static Command>) -> Outcome<Admission> {
+    let client = &session.server.clients[session.id];
+    let command = command.ok_or_else(|| unknown_command(session.args))?;
+    check_arity(command, session.args)?;
+    check_subscriber_mode(command, client)?;
+    queue_in_transaction(command, client)
+}
+
+#[cold]
+fn unknown_command(args: Args<'_>) -> Error {
+    const MOST_QUOTED: usize = 128;
+    if let Some(container) = table::find(args[0]) {
+        let advice = format!("'. Try {} HELP.", container.name.to_uppercase());
+        return Error::quoting("ERR unknown subcommand '", args[1], &advice);
+    }
+    let mut quoted = Vec::new();
+    for word in args.from(1) {
+        let Some(room @ 1..) = MOST_QUOTED.checked_sub(quoted.len()) else {
+            break;
+        };
+        quoted.extend([b"'", &word[..word.len().min(room)], b"' "].concat());
+    }
+    let after = if quoted.is_empty() {
+        "'"
+    } else {
+        "', with args beginning with: "
+    };
+    let start = Error::quoting("ERR unknown command '", args[0], after);
+    [start.text(), &quoted].concat().into()
+}
+
+#[inline]
+fn check_arity(command: &Command, args: Args<'_>) -> Outcome {
+    if command.accepts(args.len()) {
+        return Ok(());
+    }
+    Err(Error::wrong_arity(command.name))
+}
+
+/// In RESP2 a client could not tell a reply from a message.
+#[inline]
+fn check_subscriber_mode(command: &Command, client: &Client) -> Outcome {
+    if !client.is_subscribed
+        || client.protocol == Protocol::Resp3
+        || command.is(Flags::WHILE_SUBSCRIBED)
+    {
+        return Ok(());
+    }
+    let allowed = "(P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET";
+    let name = command.name;
+    Err(format!("ERR Can't execute '{name}': only {allowed} are allowed in this context").into())
+}
+
+#[inline]
+fn queue_in_transaction(command: &'static Command, client: &Client) -> Outcome<Admission> {
+    if client.transaction.is_none() || command.is(Flags::NEVER_QUEUED) {
+        Ok(Admission::Call(command))
+    } else if command.is(Flags::NO_MULTI) {
+        Err(Error::new("ERR Command not allowed inside a transaction"))
+    } else {
+        Ok(Admission::Queue(command))
+    }
+}

@@ -1,0 +1,126 @@
+//! How a family writes its rows of the command table.
+
+use super::{Context, Outcome, Session};
+use crate::state::description::{Categories, Description, Flags, KeySpec, Keys};
+
+pub const WRITE: Flags = Flags::WRITE;
+/// A write that may use more memory.
+pub const GROWS: Flags = Flags::WRITE.union(Flags::DENYOOM);
+pub const READONLY: Flags = Flags::READONLY;
+pub const FAST: Flags = Flags::FAST;
+pub const BLOCKING: Flags = Flags::BLOCKING;
+pub const NOSCRIPT: Flags = Flags::NOSCRIPT;
+pub const ADMIN: Flags = Flags::ADMIN;
+/// Needs no data, so it works while that is loading or out of date.
+pub const ANY_TIME: Flags = Flags::LOADING.union(Flags::STALE);
+
+#[derive(Clone, Copy)]
+pub enum Handler {
+    Data(fn(&mut Context<'_>) -> Outcome),
+    Server(fn(&mut Session<'_>) -> Outcome),
+}
+
+pub struct Row {
+    pub description: Description,
+    pub handler: Handler,
+}
+
+pub fn data(
+    name: &'static str,
+    arity: i32,
+    flags: Flags,
+    handler: fn(&mut Context<'_>) -> Outcome,
+) -> Row {
+    Row::new(name, arity, flags, Handler::Data(handler))
+}
+
+pub fn server(
+    name: &'static str,
+    arity: i32,
+    flags: Flags,
+    handler: fn(&mut Session<'_>) -> Outcome,
+) -> Row {
+    Row::new(name, arity, flags, Handler::Server(handler))
+}
+
+/// Gives rows their group in COMMAND DOCS, and an ACL category.
+pub fn family(
+    group: &'static str,
+    category: Categories,
+    rows: impl IntoIterator<Item = Row>,
+) -> Vec<Row> {
+    let join = |mut row: Row| {
+        row.description.group = group;
+        row.category(category)
+    };
+    rows.into_iter().map(join).collect()
+}
+
+impl Row {
+    fn new(name: &'static str, arity: i32, flags: Flags, handler: Handler) -> Self {
+        let mut categories = Categories::empty();
+        for (flag, implied) in [
+            (WRITE, Categories::WRITE),
+            (READONLY, Categories::READ),
+            (ADMIN, Categories::ADMIN | Categories::DANGEROUS),
+            (Flags::PUBSUB, Categories::PUBSUB),
+            (FAST, Categories::FAST),
+            (BLOCKING, Categories::BLOCKING),
+        ] {
+            categories.set(implied, flags.contains(flag));
+        }
+        categories.set(Categories::SLOW, !flags.contains(FAST));
+        let description = Description {
+            name,
+            arity,
+            flags,
+            categories,
+            keys: Vec::new(),
+            group: "",
+            summary: "",
+        };
+        Self {
+            description,
+            handler,
+        }
+    }
+
+    /// Keys of which it tells only a length, a type or the like.
+    pub fn inspects(self, keys: Keys) -> Self {
+        self.keys(keys, false, false)
+    }
+
+    /// Keys whose values it returns or copies.
+    pub fn reads(self, keys: Keys) -> Self {
+        self.keys(keys, true, false)
+    }
+
+    /// Keys that it changes without revealing their values.
+    pub fn writes(self, keys: Keys) -> Self {
+        self.keys(keys, false, true)
+    }
+
+    /// Keys that it both reads and writes.
+    pub fn updates(self, keys: Keys) -> Self {
+        self.keys(keys, true, true)
+    }
+
+    fn keys(mut self, keys: Keys, reads: bool, writes: bool) -> Self {
+        self.description.keys.push(KeySpec {
+            keys,
+            reads,
+            writes,
+        });
+        self
+    }
+
+    pub fn category(mut self, category: Categories) -> Self {
+        self.description.categories |= category;
+        self
+    }
+
+    pub fn doc(mut self, summary: &'static str) -> Self {
+        self.description.summary = summary;
+        self
+    }
+}

@@ -1,0 +1,130 @@
+//! Greeting, checking and leaving.
+
+use super::{REDIS_VERSION, client, pubsub, transaction};
+use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
+use crate::commands::{Error, Outcome, Session, parse};
+use crate::resp::Protocol;
+use crate::resp::number::parse_integer;
+use crate::state::ReplyMode;
+use crate::state::description::{Categories, Flags};
+
+#[rustfmt::skip]
+pub fn rows() -> Vec<Row> {
+    let opening = NOSCRIPT | ANY_TIME | FAST | Flags::NO_AUTH | Flags::ALLOW_BUSY;
+    let leaving = opening | Flags::NEVER_QUEUED | Flags::WHILE_SUBSCRIBED;
+    family("connection", Categories::CONNECTION, [
+        server("ping", -1, FAST | Flags::WHILE_SUBSCRIBED, ping).doc("Checks that the server answers."),
+        server("echo", 2, ANY_TIME | FAST, echo).doc("Returns its argument."),
+        server("select", 2, ANY_TIME | FAST, select).doc("Changes the connection's database."),
+        server("hello", -1, opening, hello).doc("Chooses the protocol, and describes the server."),
+        server("reset", 1, leaving, reset).doc("Returns the connection to how it started."),
+        server("quit", -1, leaving, quit).doc("Closes the connection."),
+    ])
+}
+
+fn ping(session: &mut Session<'_>) -> Outcome {
+    let message = match session.args.from(1) {
+        [] => None,
+        [message] => Some(*message),
+        _ => return Err(Error::wrong_arity("ping")),
+    };
+    let client = session.client();
+    let only_takes_messages = client.is_subscribed && client.protocol == Protocol::Resp2;
+    match message {
+        _ if only_takes_messages => session.reply.bulks([b"pong", message.unwrap_or_default()]),
+        Some(message) => session.reply.bulk(message),
+        None => session.reply.simple("PONG"),
+    }
+    Ok(())
+}
+
+fn echo(session: &mut Session<'_>) -> Outcome {
+    session.reply.bulk(session.args[1]);
+    Ok(())
+}
+
+fn select(session: &mut Session<'_>) -> Outcome {
+    session.client().db = parse::db_index(session.args[1], session.server.config.databases)?;
+    session.reply.ok();
+    Ok(())
+}
+
+fn hello(session: &mut Session<'_>) -> Outcome {
+    let protocol = match session.args.get(1).map(|word| parse_integer(word)) {
+        None => session.client().protocol,
+        Some(Some(2)) => Protocol::Resp2,
+        Some(Some(3)) => Protocol::Resp3,
+        Some(Some(_)) => return Err(Error::new("NOPROTO unsupported protocol version")),
+        Some(None) => {
+            return Err(Error::new(
+                "ERR Protocol version is not an integer or out of range",
+            ));
+        }
+    };
+    let (mut user, mut name) = (None, None);
+    let mut words = session.args.from(session.args.len().min(2));
+    while let [option, rest @ ..] = words {
+        words = match (&*parse::keyword(option), rest) {
+            (b"AUTH", [given, _password, rest @ ..]) => {
+                user = Some(*given);
+                rest
+            }
+            (b"SETNAME", [given, rest @ ..]) => {
+                name = Some(client::parse_name(given)?);
+                rest
+            }
+            _ => {
+                return Err(Error::quoting(
+                    "ERR Syntax error in HELLO option '",
+                    option,
+                    "'",
+                ));
+            }
+        };
+    }
+    if user.is_some_and(|user| user != b"default") {
+        return Err(Error::new(
+            "WRONGPASS invalid username-password pair or user is disabled.",
+        ));
+    }
+    if let Some(name) = name {
+        session.client().name = name;
+    }
+    set_protocol(session, protocol);
+
+    let reply = &mut *session.reply;
+    reply.map(7);
+    ["server", "redis", "version", REDIS_VERSION, "proto"]
+        .iter()
+        .for_each(|word| reply.bulk(word));
+    reply.integer(protocol as i64);
+    reply.bulk("id");
+    reply.integer(session.id.number as i64);
+    ["mode", "standalone", "role", "master", "modules"]
+        .iter()
+        .for_each(|word| reply.bulk(word));
+    reply.array(0);
+    Ok(())
+}
+
+fn set_protocol(session: &mut Session<'_>, protocol: Protocol) {
+    session.client().protocol = protocol;
+    session.reply.protocol = protocol;
+}
+
+fn reset(session: &mut Session<'_>) -> Outcome {
+    transaction::end(session);
+    session.server.pubsub.forget(session.id);
+    pubsub::update_subscriber_mode(session);
+    set_protocol(session, Protocol::Resp2);
+    let client = session.client();
+    (client.db, client.reply_mode, client.name) = (0, ReplyMode::On, None);
+    session.reply.simple("RESET");
+    Ok(())
+}
+
+fn quit(session: &mut Session<'_>) -> Outcome {
+    session.server.close_client(session.id);
+    session.reply.ok();
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! The command table: every family's rows, by name and by id.
+
+use std::ops::Deref;
+use std::sync::LazyLock;
+
+use ahash::AHashMap;
+use arrayvec::ArrayVec;
+
+use super::row::{self, ANY_TIME, Handler, Row};
+use super::{Error, Outcome, Session};
+use crate::state::description::{Categories, CommandId, Description, Flags, Keys};
+
+const LONGEST_NAME: usize = 32;
+
+pub struct Command {
+    pub id: CommandId,
+    pub description: Description,
+    pub(super) handler: Handler,
+    /// Whether `args[1]` is a key, for the look-ahead.
+    pub starts_with_key: bool,
+    subcommands: AHashMap<&'static [u8], CommandId>,
+}
+
+struct Table {
+    commands: Vec<Command>,
+    by_name: AHashMap<&'static [u8], CommandId>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let mut table = Table {
+        commands: Vec::new(),
+        by_name: AHashMap::new(),
+    };
+    let mut rows: Vec<Row> = super::data::rows().chain(super::server::rows()).collect();
+    // A container that has a row of its own comes before its subcommands.
+    rows.sort_by_key(|row| row.description.name);
+    rows.into_iter().for_each(|row| table.add(row));
+    table
+});
+
+/// Every command and subcommand, in the order of their ids.
+pub fn all() -> &'static [Command] {
+    &TABLE.commands
+}
+
+pub fn get(id: CommandId) -> &'static Command {
+    &TABLE.commands[usize::from(id.0)]
+}
+
+/// The command with this name, in any letter case.
+#[inline]
+pub fn find(name: &[u8]) -> Option<&'static Command> {
+    find_in(&TABLE.by_name, name)
+}
+
+/// Like [`find`], and takes `client|id` too.
+pub fn find_by_full_name(name: &[u8]) -> Option<&'static Command> {
+    let mut parts = name.splitn(2, |&byte| byte == b'|');
+    let command = find(parts.next()?)?;
+    (parts.next()).map_or(Some(command), |sub| find_in(&command.subcommands, sub))
+}
+
+/// The command or subcommand that a request asks for.
+pub fn lookup(args: &[&[u8]]) -> Option<&'static Command> {
+    let command = find(args.first()?)?;
+    match args.get(1) {
+        Some(sub) if !command.subcommands.is_empty() => find_in(&command.subcommands, sub),
+        _ => Some(command),
+    }
+}
+
+#[inline]
+fn find_in(names: &AHashMap<&'static [u8], CommandId>, name: &[u8]) -> Option<&'static Command> {
+    let mut lower = ArrayVec::<u8, LONGEST_NAME>::try_from(name).ok()?;
+    lower.make_ascii_lowercase();
+    names.get(&*lower).copied().map(get)
+}
+
+impl Command {
+    pub fn is_subcommand(&self) -> bool {
+        self.name.contains('|')
+    }
+
+    /// In alphabetical order.
+    pub fn subcommands(&self) -> Vec<&'static Command> {
+        let mut found: Vec<_> = self.subcommands.values().copied().map(get).collect();
+        found.sort_by_key(|command| command.name);
+        found
+    }
+}
+
+impl Deref for Command {
+    type Target = Description;
+
+    #[inline]
+    fn deref(&self) -> &Description {
+        &self.description
+    }
+}
+
+impl Table {
+    fn add(&mut self, row: Row) {
+        let name = row.description.name;
+        let Some((container, sub)) = name.split_once('|') else {
+            let id = self.push(row);
+            assert!(self.by_name.insert(name.as_bytes(), id).is_none(), "{name}");
+            return;
+        };
+        let container = self.container(container, &row.description);
+        let id = self.push(row);
+        let subcommands = &mut self.commands[container].subcommands;
+        assert!(subcommands.insert(sub.as_bytes(), id).is_none(), "{name}");
+    }
+
+    /// Finds or makes the command that holds subcommands, with its HELP.
+    fn container(&mut self, name: &'static str, first: &Description) -> usize {
+        let in_group = |row| row::family(first.group, Categories::empty(), [row]).remove(0);
+        if !self.by_name.contains_key(name.as_bytes()) {
+            let row = row::server(name, -2, Flags::empty(), |_| Err(Error::SYNTAX));
+            self.add(in_group(row.doc("Holds subcommands.")));
+        }
+        let index = usize::from(self.by_name[name.as_bytes()].0);
+        if self.commands[index].subcommands.is_empty() {
+            let row = row::server(format!("{name}|help").leak(), 2, ANY_TIME, help);
+            let shared = Categories::KEYSPACE
+                | Categories::CONNECTION
+                | Categories::STREAM
+                | Categories::SCRIPTING;
+            let row = row.category(first.categories & shared);
+            let id = self.push(in_group(row.doc("Lists the subcommands.")));
+            self.commands[index].subcommands.insert(b"help", id);
+        }
+        index
+    }
+
+    fn push(&mut self, row: Row) -> CommandId {
+        use Keys::{AllButLast, At, Pairs, Rest};
+        let id = CommandId(self.commands.len() as u16);
+        let first_keys = row.description.keys.first().map(|spec| spec.keys);
+        self.commands.push(Command {
+            id,
+            starts_with_key: matches!(first_keys, Some(At(1) | Rest(1) | Pairs(1) | AllButLast(1))),
+            description: row.description,
+            handler: row.handler,
+            subcommands: AHashMap::new(),
+        });
+        id
+    }
+}
+
+fn help(session: &mut Session<'_>) -> Outcome {
+    let container = find(session.args[0]).ok_or(Error::SYNTAX)?;
+    let (name, subcommands) = (container.name.to_uppercase(), container.subcommands());
+    session.reply.array(1 + 2 * subcommands.len());
+    (session.reply).simple(format!(
+        "{name} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"
+    ));
+    for subcommand in subcommands {
+        (session.reply).simple(subcommand.name[name.len() + 1..].to_uppercase());
+        session.reply.simple(format!("    {}", subcommand.summary));
+    }
+    Ok(())
+}

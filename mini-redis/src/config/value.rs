@@ -1,0 +1,153 @@
+//! How the values of directives are written.
+
+use std::fmt::Display;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::path::PathBuf;
+
+use ae::BackendKind;
+
+use crate::resp::number::parse_integer;
+
+pub(super) trait Syntax<T> {
+    fn parse(&self, text: &str) -> Result<T, String>;
+
+    fn format(&self, value: &T) -> String;
+}
+
+/// With its least and greatest values.
+pub(super) struct Integer(pub i64, pub i64);
+
+impl Integer {
+    fn check<T: TryFrom<i64>>(&self, value: Option<i64>) -> Result<T, String> {
+        let Self(least, greatest) = *self;
+        (value.filter(|value| (least..=greatest).contains(value)))
+            .and_then(|value| value.try_into().ok())
+            .ok_or_else(|| format!("argument must be between {least} and {greatest} inclusive"))
+    }
+}
+
+impl<T: TryFrom<i64> + Display> Syntax<T> for Integer {
+    fn parse(&self, text: &str) -> Result<T, String> {
+        let value = parse_integer(text.as_bytes());
+        self.check(Some(
+            value.ok_or("argument couldn't be parsed into an integer")?,
+        ))
+    }
+
+    fn format(&self, value: &T) -> String {
+        value.to_string()
+    }
+}
+
+/// A number of bytes, with its least and greatest values. `1k` is 1,000 and `1kb` is 1,024.
+pub(super) struct Memory(pub i64, pub i64);
+
+impl Syntax<usize> for Memory {
+    fn parse(&self, text: &str) -> Result<usize, String> {
+        const MALFORMED: &str = "argument must be a memory value";
+        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        let number: u128 = text[..text.len() - unit.len()].parse().or(Err(MALFORMED))?;
+        let unit = match unit.to_ascii_lowercase().as_str() {
+            "" | "b" => 1,
+            "k" => 1_000,
+            "kb" => 1 << 10,
+            "m" => 1_000_000,
+            "mb" => 1 << 20,
+            "g" => 1_000_000_000,
+            "gb" => 1 << 30,
+            _ => return Err(MALFORMED.into()),
+        };
+        Integer(self.0, self.1).check(number.saturating_mul(unit).try_into().ok())
+    }
+
+    fn format(&self, value: &usize) -> String {
+        value.to_string()
+    }
+}
+
+pub(super) struct YesNo;
+
+impl Syntax<bool> for YesNo {
+    fn parse(&self, text: &str) -> Result<bool, String> {
+        match text.to_ascii_lowercase().as_str() {
+            "yes" => Ok(true),
+            "no" => Ok(false),
+            _ => Err("argument must be 'yes' or 'no'".into()),
+        }
+    }
+
+    fn format(&self, value: &bool) -> String {
+        if *value { "yes" } else { "no" }.into()
+    }
+}
+
+/// Empty for none.
+pub(super) struct Path;
+
+impl Syntax<Option<PathBuf>> for Path {
+    fn parse(&self, text: &str) -> Result<Option<PathBuf>, String> {
+        Ok((!text.is_empty()).then(|| text.into()))
+    }
+
+    fn format(&self, value: &Option<PathBuf>) -> String {
+        (value.as_ref()).map_or_else(String::new, |path| path.display().to_string())
+    }
+}
+
+pub(super) struct Backend;
+
+impl Syntax<BackendKind> for Backend {
+    fn parse(&self, text: &str) -> Result<BackendKind, String> {
+        text.parse().map_err(|error| format!("{error}"))
+    }
+
+    fn format(&self, value: &BackendKind) -> String {
+        value.to_string()
+    }
+}
+
+pub(super) struct SavePoints;
+
+impl Syntax<()> for SavePoints {
+    fn parse(&self, text: &str) -> Result<(), String> {
+        (text.is_empty().then_some(())).ok_or_else(|| "snapshots are not supported".into())
+    }
+
+    fn format(&self, (): &()) -> String {
+        String::new()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BindAddress {
+    pub ip: IpAddr,
+    /// Whether to start without it on a machine that does not have it.
+    pub is_optional: bool,
+    written: String,
+}
+
+pub(super) struct Addresses;
+
+impl Syntax<Vec<BindAddress>> for Addresses {
+    fn parse(&self, text: &str) -> Result<Vec<BindAddress>, String> {
+        let parse_one = |word: &str| {
+            let ip = match word.strip_prefix('-').unwrap_or(word) {
+                "*" => Ipv4Addr::UNSPECIFIED.into(),
+                "::*" => Ipv6Addr::UNSPECIFIED.into(),
+                "localhost" => Ipv4Addr::LOCALHOST.into(),
+                ip => ip.parse().or(Err(format!("{ip:?} is not an IP address")))?,
+            };
+            Ok(BindAddress {
+                ip,
+                is_optional: word.starts_with('-'),
+                written: word.into(),
+            })
+        };
+        text.split_ascii_whitespace().map(parse_one).collect()
+    }
+
+    fn format(&self, value: &Vec<BindAddress>) -> String {
+        let words: Vec<_> = value.iter().map(|address| &*address.written).collect();
+        words.join(" ")
+    }
+}

@@ -1,0 +1,28 @@
+//! A Redis-compatible server on the `ae` event loop.
+//!
+//! It promises its flags, its wire protocol and its files, and no Rust API. To read it, start in
+//! `pipeline`, which has a file for each stage of a request. Imports point down this list:
+//!
+//! | module | job |
+//! |---|---|
+//! | `pipeline` | start-up, accept, read, execute, reply, the sleep hooks and cron |
+//! | `commands` | the table, the gate, the call, and a file for each family |
+//! | `state` | what the server holds: clients, and who waits for or watches what |
+//! | `store` | the keyspace and its values |
+//! | `config` | directives and flags |
+//! | `resp` | bytes to arguments, and values to bytes |
+
+#[doc(hidden)]
+pub mod commands;
+#[doc(hidden)]
+pub mod config;
+#[doc(hidden)]
+pub mod glob;
+#[doc(hidden)]
+pub mod pipeline;
+#[doc(hidden)]
+pub mod resp;
+#[doc(hidden)]
+pub mod state;
+#[doc(hidden)]
+pub mod store;

@@ -1,0 +1,110 @@
+//! Listening, and turning a connection into a client.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use ae::net::{Address, Listener, Stream};
+use anyhow::{Context, ensure};
+
+use super::Loop;
+use crate::config::Config;
+use crate::state::{Client, Server};
+
+const TOO_MANY_CLIENTS: &[u8] = b"-ERR max number of clients reached\r\n";
+const PROTECTED: &[u8] = b"-DENIED Redis is running in protected mode because protected mode is \
+    enabled and no password is set for the default user. In this mode connections are only \
+    accepted from the loopback interface. To accept others, set a password, or start the server \
+    with '--protected-mode no' on a network that you trust.\r\n";
+
+/// Opens every configured listener, and returns their addresses for the log.
+pub fn listen(el: &mut Loop, config: &Config) -> anyhow::Result<Vec<String>> {
+    let mut listeners = Vec::new();
+    for bind in config.bind.iter().filter(|_| config.port != 0) {
+        let address = SocketAddr::new(bind.ip, config.port);
+        match Listener::tcp(address) {
+            Err(error) if bind.is_optional && is_missing_address(&error) => {}
+            result => {
+                listeners.push(result.with_context(|| format!("cannot listen on {address}"))?)
+            }
+        }
+    }
+    if let Some(path) = &config.unixsocket {
+        listeners.push(
+            Listener::unix(path).with_context(|| format!("cannot listen on {}", path.display()))?,
+        );
+    }
+    ensure!(
+        !listeners.is_empty(),
+        "nothing to listen on: give a port and an address, or a unixsocket"
+    );
+
+    let mut addresses = Vec::new();
+    for listener in listeners {
+        addresses.push(listener.local_addr()?.to_string());
+        listener.set_backlog(config.tcp_backlog)?;
+        listener.accept_on(el, |el, server, stream| {
+            if let Err(error) = stream.and_then(|stream| accept(el, server, stream)) {
+                log::warn!("Cannot accept a client: {error}");
+            }
+        })?;
+    }
+    Ok(addresses)
+}
+
+fn is_missing_address(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::AddrNotAvailable || error.raw_os_error() == Some(libc::EAFNOSUPPORT)
+}
+
+fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<()> {
+    // A client that has already left has no address, and needs no answer.
+    let Ok(peer) = stream.peer_addr() else {
+        return Ok(());
+    };
+    if let Some(message) = refusal(&server.config, server.connections.len(), &peer) {
+        server.stats.connections_rejected += 1;
+        stream.refuse(message);
+        return Ok(());
+    }
+    let keepalive = Some(server.config.tcp_keepalive).filter(|&seconds| seconds > 0);
+    stream.set_nodelay(true)?;
+    stream.set_keepalive(keepalive.map(Duration::from_secs))?;
+
+    let client = server.clients.add(Client {
+        created_at: server.now(),
+        active_at: server.now(),
+        ..Client::default()
+    });
+    let connection = server.connections.add(el, stream, client);
+    server.clients[client].connection =
+        Some(connection.inspect_err(|_| server.remove_client(client))?);
+    server.update_output_limit(client);
+    server.stats.connections_received += 1;
+    Ok(())
+}
+
+fn refusal(config: &Config, connected: usize, peer: &Address) -> Option<&'static [u8]> {
+    let is_remote = matches!(peer, Address::Tcp(peer) if !peer.ip().is_loopback());
+    if connected >= config.maxclients {
+        Some(TOO_MANY_CLIENTS)
+    } else {
+        (config.protected_mode && is_remote).then_some(PROTECTED)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn protected_mode_refuses_only_other_machines() {
+        let mut config = Config::default();
+        let tcp = |address: &str| Address::Tcp(address.parse().unwrap());
+        for local in [tcp("127.0.0.2:1"), tcp("[::1]:1"), Address::Unix("".into())] {
+            assert_eq!(refusal(&config, 0, &local), None);
+        }
+        assert_eq!(refusal(&config, 0, &tcp("192.0.2.1:1")), Some(PROTECTED));
+        config.protected_mode = false;
+        assert_eq!(refusal(&config, 0, &tcp("192.0.2.1:1")), None);
+    }
+}

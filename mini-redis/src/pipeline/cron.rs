@@ -1,0 +1,61 @@
+//! Housekeeping, `hz` times a second. Each job has a time budget, so that no client waits for it.
+
+use std::time::{Duration, Instant};
+
+use ae::Next;
+
+use super::Loop;
+use crate::commands;
+use crate::state::Server;
+
+const EXPIRY_BUDGET: Duration = Duration::from_millis(1);
+const RESIZE_BUDGET: Duration = Duration::from_millis(1);
+
+pub fn start(el: &mut Loop) {
+    let mut tick = 0;
+    el.create_time_event(Duration::ZERO, move |_, server: &mut Server, _| {
+        let hz = server.config.hz;
+        tick = (tick + 1) % hz;
+        expire_keys(server, EXPIRY_BUDGET);
+        resize_tables(server);
+        close_idle_clients(server, tick);
+        if tick == 0 {
+            server.connections.trim_buffers();
+            server.spare_reply.shrink();
+        }
+        Next::After(Duration::from_secs(1) / hz)
+    });
+}
+
+/// Removes expired keys that nobody looks up.
+pub fn expire_keys(server: &mut Server, budget: Duration) {
+    server.update_clock();
+    server.is_expiry_behind = !server.keyspace.sweep_expired(Instant::now() + budget);
+    server.announce_changes();
+    commands::serve_blocked_clients(server, &mut |_| {});
+}
+
+/// Commands move a resize along as they add and remove keys. This finishes one that they left.
+fn resize_tables(server: &mut Server) {
+    let give_up_at = Instant::now() + RESIZE_BUDGET;
+    while server.keyspace.resize_some() && Instant::now() < give_up_at {}
+}
+
+/// Looks at each client once a second. One that waits for a key or a message is not idle.
+fn close_idle_clients(server: &mut Server, tick: u32) {
+    if server.config.timeout == 0 {
+        return;
+    }
+    let idle_since = server.now() - server.config.timeout * 1000;
+    let share = server
+        .clients
+        .share(tick as usize, server.config.hz as usize);
+    let idle = share.filter(|&id| {
+        let client = &server.clients[id];
+        let is_waiting = client.blocked.is_some() || client.is_subscribed;
+        client.connection.is_some() && !is_waiting && client.active_at < idle_since
+    });
+    for client in idle.collect::<Vec<_>>() {
+        server.kill_client(client);
+    }
+}

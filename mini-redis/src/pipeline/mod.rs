@@ -1,0 +1,21 @@
+//! The life of a request, a file for each stage, in the order to read them:
+//!
+//! 1. `startup` builds the loop, and installs everything below.
+//! 2. `accept` turns a connection into a client.
+//! 3. `read` is handed the bytes that a client sent.
+//! 4. `execute` parses them, looks ahead, and runs the commands.
+//! 5. `reply` queues the answers.
+//! 6. `sleep` has the hooks. Before the loop sleeps, the answers are written.
+//! 7. `cron` does the housekeeping.
+
+mod accept;
+mod cron;
+mod execute;
+mod read;
+mod reply;
+mod sleep;
+mod startup;
+
+pub use startup::run;
+
+type Loop = ae::EventLoop<crate::state::Server>;

@@ -1,0 +1,66 @@
+//! What a client's connection reports: bytes, their end, and its closing.
+//!
+//! `ae::net` does the reading, 16 KiB at a time into a pooled buffer that an idle client gives back.
+
+use ae::Flags;
+use ae::net::{CloseReason, ConnectionId, Connections, Handler, Input};
+
+use super::{Loop, execute, reply};
+use crate::state::{ClientId, Server};
+
+impl Handler for Server {
+    type Data = ClientId;
+
+    #[inline]
+    fn connections(&mut self) -> &mut Connections<ClientId> {
+        &mut self.connections
+    }
+
+    fn on_data(&mut self, el: &mut Loop, connection: ConnectionId, input: &mut Input) {
+        let Some(&client) = self.connections.data(connection) else {
+            return;
+        };
+        let mut reply = reply::begin(self, client);
+        execute::requests(self, client, input, &mut reply, &mut |server| {
+            turn_loop(el, server)
+        });
+        if input.len() + self.held_bytes(client) > self.config.client_query_buffer_limit {
+            log_closing(client, &CloseReason::InputLimit);
+            self.kill_client(client);
+        }
+        reply::end(self, client, reply);
+    }
+
+    /// The replies so far are still sent. A blocked client stops waiting, and so takes nothing.
+    fn on_eof(&mut self, _: &mut Loop, connection: ConnectionId) {
+        if let Some(&client) = self.connections.data(connection) {
+            self.close_client(client);
+        }
+    }
+
+    fn on_close(&mut self, _: &mut Loop, _: ConnectionId, id: ClientId, reason: CloseReason) {
+        log_closing(id, &reason);
+        let client = &mut self.clients[id];
+        (client.connection, client.is_closing) = (None, true);
+        // If a command of its own is turning the loop, `reply::end` removes it afterwards.
+        if !client.is_executing {
+            self.remove_client(id);
+        }
+    }
+}
+
+fn turn_loop(el: &mut Loop, server: &mut Server) {
+    let flags = Flags::FILE_EVENTS | Flags::DONT_WAIT;
+    if let Err(error) = el.process_events(server, flags) {
+        el.stop_with_error(error);
+    }
+    ae::net::flush(el, server);
+}
+
+fn log_closing(client: ClientId, reason: &CloseReason) {
+    let level = match reason {
+        CloseReason::InputLimit | CloseReason::OutputLimit => log::Level::Warn,
+        _ => log::Level::Debug,
+    };
+    log::log!(level, "Closed client {}: {reason}", client.number);
+}

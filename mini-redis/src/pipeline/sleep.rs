@@ -1,0 +1,84 @@
+//! The hooks on either side of the loop's sleep.
+
+use std::mem;
+use std::time::{Duration, Instant};
+
+use ae::Next;
+
+use super::{Loop, cron};
+use crate::state::{ClientId, Request, Server};
+
+/// The work that is done once for all the clients of an iteration.
+pub fn before(el: &mut Loop, server: &mut Server) {
+    if server.is_expiry_behind {
+        // In proportion to the commands' time, so that it keeps up with a flood of new keys.
+        let budget = server.woke_at.elapsed() / 2;
+        cron::expire_keys(
+            server,
+            budget.clamp(Duration::from_millis(1), Duration::from_millis(25)),
+        );
+    }
+    // Writes the replies, and removes the clients that have closed.
+    ae::net::flush(el, server);
+    carry_out_requests(el, server);
+    free_garbage(el, server);
+    el.set_dont_wait(server.is_expiry_behind);
+}
+
+pub fn after(_: &mut Loop, server: &mut Server) {
+    server.woke_at = Instant::now();
+    server.update_clock();
+}
+
+fn carry_out_requests(el: &mut Loop, server: &mut Server) {
+    while let Some(request) = server.requests.pop() {
+        match request {
+            Request::StartTimeout {
+                client,
+                ticket,
+                after,
+            } => start_timeout(el, server, client, ticket, after),
+            Request::CancelTimer(timer) => _ = el.delete_time_event(timer),
+        }
+    }
+}
+
+fn start_timeout(
+    el: &mut Loop,
+    server: &mut Server,
+    client: ClientId,
+    ticket: u64,
+    after: Duration,
+) {
+    // The wait may have ended since the request, or may end in the iteration that the timer fires in.
+    let is_current = move |server: &Server| {
+        let blocked = server
+            .clients
+            .get(client)
+            .and_then(|client| client.blocked.as_ref());
+        blocked.is_some_and(|blocked| blocked.ticket == ticket)
+    };
+    if is_current(server)
+        && let Some(blocked) = &mut server.clients[client].blocked
+    {
+        blocked.timer = Some(el.create_time_event(after, move |_, server, _| {
+            if is_current(server) {
+                server.time_out(client);
+            }
+            Next::Stop
+        }));
+    }
+}
+
+fn free_garbage(el: &mut Loop, server: &mut Server) {
+    if server.keyspace.garbage.is_empty() {
+        return;
+    }
+    let garbage = mem::take(&mut server.keyspace.garbage);
+    if let Err(error) = server
+        .janitor
+        .spawn(el, move || drop(garbage), |_, _, ()| {})
+    {
+        log::warn!("Freed large values in the foreground: {error}");
+    }
+}

@@ -1,0 +1,95 @@
+//! From a configuration to a running loop, and back out.
+
+use ae::{EventLoop, Signal, Signals};
+use anyhow::{Context, ensure};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+use super::{Loop, accept, cron, sleep};
+use crate::config::Config;
+use crate::state::Server;
+
+/// Descriptors for everything but clients: listeners, files and the loop itself.
+const RESERVED_FDS: usize = 32;
+
+/// Serves until a signal says to stop.
+pub fn run(mut config: Config) -> anyhow::Result<()> {
+    env_logger::Builder::new()
+        .filter_level(log::LevelFilter::Info)
+        .format_timestamp_millis()
+        .format_target(false)
+        .target(env_logger::Target::Stdout)
+        .init();
+
+    let backend = config
+        .backend
+        .open()
+        .context("cannot start the event loop")?;
+    config.maxclients = fit_clients(config.maxclients, backend.fd_limit())?;
+    let set_size = (config.maxclients + 4 * RESERVED_FDS).min(backend.fd_limit());
+    let mut el = EventLoop::with_backend(backend);
+    el.resize_set(set_size)?;
+    let mut server = Server::new(config)?;
+
+    watch_signals(&mut el).context("cannot watch for signals")?;
+    let addresses = accept::listen(&mut el, &server.config)?;
+    el.set_before_sleep(sleep::before);
+    el.set_after_sleep(sleep::after);
+    cron::start(&mut el);
+
+    log::info!(
+        "Ready to accept connections on {} (mini-redis {}, {} backend)",
+        addresses.join(", "),
+        env!("CARGO_PKG_VERSION"),
+        el.backend_name(),
+    );
+    let result = el.run(&mut server).context("the event loop failed");
+    shut_down(&mut el, server);
+    result
+}
+
+/// Raises the limit on open files as far as `wanted` clients need, and returns how many fit.
+fn fit_clients(wanted: usize, backend_limit: usize) -> anyhow::Result<usize> {
+    let needed = (wanted + RESERVED_FDS) as libc::rlim_t;
+    let (mut soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    if soft < needed && setrlimit(Resource::RLIMIT_NOFILE, needed.min(hard), hard).is_ok() {
+        soft = needed.min(hard);
+    }
+    let descriptors = backend_limit.min(soft.min(needed) as usize);
+    let fitting = descriptors.saturating_sub(RESERVED_FDS);
+    ensure!(
+        fitting > 0,
+        "a limit of {descriptors} open files leaves none for clients"
+    );
+    if fitting < wanted {
+        log::warn!(
+            "maxclients is lowered from {wanted} to {fitting}, to fit in {descriptors} open files"
+        );
+    }
+    Ok(fitting)
+}
+
+/// SIGPIPE needs nothing: every Rust program starts with it ignored.
+fn watch_signals(el: &mut Loop) -> std::io::Result<Signals> {
+    Signals::watch(
+        el,
+        &[Signal::INT, Signal::TERM, Signal::HUP],
+        |el, _, signal| {
+            if signal != Signal::HUP {
+                log::warn!("Received {signal}, shutting down");
+                el.stop();
+            }
+        },
+    )
+}
+
+fn shut_down(el: &mut Loop, mut server: Server) {
+    sleep::before(el, &mut server);
+    if let Some(path) = &server.config.unixsocket
+        && let Err(error) = std::fs::remove_file(path)
+    {
+        log::warn!("Cannot remove {}: {error}", path.display());
+    }
+    // The system frees millions of keys faster than their destructors would.
+    std::mem::forget(server);
+    log::info!("Stopped");
+}

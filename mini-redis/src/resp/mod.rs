@@ -1,0 +1,15 @@
+//! The wire protocol: bytes to arguments, and values to bytes. There is no I/O here.
+
+mod args;
+pub mod inline;
+pub mod number;
+mod parser;
+mod reply;
+#[cfg(test)]
+mod tests;
+mod whole;
+
+pub use args::{Args, LARGE_ARGUMENT, OwnedArgs, Words};
+pub use parser::{Limits, Parser, ProtocolError, Source};
+pub use reply::{MOST_REPLY_BYTES, Mark, Part, Protocol, Reply};
+pub use whole::parse_whole;

@@ -1,0 +1,58 @@
+//! Telling everybody who cares what has happened to the keyspace.
+
+use std::mem;
+
+use super::Server;
+use super::pubsub::Scope;
+use crate::store::{Change, Event};
+
+impl Server {
+    /// Call it after anything that may have changed a key, a lookup included.
+    #[inline]
+    pub fn announce_changes(&mut self) {
+        if self.keyspace.changes.is_empty() {
+            return;
+        }
+        let has_audience = !self.watches.is_empty()
+            || !self.blocking.is_empty()
+            || !self.config.notify_keyspace_events.is_empty();
+        if has_audience {
+            let changes = mem::take(&mut self.keyspace.changes);
+            changes.iter().for_each(|change| self.announce(change));
+            self.keyspace.changes = changes;
+        }
+        self.keyspace.changes.clear();
+    }
+
+    fn announce(&mut self, change: Change<&[u8]>) {
+        match change {
+            Change::Key { db, key, event } => {
+                if event.modifies() {
+                    self.watches.touch_key(db, key);
+                    self.blocking.signal_key(db, key);
+                }
+                self.notify(db, key, event);
+            }
+            Change::Database { db } => {
+                (self.watches).touch_database(db, &self.keyspace.databases()[db]);
+                self.blocking.signal_database(db);
+            }
+        }
+    }
+
+    /// Publishes a keyspace notification.
+    fn notify(&mut self, db: usize, key: &[u8], event: Event) {
+        let (wanted, name) = (self.config.notify_keyspace_events, event.name.as_bytes());
+        if !wanted.has(event.class) {
+            return;
+        }
+        for (letter, prefix, subject, message) in
+            [(b'K', "keyspace", key, name), (b'E', "keyevent", name, key)]
+        {
+            if wanted.has(letter) {
+                let channel = [format!("__{prefix}@{db}__:").as_bytes(), subject].concat();
+                self.publish(Scope::Channel, &channel, message);
+            }
+        }
+    }
+}

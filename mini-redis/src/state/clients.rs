@@ -1,0 +1,136 @@
+//! The clients, and what each has set for itself.
+
+use std::ops::{Index, IndexMut};
+
+use ae::net::ConnectionId;
+use slab::Slab;
+
+use super::blocking::Blocked;
+use super::description::CommandId;
+use crate::resp::{OwnedArgs, Parser, Protocol, Reply};
+
+/// Ordered by age, and never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientId {
+    /// As CLIENT ID gives it.
+    pub number: u64,
+    slot: usize,
+}
+
+/// What few clients use is boxed, to keep an idle one small.
+#[derive(Default)]
+pub struct Client {
+    /// `None` for a client that only exists to run commands, such as those of a log.
+    pub connection: Option<ConnectionId>,
+    pub db: usize,
+    pub protocol: Protocol,
+    pub reply_mode: ReplyMode,
+    pub name: Option<Box<str>>,
+    pub library_name: Option<Box<str>>,
+    pub library_version: Option<Box<str>>,
+    /// Unix milliseconds.
+    pub created_at: i64,
+    pub active_at: i64,
+    pub last_command: Option<CommandId>,
+    /// Holds a request that has partly arrived.
+    pub parser: Option<Box<Parser>>,
+    pub transaction: Option<Box<Transaction>>,
+    pub blocked: Option<Box<Blocked>>,
+    pub is_subscribed: bool,
+    /// Its commands are running, and their replies are not yet queued on its connection.
+    pub is_executing: bool,
+    /// Messages for it that came up meanwhile, which follow the current reply.
+    pub held_pushes: Option<Box<Reply>>,
+    /// It runs no more commands, and closes after the replies so far.
+    pub is_closing: bool,
+}
+
+impl Client {
+    #[inline]
+    pub fn takes_requests(&self) -> bool {
+        !self.is_closing && self.blocked.is_none()
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum ReplyMode {
+    #[default]
+    On,
+    Off,
+    SkipNext,
+}
+
+/// The commands between MULTI and EXEC.
+#[derive(Default)]
+pub struct Transaction {
+    pub commands: Vec<(CommandId, OwnedArgs)>,
+    pub footprint: usize,
+    /// A command was refused, so EXEC will be.
+    pub is_spoiled: bool,
+}
+
+#[derive(Default)]
+pub struct Clients {
+    slots: Slab<(u64, Client)>,
+    last_number: u64,
+}
+
+impl Clients {
+    pub fn add(&mut self, client: Client) -> ClientId {
+        self.last_number += 1;
+        let number = self.last_number;
+        let slot = self.slots.insert((number, client));
+        ClientId { number, slot }
+    }
+
+    pub(super) fn remove(&mut self, id: ClientId) {
+        self.slots.remove(id.slot);
+    }
+
+    #[inline]
+    pub fn get(&self, id: ClientId) -> Option<&Client> {
+        let (number, client) = self.slots.get(id.slot)?;
+        (*number == id.number).then_some(client)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, id: ClientId) -> Option<&mut Client> {
+        let (number, client) = self.slots.get_mut(id.slot)?;
+        (*number == id.number).then_some(client)
+    }
+
+    pub fn with_number(&self, number: u64) -> Option<ClientId> {
+        self.iter().map(|(id, _)| id).find(|id| id.number == number)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (ClientId, &Client)> {
+        (self.slots.iter()).map(|(slot, &(number, ref client))| (ClientId { number, slot }, client))
+    }
+
+    /// One of `parts` shares of the clients, for work that is spread over time.
+    pub fn share(&self, part: usize, parts: usize) -> impl Iterator<Item = ClientId> {
+        (part..self.slots.capacity())
+            .step_by(parts)
+            .filter_map(|slot| {
+                let number = self.slots.get(slot)?.0;
+                Some(ClientId { number, slot })
+            })
+    }
+}
+
+/// For a client that is known to exist, such as the one whose command is running.
+impl Index<ClientId> for Clients {
+    type Output = Client;
+
+    #[inline]
+    fn index(&self, id: ClientId) -> &Client {
+        self.get(id).expect("the client exists")
+    }
+}
+
+impl IndexMut<ClientId> for Clients {
+    #[inline]
+    fn index_mut(&mut self, id: ClientId) -> &mut Client {
+        self.get_mut(id).expect("the client exists")
+    }
+}

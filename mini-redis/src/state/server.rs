@@ -1,0 +1,111 @@
+//! The event loop's state: everything, in one struct that callbacks borrow.
+
+use std::io;
+use std::time::{Duration, Instant, SystemTime};
+
+use ae::net::Connections;
+use ae::{Pool, TimerId};
+
+use super::blocking::Blocking;
+use super::pubsub::PubSub;
+use super::watch::Watches;
+use super::{ClientId, Clients, Journal, Stats};
+use crate::config::Config;
+use crate::resp::Reply;
+use crate::store::Keyspace;
+
+pub struct Server {
+    pub config: Config,
+    pub keyspace: Keyspace,
+    pub journal: Journal,
+    pub clients: Clients,
+    pub connections: Connections<ClientId>,
+    pub blocking: Blocking,
+    pub watches: Watches,
+    pub pubsub: PubSub,
+    pub stats: Stats,
+    /// What lower layers want from the event loop. The pipeline carries it out before sleep.
+    pub requests: Vec<Request>,
+    /// Lent to each client in turn, while its commands run.
+    pub spare_reply: Reply,
+    /// Frees large values.
+    pub janitor: Pool<Self>,
+    /// When the loop last woke.
+    pub woke_at: Instant,
+    /// The sweep for expired keys ran out of time, so it carries on before each sleep.
+    pub is_expiry_behind: bool,
+}
+
+pub enum Request {
+    /// Time out the wait with this ticket.
+    StartTimeout {
+        client: ClientId,
+        ticket: u64,
+        after: Duration,
+    },
+    CancelTimer(TimerId),
+}
+
+impl Server {
+    pub fn new(config: Config) -> io::Result<Self> {
+        let mut server = Self {
+            keyspace: Keyspace::new(config.databases),
+            journal: Journal::default(),
+            clients: Clients::default(),
+            connections: Connections::new(),
+            blocking: Blocking::new(config.databases),
+            watches: Watches::new(config.databases),
+            pubsub: PubSub::default(),
+            stats: Stats::default(),
+            requests: Vec::new(),
+            spare_reply: Reply::default(),
+            janitor: Pool::new(1)?,
+            woke_at: Instant::now(),
+            is_expiry_behind: false,
+            config,
+        };
+        server.apply_config();
+        server.update_clock();
+        Ok(server)
+    }
+
+    /// Hands settings to the parts that keep a copy.
+    pub fn apply_config(&mut self) {
+        self.config.hz = self.config.hz.clamp(1, 500);
+        (self.connections).set_input_limit(self.config.client_query_buffer_limit);
+        let events = self.config.notify_keyspace_events;
+        self.keyspace.records_new_and_missed = events.has(b'n') || events.has(b'm');
+    }
+
+    pub fn update_clock(&mut self) {
+        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        self.keyspace.now = since_epoch.as_millis() as i64;
+    }
+
+    /// The cached time of day, in Unix milliseconds.
+    #[inline]
+    pub fn now(&self) -> i64 {
+        self.keyspace.now
+    }
+
+    /// Takes a client out of every registry. Its connection has closed.
+    pub fn remove_client(&mut self, client: ClientId) {
+        self.stop_waiting(client);
+        self.watches.forget(client);
+        self.pubsub.forget(client);
+        self.clients.remove(client);
+    }
+
+    /// What a client makes the server hold between requests, which `client-query-buffer-limit`
+    /// bounds.
+    pub fn held_bytes(&self, id: ClientId) -> usize {
+        let client = &self.clients[id];
+        client
+            .parser
+            .as_ref()
+            .map_or(0, |parser| parser.footprint())
+            + (client.transaction.as_ref()).map_or(0, |transaction| transaction.footprint)
+            + self.watches.footprint(id)
+            + self.pubsub.footprint(id)
+    }
+}

@@ -1,0 +1,124 @@
+//! The record of what a command did to the keyspace.
+//!
+//! Every change passes through here. The store only notes it; after the command, whoever cares is
+//! told: watchers, blocked clients, subscribers, the log.
+
+/// What happened to a key, in the words of keyspace notifications.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// The letter in `notify-keyspace-events` that turns it on.
+    pub class: u8,
+    pub name: &'static str,
+}
+
+impl Event {
+    pub const DEL: Self = Self::generic("del");
+    pub const EXPIRE: Self = Self::generic("expire");
+    pub const PERSIST: Self = Self::generic("persist");
+    pub const EXPIRED: Self = Self::new(b'x', "expired");
+    pub const EVICTED: Self = Self::new(b'e', "evicted");
+    /// These two are only for notifications: they change nothing themselves.
+    pub const NEW: Self = Self::new(b'n', "new");
+    pub const MISS: Self = Self::new(b'm', "keymiss");
+
+    pub const fn generic(name: &'static str) -> Self {
+        Self::new(b'g', name)
+    }
+
+    pub const fn string(name: &'static str) -> Self {
+        Self::new(b'$', name)
+    }
+
+    pub const fn list(name: &'static str) -> Self {
+        Self::new(b'l', name)
+    }
+
+    pub const fn set(name: &'static str) -> Self {
+        Self::new(b's', name)
+    }
+
+    pub const fn hash(name: &'static str) -> Self {
+        Self::new(b'h', name)
+    }
+
+    pub const fn sorted_set(name: &'static str) -> Self {
+        Self::new(b'z', name)
+    }
+
+    pub const fn stream(name: &'static str) -> Self {
+        Self::new(b't', name)
+    }
+
+    const fn new(class: u8, name: &'static str) -> Self {
+        Self { class, name }
+    }
+
+    /// Whether the key's value or deadline is different now.
+    pub fn modifies(self) -> bool {
+        !matches!(self.class, b'n' | b'm')
+    }
+
+    /// Whether the server removed the key of its own accord, and no command did.
+    pub fn is_spontaneous(self) -> bool {
+        matches!(self.class, b'x' | b'e')
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change<K> {
+    Key {
+        db: usize,
+        key: K,
+        event: Event,
+    },
+    /// The database was emptied, or swapped with another.
+    Database {
+        db: usize,
+    },
+}
+
+#[derive(Default)]
+pub struct Changes {
+    /// With each key's length.
+    list: Vec<Change<usize>>,
+    /// The keys, end to end, so that noting one allocates nothing.
+    keys: Vec<u8>,
+}
+
+impl Changes {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn push_key(&mut self, db: usize, key: &[u8], event: Event) {
+        self.keys.extend_from_slice(key);
+        let key = key.len();
+        self.list.push(Change::Key { db, key, event });
+    }
+
+    pub(super) fn push_database(&mut self, db: usize) {
+        self.list.push(Change::Database { db });
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Change<&[u8]>> {
+        let mut keys = &self.keys[..];
+        self.list.iter().map(move |change| match *change {
+            Change::Database { db } => Change::Database { db },
+            Change::Key { db, key, event } => {
+                let key = keys.split_off(..key).unwrap_or_default();
+                Change::Key { db, key, event }
+            }
+        })
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        const KEPT: usize = 4096;
+        self.list.clear();
+        self.keys.clear();
+        self.list.shrink_to(KEPT);
+        self.keys.shrink_to(16 * KEPT);
+    }
+}

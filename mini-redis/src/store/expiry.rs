@@ -1,0 +1,113 @@
+//! Removing keys whose time is up: when they are looked up, and by a sweep for the rest.
+
+use std::time::Instant;
+
+use super::{Entry, Event, Key, Keyspace};
+
+/// How many keys or blocks the sweep handles between looks at the clock.
+const STEPS_PER_CLOCK_READ: usize = 64;
+
+impl Keyspace {
+    #[inline]
+    pub fn has_expired(&self, entry: &Entry) -> bool {
+        entry.expires_at().is_some_and(|at| at < self.now)
+    }
+
+    /// Whether a command that sets this deadline should delete the key instead.
+    pub fn is_past(&self, deadline: i64) -> bool {
+        deadline <= self.now
+    }
+
+    #[inline]
+    pub fn expire_if_due(&mut self, key: Key<'_>) {
+        let database = self.database();
+        if database.expiring() > 0
+            && (database.table.get(key)).is_some_and(|entry| self.has_expired(entry))
+            && let Some(entry) = self.databases[self.selected].remove(key)
+        {
+            self.record_expiry(self.selected, entry);
+        }
+    }
+
+    /// Carries on a pass over all databases, removing expired keys. Returns false if `give_up_at`
+    /// came before the end of the pass.
+    pub fn sweep_expired(&mut self, give_up_at: Instant) -> bool {
+        loop {
+            for _ in 0..STEPS_PER_CLOCK_READ {
+                let (db, block) = self.sweep;
+                let Some(database) = self.databases.get_mut(db) else {
+                    self.sweep = (0, 0);
+                    return true;
+                };
+                if let Some(slot) = database.deadlines.expired_in(block, self.now) {
+                    let entry = database.remove_listed(slot);
+                    self.record_expiry(db, entry);
+                } else if block + 1 < database.deadlines.block_count() {
+                    self.sweep = (db, block + 1);
+                } else {
+                    self.sweep = (db + 1, 0);
+                }
+            }
+            if Instant::now() >= give_up_at {
+                return false;
+            }
+        }
+    }
+
+    #[cold]
+    fn record_expiry(&mut self, db: usize, entry: Entry) {
+        self.stats.expired += 1;
+        self.changes.push_key(db, entry.key(), Event::EXPIRED);
+        self.discard(entry);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::store::Text;
+
+    #[test]
+    fn a_sweep_removes_exactly_the_expired_keys() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut keyspace = Keyspace::new(2);
+        keyspace.select(1);
+        let mut model: HashMap<[u8; 2], Option<i64>> = HashMap::new();
+        for _ in 0..200 {
+            for _ in 0..200 {
+                let name = random.u16(..2_000).to_le_bytes();
+                let key = Key::new(&name);
+                if random.u8(..5) == 0 {
+                    assert_eq!(
+                        keyspace.remove(key).is_some(),
+                        model.remove(&name).is_some()
+                    );
+                    continue;
+                }
+                let deadline = (random.u8(..4) > 0).then(|| keyspace.now + random.i64(0..300));
+                keyspace.insert_string(key, Text::Borrowed(&[0; 50][..random.usize(..50)]));
+                keyspace.set_deadline(key, deadline);
+                model.insert(name, deadline);
+            }
+            keyspace.now += 10;
+            model.retain(|_, deadline| deadline.is_none_or(|at| at >= keyspace.now));
+            assert!(keyspace.sweep_expired(Instant::now() + Duration::from_secs(600)));
+
+            let database = keyspace.database();
+            assert_eq!(database.table().len(), model.len());
+            let deadlines: Vec<i64> = model.values().flatten().copied().collect();
+            assert_eq!(database.expiring(), deadlines.len());
+            let average = deadlines
+                .iter()
+                .sum::<i64>()
+                .checked_div(deadlines.len() as i64);
+            assert_eq!(database.average_deadline(), average);
+            for entry in database.table().iter() {
+                assert_eq!(model[entry.key()], entry.expires_at());
+            }
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The data: tables, values and deadlines. Nothing here knows of sockets or clients.
+
+mod changes;
+mod database;
+mod deadlines;
+mod entry;
+mod expiry;
+mod keyspace;
+mod object;
+mod prefetch;
+pub mod string;
+mod table;
+
+pub use changes::{Change, Changes, Event};
+pub use database::Database;
+pub use entry::{Entry, MOST_INLINE};
+pub use keyspace::{Garbage, Keyspace, KeyspaceStats, WrongType};
+pub use object::{Kind, Object};
+pub use string::Text;
+pub use table::{Item, Key, Table};

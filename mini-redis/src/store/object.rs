@@ -1,0 +1,86 @@
+//! The types of value, and the forms that large ones take.
+
+use std::sync::Arc;
+
+use super::Entry;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Kind {
+    String,
+    List,
+    Set,
+    SortedSet,
+    Hash,
+    Stream,
+}
+
+impl Kind {
+    #[inline]
+    pub(super) fn from_bits(bits: u8) -> Self {
+        match bits {
+            0 => Self::String,
+            1 => Self::List,
+            2 => Self::Set,
+            3 => Self::SortedSet,
+            4 => Self::Hash,
+            _ => Self::Stream,
+        }
+    }
+
+    /// As TYPE gives it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::String => "string",
+            Self::List => "list",
+            Self::Set => "set",
+            Self::SortedSet => "zset",
+            Self::Hash => "hash",
+            Self::Stream => "stream",
+        }
+    }
+}
+
+/// A value that is too large to be packed into its [`Entry`](super::Entry).
+#[derive(Clone)]
+pub enum Object {
+    /// Shared with the request that brought it, and with replies that are still being sent.
+    String(Arc<Vec<u8>>),
+}
+
+impl Object {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::String(_) => Kind::String,
+        }
+    }
+
+    /// Roughly the memory behind it. It takes constant time, so it may go by a sample.
+    pub fn heap_bytes(&self) -> usize {
+        match self {
+            Self::String(bytes) => bytes.capacity(),
+        }
+    }
+
+    /// Roughly how many allocations dropping it frees.
+    pub fn free_effort(&self) -> usize {
+        match self {
+            // Returning pages to the system takes time too.
+            Self::String(bytes) => bytes.capacity() / (64 << 10),
+        }
+    }
+}
+
+impl Entry {
+    /// Redis's name for the nearest of its own encodings, for OBJECT ENCODING.
+    pub fn encoding(&self) -> &'static str {
+        match self.kind() {
+            Kind::String => super::string::encoding(self),
+            Kind::List => "listpack",
+            Kind::Set => "listpack",
+            Kind::SortedSet => "listpack",
+            Kind::Hash => "listpack",
+            Kind::Stream => "stream",
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! The hash table of the keyspace, and of large hashes, sets and sorted sets.
+//!
+//! A key's hash gives it a *position* in `0..2^52`, and the buckets divide that range evenly, in
+//! order. Three things follow:
+//!
+//! - Any number of buckets works, so the table grows by a third and wastes little.
+//! - A resize is a sweep through the positions, a few buckets at a time. Keys behind the sweep are
+//!   in the new array and the rest in the old, so a lookup reads one bucket even then.
+//! - A SCAN cursor is a position, which means the same whatever the size.
+
+mod array;
+mod bucket;
+#[cfg(test)]
+mod tests;
+
+use std::hash::{BuildHasher, Hasher};
+use std::mem;
+use std::sync::LazyLock;
+
+use array::Array;
+use bucket::Bucket;
+
+use super::prefetch::prefetch;
+
+/// JavaScript clients round cursors from 2^53 up.
+const POSITION_BITS: u32 = 52;
+const END: u64 = 1 << POSITION_BITS;
+
+/// The table grows past this many items a bucket, and shrinks below a quarter of it.
+const MOST_LOAD: usize = 6;
+
+/// Keyed at random, so that a client cannot choose keys that collide.
+static HASHER: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::new);
+
+/// A key and its hash, which is computed once however many tables it is looked up in.
+#[derive(Clone, Copy, Debug)]
+pub struct Key<'a> {
+    pub bytes: &'a [u8],
+    pub hash: u64,
+}
+
+impl<'a> Key<'a> {
+    #[inline]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let mut hasher = HASHER.build_hasher();
+        hasher.write(bytes);
+        let hash = hasher.finish();
+        Self { bytes, hash }
+    }
+}
+
+/// What a table holds. It must be the size of a pointer.
+pub trait Item {
+    fn key(&self) -> &[u8];
+
+    /// Starts loading the memory that `key` reads.
+    fn prefetch(&self);
+}
+
+pub struct Table<T> {
+    buckets: Array<T>,
+    /// During a resize, the array that still holds the positions from `swept` up.
+    old: Option<Array<T>>,
+    swept: u64,
+    len: usize,
+    /// Gives each table an order of its own. Otherwise copying one table to another would fill the
+    /// new one from one end, in chains.
+    salt: u64,
+}
+
+impl<T: Item> Table<T> {
+    pub fn with_capacity(items: usize) -> Self {
+        let mut buckets = Array::unallocated(items / MOST_LOAD + 1);
+        buckets.allocate_through(buckets.count - 1);
+        Self {
+            buckets,
+            old: None,
+            swept: END,
+            len: 0,
+            salt: fastrand::u64(..),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub fn get(&self, key: Key<'_>) -> Option<&T> {
+        self.find(key.hash, |item| item.key() == key.bytes)
+    }
+
+    /// The item's key must not be changed.
+    #[inline]
+    pub fn get_mut(&mut self, key: Key<'_>) -> Option<&mut T> {
+        self.find_mut(key.hash, |item| item.key() == key.bytes)
+    }
+
+    pub fn remove(&mut self, key: Key<'_>) -> Option<T> {
+        self.remove_where(key.hash, |item| item.key() == key.bytes)
+    }
+
+    #[inline]
+    pub fn find(&self, hash: u64, is_it: impl Fn(&T) -> bool) -> Option<&T> {
+        self.bucket(self.position(hash)).find(hash as u8, is_it)
+    }
+
+    #[inline]
+    pub fn find_mut(&mut self, hash: u64, is_it: impl Fn(&T) -> bool) -> Option<&mut T> {
+        self.bucket_mut(hash).find_mut(hash as u8, is_it)
+    }
+
+    /// Adds an item whose key is not in the table, and has this hash.
+    pub fn insert_new(&mut self, hash: u64, item: T) -> &mut T {
+        self.len += 1;
+        self.resize_some(1);
+        self.bucket_mut(hash).push(hash as u8, item)
+    }
+
+    pub fn remove_where(&mut self, hash: u64, is_it: impl Fn(&T) -> bool) -> Option<T> {
+        let item = self.bucket_mut(hash).remove(hash as u8, is_it)?;
+        self.len -= 1;
+        // A shrink has more buckets to sweep than it has items left to pay for them.
+        self.resize_some(4);
+        Some(item)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        let old = self.old.iter().flat_map(Array::buckets);
+        self.buckets.buckets().chain(old).flat_map(Bucket::iter)
+    }
+
+    /// Visits one bucket, and returns the next cursor. A scan starts and ends at 0.
+    ///
+    /// It visits every item that is there throughout. After a resize it may visit a few twice.
+    pub fn scan<'a>(&'a self, cursor: u64, visit: impl FnMut(&'a T)) -> u64 {
+        let position = cursor % END;
+        let array = self.array(position);
+        let index = array.index_of(position);
+        array.bucket(index).iter().for_each(visit);
+        let limit = if position < self.swept {
+            self.swept
+        } else {
+            END
+        };
+        array.end_of(index).min(limit) % END
+    }
+
+    /// An item chosen at random, each about as likely as any other.
+    pub fn random(&self) -> Option<&T> {
+        // Drawing a place in a bucket, filled or not, keeps the items of a full bucket as likely as
+        // those of a sparse one.
+        const PLACES: usize = 2 * MOST_LOAD;
+        while !self.is_empty() {
+            let bucket = self.bucket(fastrand::u64(..END));
+            let place = fastrand::usize(..bucket.iter().count().max(PLACES));
+            if let Some(item) = bucket.iter().nth(place) {
+                return Some(item);
+            }
+        }
+        None
+    }
+
+    /// The first step of a look-ahead: starts loading the bucket.
+    #[inline]
+    pub fn prefetch_bucket(&self, hash: u64) {
+        prefetch(self.bucket(self.position(hash)));
+    }
+
+    /// The second step: starts loading the item. If that may be `depth` links down the chain or
+    /// further, starts loading the next bucket instead and returns true, for another step.
+    #[inline]
+    pub fn prefetch_item(&self, hash: u64, depth: usize) -> bool {
+        let first = self.bucket(self.position(hash));
+        let Some(bucket) = (0..depth).try_fold(first, |bucket, _| bucket.next()) else {
+            return false;
+        };
+        if let Some(index) = bucket.tagged(hash as u8).next() {
+            bucket.items()[index].prefetch();
+            return false;
+        }
+        bucket.next().map(|next| prefetch(next)).is_some()
+    }
+
+    /// Starts a resize if one is due, and sweeps up to `buckets` old buckets. Returns whether there
+    /// is more to do.
+    pub fn resize_some(&mut self, buckets: usize) -> bool {
+        let room = self.buckets.count * MOST_LOAD;
+        if self.old.is_none() {
+            if self.len <= room && (self.len >= room / 4 || self.buckets.count <= 2) {
+                return false;
+            }
+            let resized = Array::unallocated(self.len * 4 / (3 * MOST_LOAD) + 1);
+            self.old = Some(mem::replace(&mut self.buckets, resized));
+            self.swept = 0;
+        }
+        for _ in 0..buckets {
+            self.sweep_bucket();
+        }
+        true
+    }
+
+    fn sweep_bucket(&mut self) {
+        let Some(old) = &mut self.old else {
+            return;
+        };
+        let index = old.index_of(self.swept);
+        let mut moving = mem::replace(old.bucket_mut(index), Bucket::new());
+        old.release(index);
+        self.swept = old.end_of(index);
+        if self.swept == END {
+            self.old = None;
+        } else {
+            old.bucket(index + 1).iter().for_each(T::prefetch);
+        }
+        (self.buckets).allocate_through(self.buckets.index_of(self.swept - 1));
+        while let Some((tag, item)) = moving.pop() {
+            self.bucket_mut(Key::new(item.key()).hash).push(tag, item);
+        }
+    }
+
+    /// The memory of the buckets, not counting chains and items.
+    pub fn bucket_bytes(&self) -> usize {
+        self.buckets.count * size_of::<Bucket<T>>()
+    }
+
+    #[inline]
+    fn position(&self, hash: u64) -> u64 {
+        (hash ^ self.salt).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - POSITION_BITS)
+    }
+
+    #[inline]
+    fn array(&self, position: u64) -> &Array<T> {
+        match &self.old {
+            Some(old) if position >= self.swept => old,
+            _ => &self.buckets,
+        }
+    }
+
+    #[inline]
+    fn bucket(&self, position: u64) -> &Bucket<T> {
+        let array = self.array(position);
+        array.bucket(array.index_of(position))
+    }
+
+    #[inline]
+    fn bucket_mut(&mut self, hash: u64) -> &mut Bucket<T> {
+        let position = self.position(hash);
+        let array = match &mut self.old {
+            Some(old) if position >= self.swept => old,
+            _ => &mut self.buckets,
+        };
+        array.bucket_mut(array.index_of(position))
+    }
+}
+
+impl<T: Item> Default for Table<T> {
+    fn default() -> Self {
+        Self::with_capacity(0)
+    }
+}

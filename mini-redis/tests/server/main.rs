@@ -1,0 +1,7 @@
+//! mini-redis as its clients see it: a real process, over real sockets.
+
+#[path = "../support/mod.rs"]
+#[doc(hidden)]
+pub mod support;
+
+mod wire;

@@ -1,0 +1,27 @@
+//! Throwaway servers on loopback, and a client that speaks raw RESP to them.
+
+mod client;
+mod process;
+mod value;
+
+use std::time::{Duration, Instant};
+
+pub use client::{Client, encode};
+pub use process::{MINI_REDIS, Server, free_port};
+pub use value::Value;
+
+/// Only a hang takes this long.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Polls until `condition` holds.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(
+            started.elapsed() < PATIENCE,
+            "timed out waiting until {what}"
+        );
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}

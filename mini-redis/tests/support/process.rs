@@ -1,0 +1,122 @@
+//! A server process, killed when the test ends.
+
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus};
+use std::{env, fs};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use tempfile::{NamedTempFile, TempDir};
+
+use super::{Client, wait_until};
+
+pub const MINI_REDIS: &str = env!("CARGO_BIN_EXE_mini-redis");
+
+pub struct Server {
+    pub port: u16,
+    process: Child,
+    log: NamedTempFile,
+    folder: TempDir,
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
+}
+
+impl Server {
+    /// mini-redis with snapshots off. `MINI_REDIS_TEST_FLAGS` adds flags for a whole run.
+    pub fn start(flags: &[&str]) -> Self {
+        let shared = env::var("MINI_REDIS_TEST_FLAGS").unwrap_or_default();
+        let flags = shared.split_whitespace().chain(flags.iter().copied());
+        Self::launch(&[MINI_REDIS], &flags.collect::<Vec<_>>())
+    }
+
+    /// Any program that takes redis-server's flags, in a new folder. `command` is the program and
+    /// whatever must come before the flags, such as a config file.
+    pub fn launch(command: &[&str], flags: &[&str]) -> Self {
+        loop {
+            let (port, log, folder) = (
+                free_port(),
+                NamedTempFile::new().unwrap(),
+                TempDir::new().unwrap(),
+            );
+            let process = Command::new(command[0])
+                .args(&command[1..])
+                .args([
+                    "--port",
+                    &port.to_string(),
+                    "--bind",
+                    "127.0.0.1",
+                    "--save",
+                    "",
+                ])
+                .args(flags)
+                .current_dir(&folder)
+                .stdout(log.as_file().try_clone().unwrap())
+                .stderr(log.as_file().try_clone().unwrap())
+                .spawn()
+                .unwrap_or_else(|error| panic!("cannot run {}: {error}", command[0]));
+            let mut server = Self {
+                port,
+                process,
+                log,
+                folder,
+            };
+            let is_ready = |server: &Self| server.log().contains("Ready to accept connections");
+            wait_until("the server is ready", || {
+                server.has_exited() || is_ready(&server)
+            });
+            if is_ready(&server) {
+                return server;
+            }
+            // Another test may have taken the port meanwhile.
+            assert!(server.log().contains("in use"), "{}", server.log());
+        }
+    }
+
+    pub fn client(&self) -> Client {
+        Client::connect(self.port)
+    }
+
+    /// Its working directory.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// All that it has printed.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into_owned()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.process.id() as i32), signal).unwrap();
+    }
+
+    pub fn wait_for_exit(&mut self) -> ExitStatus {
+        wait_until("the server exits", || self.has_exited());
+        self.process.wait().unwrap()
+    }
+
+    fn has_exited(&mut self) -> bool {
+        self.process.try_wait().unwrap().is_some()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+        if std::thread::panicking() {
+            eprintln!(
+                "the log of the server on port {}:\n{}",
+                self.port,
+                self.log()
+            );
+        }
+    }
+}
