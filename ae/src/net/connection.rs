@@ -1,8 +1,9 @@
 //! One connection's buffers and state.
 
-use std::fmt;
+use std::{fmt, io};
 
 use super::buffer_pool::BufferPool;
+use super::socket::is_transient;
 use super::write_buffer::WriteBuffer;
 use super::{CloseReason, Input, Stream};
 use crate::{EventLoop, Interest};
@@ -48,15 +49,15 @@ pub(super) struct Connection {
     pub input: Option<Input>,
     pub output: WriteBuffer,
     /// How much of `output` a flush has seen.
-    pub released: usize,
+    released: usize,
     pub output_limit: usize,
     pub barrier: bool,
     pub paused: bool,
     pub at_eof: bool,
     pub wants_redelivery: bool,
     pub wants_drain_notice: bool,
-    /// A write fell short, so the rest goes when the socket is writable.
-    pub awaits_writable: bool,
+    /// A write left released bytes behind.
+    fell_short: bool,
 }
 
 impl Connection {
@@ -73,7 +74,7 @@ impl Connection {
             at_eof: false,
             wants_redelivery: false,
             wants_drain_notice: false,
-            awaits_writable: false,
+            fell_short: false,
         }
     }
 
@@ -95,48 +96,97 @@ impl Connection {
     }
 
     pub fn is_finished_sending(&self) -> bool {
-        self.output.len() == 0 && !self.stream.is_connecting()
+        self.output.len() == 0 && !self.stream.is_opening() && !self.stream.holds_output()
+    }
+
+    fn awaits_writable(&self) -> bool {
+        self.fell_short || self.stream.holds_output()
+    }
+
+    /// A flush's part: lets all the output go, and sends it unless the socket is known to be full.
+    pub fn release(&mut self, cap: usize, pool: &mut BufferPool) -> usize {
+        self.released = self.output.len();
+        if self.stream.is_opening() {
+            if matches!(self.phase, Phase::Closing) && self.released == 0 {
+                self.end(CloseReason::Closed);
+            }
+            0
+        } else if self.awaits_writable() {
+            0
+        } else {
+            self.send(cap, pool)
+        }
     }
 
     /// Sends up to `cap` bytes of what may leave, and returns how many went.
     pub fn send(&mut self, cap: usize, pool: &mut BufferPool) -> usize {
+        if self.has_ended() {
+            return 0;
+        }
+        self.try_send(cap, pool).unwrap_or_else(|error| {
+            self.end(CloseReason::Error(error));
+            0
+        })
+    }
+
+    fn try_send(&mut self, cap: usize, pool: &mut BufferPool) -> io::Result<usize> {
         if !self.barrier {
             self.released = self.output.len();
         }
-        match (self.output).send(&mut self.stream, self.released.min(cap), pool) {
-            Ok(sent) => {
-                self.released -= sent;
-                self.awaits_writable = self.released > 0;
-                sent
-            }
-            Err(error) => {
-                self.end(CloseReason::Error(error));
-                0
+        let (stream, most) = (&mut self.stream, self.released.min(cap));
+        stream.send_held()?;
+        let sent = self.output.send(most, pool, |bytes| stream.write(bytes))?;
+        self.released -= sent;
+        self.fell_short = self.released > 0;
+        if matches!(self.phase, Phase::Closing) && self.output.len() == 0 {
+            self.stream.finish()?;
+            if !self.stream.holds_output() {
+                self.end(CloseReason::Closed);
             }
         }
+        Ok(sent)
+    }
+
+    pub fn discard_input(&mut self) {
+        match self.stream.discard() {
+            Ok(read) => self.at_eof = read == 0,
+            Err(error) if is_transient(&error) => {}
+            Err(error) => self.end(CloseReason::Error(error)),
+        }
+    }
+
+    /// What the connection waits for.
+    pub fn interest(&self) -> Interest {
+        let (reads, writes) = match self.phase {
+            Phase::Ended(_) => (false, false),
+            _ if self.stream.is_connecting() => (false, true),
+            _ if self.stream.is_opening() => (true, self.stream.holds_output()),
+            Phase::Open => {
+                let reads = !self.paused && (self.wants_redelivery || !self.at_eof);
+                (reads, self.awaits_writable())
+            }
+            Phase::Closing => (!self.at_eof, self.awaits_writable()),
+        };
+        let when = |wanted, interest| if wanted { interest } else { Interest::empty() };
+        when(reads, Interest::READABLE)
+            | when(writes, Interest::WRITABLE)
+            | when(writes && self.barrier, Interest::BARRIER)
     }
 
     /// Tells the loop what the connection waits for. Mostly that is unchanged, and costs nothing.
     pub fn update_interest<S>(&mut self, el: &mut EventLoop<S>) {
-        let redelivers = self.wants_redelivery && self.is_open() && !self.paused;
-        let mut interest = match self.phase {
-            Phase::Ended(_) => Interest::empty(),
-            _ if self.stream.is_connecting() => Interest::WRITABLE,
-            Phase::Open => {
-                let reads = redelivers || !(self.paused || self.at_eof);
-                Interest::from_directions(reads, self.awaits_writable)
-            }
-            Phase::Closing => Interest::from_directions(!self.at_eof, self.awaits_writable),
-        };
-        if self.barrier && interest.is_writable() {
-            interest |= Interest::BARRIER;
-        }
+        let interest = self.interest();
         if interest != el.interest(&self.stream)
             && let Err(error) = el.set_interest(&self.stream, interest)
         {
             self.end(CloseReason::Error(error));
         }
-        if redelivers {
+        // The kernel knows nothing of input that we hold.
+        if (self.wants_redelivery || self.stream.holds_input())
+            && interest.is_readable()
+            && self.is_open()
+            && !self.stream.is_opening()
+        {
             el.mark_ready(&self.stream, Interest::READABLE);
         }
     }

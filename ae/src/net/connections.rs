@@ -1,15 +1,17 @@
 //! The table of connections, and all that a server can ask of one.
 
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fmt, io};
 
 use slab::Slab;
 
 use super::buffer_pool::BufferPool;
 use super::connection::{Connection, Phase};
+use super::linger::Lingering;
 use super::write_buffer::WriteBuffer;
-use super::{CloseReason, ConnectionId, Detached, Handler, Stream, ready};
-use crate::{EventLoop, Interest};
+use super::{CloseReason, ConnectionId, Detached, Handler, Stream, opening, ready};
+use crate::{EventLoop, Interest, TimerId};
 
 const DEFAULT_BUFFER_LIMIT: usize = 64 << 20;
 const DEFAULT_WRITE_CAP: usize = 256 << 10;
@@ -27,10 +29,14 @@ type OnDetach<T> = Box<dyn FnOnce(Detached, T)>;
 /// | [unconsumed input](Self::set_input_limit) | 64 MiB | the connection ends |
 /// | [unsent output](Self::set_output_limit) | 64 MiB | the connection ends |
 /// | [bytes sent in one turn](Self::set_write_cap) | 256 KiB | the rest waits for the next |
+/// | [wait for the peer after a close](Self::set_linger) | 30 s, 256 sockets | the socket is closed |
 pub struct Connections<T> {
     pub(super) slots: Slots<T>,
     /// The connections that the next flush must look at.
     pub(super) pending: Vec<ConnectionId>,
+    /// The timer that keeps the loop awake for what a flush has left pending.
+    pub(super) wake_up: Option<TimerId>,
+    pub(super) lingering: Lingering,
     pub(super) pool: BufferPool,
     pub(super) input_limit: usize,
     pub(super) write_cap: usize,
@@ -47,6 +53,7 @@ pub(super) struct Slot<T> {
     pub connection: Connection,
     pub data: T,
     pub on_detach: Option<OnDetach<T>>,
+    pub handshake_timer: Option<TimerId>,
 }
 
 impl<T> Slots<T> {
@@ -78,6 +85,8 @@ impl<T> Connections<T> {
         Self {
             slots: Slots(Slab::new()),
             pending: Vec::new(),
+            wake_up: None,
+            lingering: Lingering::new(),
             pool: BufferPool::default(),
             input_limit: DEFAULT_BUFFER_LIMIT,
             write_cap: DEFAULT_WRITE_CAP,
@@ -101,7 +110,8 @@ impl<T> Connections<T> {
     }
 
     /// Takes over a [detached](Self::detach) connection. Its unconsumed input goes to the handler
-    /// in the next iteration, and its unsent output leaves with the next flush.
+    /// in the next iteration, and its unsent output leaves with the next flush. If the peer has
+    /// stopped sending, this handler gets an [`on_eof`](Handler::on_eof) of its own.
     ///
     /// # Errors
     /// Those of [`EventLoop::create_file_event`]. The connection is then closed.
@@ -111,7 +121,9 @@ impl<T> Connections<T> {
         detached: Detached,
         data: T,
     ) -> io::Result<ConnectionId> {
-        let id = self.insert(el, detached.0, data)?;
+        let Detached(mut connection) = detached;
+        connection.at_eof = false;
+        let id = self.insert(el, connection, data)?;
         self.redeliver(id);
         Ok(id)
     }
@@ -125,18 +137,24 @@ impl<T> Connections<T> {
         self.added += 1;
         let (serial, slot) = (self.added, self.slots.0.vacant_key());
         let id = ConnectionId { serial, slot };
-        let connecting = connection.stream.is_connecting();
-        el.create_file_event(
-            connection.stream.socket(),
-            Interest::from_directions(!connecting, connecting),
-            move |el, state, _, ready| ready::serve(el, state, id, ready),
-        )?;
+        let (stream, interest) = (&connection.stream, connection.interest());
+        // A file event needs a direction. The flush that follows an attach takes it away again.
+        let interest = if interest.is_empty() {
+            Interest::READABLE
+        } else {
+            interest
+        };
+        el.create_file_event(stream.socket(), interest, move |el, state, _, ready| {
+            ready::serve(el, state, id, ready);
+        })?;
+        let handshake_timer = opening::limit_handshake(el, id, stream);
         self.slots.0.insert(Slot {
             serial,
             is_pending: false,
             connection,
             data,
             on_detach: None,
+            handshake_timer,
         });
         Ok(id)
     }
@@ -195,6 +213,9 @@ impl<T> Connections<T> {
 
     /// Ends the connection once its queued output is sent. The handler gets no more input from it.
     ///
+    /// The peer receives all of that output, even if it is still sending: the socket
+    /// [lingers](Self::set_linger) after [`on_close`](Handler::on_close).
+    ///
     /// A peer that never reads can put that off for ever; [`abort`](Self::abort) it from a timer.
     pub fn close(&mut self, id: ConnectionId) {
         self.change(id, |connection| {
@@ -252,7 +273,7 @@ impl<T> Connections<T> {
         }
     }
 
-    fn change(&mut self, id: ConnectionId, change: impl FnOnce(&mut Connection)) {
+    pub(super) fn change(&mut self, id: ConnectionId, change: impl FnOnce(&mut Connection)) {
         if let Some(slot) = self.slots.get_mut(id) {
             change(&mut slot.connection);
             slot.enqueue(id, &mut self.pending);
@@ -268,6 +289,17 @@ impl<T> Connections<T> {
     /// that a fast reader of a huge reply cannot hold up the rest. `None` lifts the cap.
     pub fn set_write_cap(&mut self, bytes: Option<usize>) {
         self.write_cap = bytes.map_or(usize::MAX, |bytes| bytes.max(1));
+    }
+
+    /// Sets how long the socket of a [closed](Self::close) connection waits for the peer to close
+    /// too: 30 s at first. Zero turns the wait off.
+    ///
+    /// The kernel answers input to a closed socket with a reset, which destroys the output that it
+    /// has not delivered yet. So the socket is shut down for writing, and stays on the loop to drop
+    /// input. It is not in the table, and holds a descriptor but no buffer. Past 256 such sockets,
+    /// the oldest is closed.
+    pub fn set_linger(&mut self, timeout: Duration) {
+        self.lingering.timeout = timeout;
     }
 
     /// Frees the spare buffers that have not been needed since the last call. Call it now and then

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::connection::Phase;
+use super::connection::{Connection, Phase};
 use super::connections::Slot;
 use super::{CloseReason, ConnectionId, Connections, Detached, Handler};
 use crate::{EventLoop, Interest, Next};
@@ -30,9 +30,7 @@ pub fn flush<S: Handler>(el: &mut EventLoop<S>, state: &mut S) {
     while let Some(id) = to_notify.pop() {
         notify(el, *state, id);
     }
-    if !state.connections().pending.is_empty() {
-        el.create_time_event(Duration::ZERO, |_, _, _| Next::Stop);
-    }
+    state.connections().stay_awake_if_pending(el);
 }
 
 /// What a flush owes a connection's owner.
@@ -47,7 +45,6 @@ impl<T> Slot<T> {
         let connection = &self.connection;
         match connection.phase {
             Phase::Ended(_) => Some(Notice::Closed),
-            Phase::Closing if connection.output.len() == 0 => Some(Notice::Closed),
             // While the handler has the input, the connection is not whole.
             _ if self.on_detach.is_some() => connection.input.as_ref().map(|_| Notice::Detached),
             Phase::Open if connection.wants_drain_notice && connection.is_finished_sending() => {
@@ -77,11 +74,20 @@ fn notify<S: Handler>(el: &mut EventLoop<S>, state: &mut S, id: ConnectionId) {
         }
         Some(Notice::Closed) => {
             let slot = connections.remove(el, id);
-            drop(slot.connection.stream);
-            let reason = match slot.connection.phase {
+            let Connection {
+                stream,
+                phase,
+                at_eof,
+                ..
+            } = slot.connection;
+            let reason = match phase {
                 Phase::Ended(reason) => reason,
                 Phase::Open | Phase::Closing => CloseReason::Closed,
             };
+            if matches!(reason, CloseReason::Closed) && !at_eof && !stream.is_opening() {
+                connections.lingering.add(el, stream.socket());
+            }
+            drop(stream);
             state.on_close(el, id, slot.data, reason);
         }
     }
@@ -97,16 +103,21 @@ impl<T> Connections<T> {
             };
             slot.dequeue();
             let connection = &mut slot.connection;
-            connection.released = connection.output.len();
-            if !connection.awaits_writable && !connection.stream.is_connecting() {
-                self.bytes_written += connection.send(self.write_cap, &mut self.pool) as u64;
-            }
+            self.bytes_written += connection.release(self.write_cap, &mut self.pool) as u64;
             connection.update_interest(el);
             if slot.notice().is_some() {
                 to_notify.push(id);
             }
         }
         to_notify
+    }
+
+    fn stay_awake_if_pending<S>(&mut self, el: &mut EventLoop<S>) {
+        let now = Duration::ZERO;
+        if !self.pending.is_empty() && !self.wake_up.is_some_and(|id| el.reset_time_event(id, now))
+        {
+            self.wake_up = Some(el.create_time_event(now, |_, _, _| Next::Stop));
+        }
     }
 
     fn enqueue_all(&mut self, ids: Vec<ConnectionId>) {
@@ -119,7 +130,13 @@ impl<T> Connections<T> {
 
     fn remove<S>(&mut self, el: &mut EventLoop<S>, id: ConnectionId) -> Slot<T> {
         let slot = self.slots.0.remove(id.slot);
-        el.delete_file_event(&slot.connection.stream, Interest::BOTH);
+        el.delete_file_event(
+            &slot.connection.stream,
+            Interest::READABLE | Interest::WRITABLE,
+        );
+        if let Some(timer) = slot.handshake_timer {
+            el.delete_time_event(timer);
+        }
         slot
     }
 }

@@ -20,7 +20,8 @@ pub trait Handler: Sized + 'static {
     /// [`redeliver`](Connections::redeliver).
     fn on_data(&mut self, el: &mut EventLoop<Self>, id: ConnectionId, input: &mut Input);
 
-    /// A [connect](super::Stream::connect) has succeeded.
+    /// A [connect](super::Stream::connect) has succeeded, and so has its TLS handshake if it has one.
+    /// An accepted connection gets no such call.
     fn on_connect(&mut self, el: &mut EventLoop<Self>, id: ConnectionId) {
         let _ = (el, id);
     }
@@ -67,7 +68,7 @@ pub enum CloseReason {
     InputLimit,
     /// Its unsent output passed the [limit](Connections::set_output_limit).
     OutputLimit,
-    /// Connecting, reading or writing failed.
+    /// Connecting, reading, writing or TLS failed, or the handshake timed out.
     Error(io::Error),
 }
 

@@ -3,7 +3,6 @@
 use std::ops::Deref;
 use std::{fmt, io, mem};
 
-use super::Stream;
 use super::buffer_pool::{BUFFER_SIZE, BufferPool};
 
 /// A read with less room than this is not worth its system call.
@@ -13,6 +12,26 @@ const LEAST_ROOM: usize = BUFFER_SIZE / 4;
 /// dereferences to those bytes.
 ///
 /// What the handler leaves is there again, with more behind it, in the next call.
+///
+/// ```
+/// use ae::net::Input;
+///
+/// /// Takes one message, which follows its length in four bytes.
+/// fn next_message(input: &mut Input) -> Option<Vec<u8>> {
+///     let length = u32::from_be_bytes(*input.first_chunk()?) as usize;
+///     if input.len() - 4 < length {
+///         input.need(length.saturating_add(4));
+///         return None;
+///     }
+///     input.consume(4);
+///     Some(input.take(length))
+/// }
+///
+/// let mut input = Input::from(b"\0\0\0\x02hi\0\0\0\x05the".to_vec());
+/// assert_eq!(next_message(&mut input), Some(b"hi".to_vec()));
+/// assert_eq!(next_message(&mut input), None);
+/// assert_eq!(input.len(), 7);
+/// ```
 #[derive(Default)]
 pub struct Input {
     buffer: Vec<u8>,
@@ -64,12 +83,12 @@ impl Input {
         satisfied
     }
 
-    pub(super) fn capacity(&self) -> usize {
-        self.buffer.capacity()
-    }
-
     /// Reads once. Zero is the end of the stream.
-    pub(super) fn fill(&mut self, stream: &mut Stream, pool: &mut BufferPool) -> io::Result<usize> {
+    pub(super) fn fill(
+        &mut self,
+        pool: &mut BufferPool,
+        read: impl FnOnce(&mut Vec<u8>, usize) -> io::Result<usize>,
+    ) -> io::Result<usize> {
         if self.buffer.capacity() == 0 {
             self.buffer = pool.take();
         }
@@ -94,7 +113,7 @@ impl Input {
             }
             BUFFER_SIZE
         };
-        stream.read(&mut self.buffer, most)
+        read(&mut self.buffer, most)
     }
 
     /// Returns an emptied buffer to the pool, and shrinks one that a burst has left oversized.
@@ -102,7 +121,7 @@ impl Input {
         if self.is_empty() {
             self.consumed = 0;
             pool.give(mem::take(&mut self.buffer));
-        } else if self.capacity() > 8 * self.len().max(BUFFER_SIZE) {
+        } else if self.buffer.capacity() > 8 * self.len().max(BUFFER_SIZE) {
             let mut smaller = pool.take();
             smaller.extend_from_slice(self);
             (self.buffer, self.consumed) = (smaller, 0);
@@ -141,5 +160,86 @@ impl fmt::Debug for Input {
             .field("len", &self.len())
             .field("needed", &self.needed)
             .finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn size(rng: &mut fastrand::Rng) -> usize {
+        let most = [10, 1000, BUFFER_SIZE + 2, 20 * BUFFER_SIZE][rng.usize(..4)];
+        rng.usize(1..most)
+    }
+
+    #[test]
+    fn any_reads_needs_and_takes_keep_the_bytes_in_order() {
+        let mut stream = vec![0; 1 << 20];
+        fastrand::Rng::with_seed(0).fill(&mut stream);
+        for seed in 0..300 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let (mut input, pool) = (Input::default(), &mut BufferPool::default());
+            let (mut consumed, mut arrived, mut awaited) = (0, 0, 0);
+            while arrived < stream.len() {
+                let available = size(rng).min(stream.len() - arrived);
+                let read = input.fill(pool, |buffer, most| {
+                    let count = available.min(most).min(buffer.capacity() - buffer.len());
+                    assert!(count > 0, "seed {seed}: a read of nothing looks like EOF");
+                    buffer.extend_from_slice(&stream[arrived..][..count]);
+                    Ok(count)
+                });
+                arrived += read.unwrap();
+                let satisfied = input.satisfies_need();
+                assert_eq!(satisfied, arrived - consumed >= awaited, "seed {seed}");
+                if satisfied {
+                    assert!(*input == stream[consumed..arrived], "seed {seed}");
+                    let count = match rng.u8(..3) {
+                        _ if awaited > BUFFER_SIZE => awaited,
+                        0 => input.len(),
+                        _ => rng.usize(..=input.len()),
+                    };
+                    let address = input.as_ptr();
+                    if awaited > BUFFER_SIZE || rng.bool() {
+                        let taken = input.take(count);
+                        assert!(taken == stream[consumed..][..count], "seed {seed}");
+                        assert!(
+                            awaited <= BUFFER_SIZE || taken.as_ptr() == address,
+                            "seed {seed}"
+                        );
+                    } else {
+                        input.consume(count);
+                    }
+                    consumed += count;
+                    awaited = if rng.bool() {
+                        input.len() + size(rng)
+                    } else {
+                        0
+                    };
+                    input.need(awaited);
+                }
+                input.release_spare(pool);
+                let most = if input.is_empty() {
+                    0
+                } else {
+                    8 * input.len().max(BUFFER_SIZE)
+                };
+                assert!(input.buffer.capacity() <= most, "seed {seed}");
+            }
+            assert!(*input == stream[consumed..], "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn an_announced_length_takes_no_memory_before_its_bytes_come() {
+        let (mut input, pool) = (Input::default(), &mut BufferPool::default());
+        input.need(usize::MAX);
+        for _ in 0..100 {
+            let read = input.fill(pool, |buffer, _| {
+                buffer.push(0);
+                Ok(1)
+            });
+            assert_eq!(read.unwrap(), 1);
+            assert!(input.buffer.capacity() <= 5 * BUFFER_SIZE);
+        }
     }
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use socket2::Socket;
 
+use super::socket::is_transient;
 use super::{Address, Stream};
 use crate::{EventLoop, Interest, Next};
 
@@ -122,7 +123,7 @@ impl Listener {
                 for _ in 0..listener.accepts_per_iteration {
                     match listener.socket.accept() {
                         Ok((socket, _)) => on_accept(el, state, Stream::connected(socket)),
-                        Err(error) if super::stream::is_transient(&error) => return,
+                        Err(error) if is_transient(&error) => return,
                         Err(error) if died_waiting(&error) => {}
                         Err(error) => {
                             back_off(el, listener);

@@ -33,18 +33,38 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! The module installs no hook and uses only the loop's public API.
+//! # A connection's life
+//!
+//! | stage | begins with | the handler hears |
+//! |---|---|---|
+//! | opening | [`add`](Connections::add), if there is a connect or a TLS handshake to wait for | [`on_connect`](Handler::on_connect) at its end, if we connected |
+//! | open | `add`, or the end of opening | [`on_data`](Handler::on_data), [`on_drain`](Handler::on_drain), [`on_eof`](Handler::on_eof) |
+//! | closing | [`close`](Connections::close) | nothing: the queued output is sent, and input is dropped |
+//! | ended | the last byte sent, [`abort`](Connections::abort), a limit or an error | [`on_close`](Handler::on_close), from the next [`flush`] |
+//!
+//! A panic in a handler unwinds to whoever runs the loop. The table stays usable, and the
+//! connection stays as the handler left it, with the input that it had not consumed.
+//!
+//! The feature `tls` adds the module `tls`, which encrypts a stream with no change to its handler.
+//!
+//! This module installs no hook and uses only the loop's public API.
 
 mod address;
 mod buffer_pool;
 mod connection;
 mod connections;
+mod encryption;
 mod flush;
 mod handler;
 mod input;
+mod linger;
 mod listener;
+mod opening;
 mod ready;
+mod socket;
 mod stream;
+#[cfg(feature = "tls")]
+pub mod tls;
 mod write_buffer;
 
 pub use address::Address;

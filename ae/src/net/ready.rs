@@ -2,7 +2,8 @@
 
 use std::mem;
 
-use super::stream::is_transient;
+use super::connection::Phase;
+use super::socket::is_transient;
 use super::{CloseReason, ConnectionId, Connections, Handler, Input};
 use crate::{EventLoop, Interest};
 
@@ -20,9 +21,20 @@ pub(super) fn serve<S: Handler>(
     id: ConnectionId,
     ready: Interest,
 ) {
+    // The guard settles the connection after a panic too.
+    let mut serving = scopeguard::guard((el, state), |(el, state)| {
+        state.connections().settle(el, id);
+    });
+    let (el, state) = &mut *serving;
+    if state.connections().is_opening(id) {
+        if state.connections().continue_opening(el, id) {
+            state.on_connect(el, id);
+        }
+        return;
+    }
     // Writing first keeps the barrier's order, and frees buffers before the read fills more.
-    if ready.is_writable() && state.connections().resume_output(id) {
-        state.on_connect(el, id);
+    if ready.is_writable() {
+        state.connections().resume_output(id);
     }
     if ready.is_readable() {
         match state.connections().read(id) {
@@ -31,7 +43,6 @@ pub(super) fn serve<S: Handler>(
             Arrival::Eof => state.on_eof(el, id),
         }
     }
-    state.connections().settle(el, id);
 }
 
 fn deliver<S: Handler>(el: &mut EventLoop<S>, state: &mut S, id: ConnectionId, input: Input) {
@@ -44,22 +55,10 @@ fn deliver<S: Handler>(el: &mut EventLoop<S>, state: &mut S, id: ConnectionId, i
 }
 
 impl<T> Connections<T> {
-    /// Carries on connecting or sending. Returns whether a connect has just succeeded.
-    fn resume_output(&mut self, id: ConnectionId) -> bool {
-        let Some(slot) = self.slots.get_mut(id) else {
-            return false;
-        };
-        let connection = &mut slot.connection;
-        if !connection.stream.is_connecting() {
-            self.bytes_written += connection.send(self.write_cap, &mut self.pool) as u64;
-            return false;
+    fn resume_output(&mut self, id: ConnectionId) {
+        if let Some(slot) = self.slots.get_mut(id) {
+            self.bytes_written += slot.connection.send(self.write_cap, &mut self.pool) as u64;
         }
-        let connected = connection.stream.finish_connect().unwrap_or_else(|error| {
-            connection.end(CloseReason::Error(error));
-            false
-        });
-        slot.enqueue(id, &mut self.pending);
-        connected && slot.connection.is_open()
     }
 
     fn read(&mut self, id: ConnectionId) -> Arrival {
@@ -67,8 +66,10 @@ impl<T> Connections<T> {
             return Arrival::Nothing;
         };
         let connection = &mut slot.connection;
-        let is_open = connection.is_open();
-        if connection.has_ended() || slot.on_detach.is_some() || (is_open && connection.paused) {
+        if matches!(connection.phase, Phase::Closing) {
+            connection.discard_input();
+        }
+        if !connection.is_open() || connection.paused || slot.on_detach.is_some() {
             return Arrival::Nothing;
         }
         let Some(mut input) = connection.input.take() else {
@@ -76,20 +77,21 @@ impl<T> Connections<T> {
         };
 
         // A redelivery does not read, so the handler sees all input before it hears of the end.
-        if mem::take(&mut connection.wants_redelivery) && is_open && !input.is_empty() {
+        if mem::take(&mut connection.wants_redelivery) && !input.is_empty() {
             input.need(0);
             return Arrival::Data(input);
         }
         let mut arrival = Arrival::Nothing;
-        match input.fill(&mut connection.stream, &mut self.pool) {
+        let stream = &mut connection.stream;
+        match input.fill(&mut self.pool, |buffer, most| stream.read(buffer, most)) {
             Ok(0) => {
-                if !mem::replace(&mut connection.at_eof, true) && is_open {
+                if !mem::replace(&mut connection.at_eof, true) {
                     arrival = Arrival::Eof;
                 }
             }
             Ok(read) => {
                 self.bytes_read += read as u64;
-                if is_open && input.satisfies_need() {
+                if input.satisfies_need() {
                     return Arrival::Data(input);
                 }
             }

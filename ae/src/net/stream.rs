@@ -1,5 +1,6 @@
 //! One socket type over every transport.
 
+use std::fmt;
 use std::io::{self, ErrorKind, IoSlice};
 use std::net::TcpStream;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
@@ -9,22 +10,18 @@ use std::time::Duration;
 
 use socket2::{Socket, TcpKeepalive};
 
-use super::Address;
-
-/// A closed peer must be an error and not a SIGPIPE. On Apple's systems a socket option does that.
-#[cfg(not(target_vendor = "apple"))]
-const SEND_FLAGS: libc::c_int = libc::MSG_NOSIGNAL;
-#[cfg(target_vendor = "apple")]
-const SEND_FLAGS: libc::c_int = 0;
+use super::encryption::Encryption;
+use super::{Address, socket};
 
 /// A non-blocking TCP or Unix socket, ready to be [added](super::Connections::add) to a table.
 ///
 /// It comes from a [`Listener`](super::Listener), from [`connect`](Self::connect), or from a
 /// standard stream through `try_from`. It can be sent to another thread.
-#[derive(Debug)]
 pub struct Stream {
     /// Shared with the loop, which holds the fd open while it is registered.
     socket: Arc<Socket>,
+    pub(super) encryption: Option<Box<dyn Encryption>>,
+    outbound: bool,
     connecting: bool,
 }
 
@@ -43,6 +40,8 @@ impl Stream {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
             _ => Ok(Self {
                 socket: Arc::new(socket),
+                encryption: None,
+                outbound: true,
                 connecting: true,
             }),
         }
@@ -54,6 +53,8 @@ impl Stream {
         socket.set_nosigpipe(true)?;
         Ok(Self {
             socket: Arc::new(socket),
+            encryption: None,
+            outbound: false,
             connecting: false,
         })
     }
@@ -106,11 +107,28 @@ impl Stream {
         )
     }
 
+    /// Whether the stream is encrypted.
+    pub fn is_tls(&self) -> bool {
+        self.encryption.is_some()
+    }
+
+    /// The certificate, in DER, that the peer proved to be its own in the TLS handshake.
+    pub fn peer_certificate(&self) -> Option<&[u8]> {
+        self.encryption.as_ref()?.peer_certificate()
+    }
+
     /// Sends what fits in the socket without waiting, and closes it. It is for turning a client
     /// away with a short message, at no cost in memory.
-    pub fn refuse(mut self, message: &[u8]) {
+    ///
+    /// A TLS stream is closed with no message, since that would need a handshake. To be sure that
+    /// a client hears, add its stream to a table, write, and [close](super::Connections::close).
+    pub fn refuse(self, message: &[u8]) {
         // The client is turned away whether or not it hears why.
-        let _ = self.write(&[IoSlice::new(message)]);
+        if !self.is_tls() {
+            let _ = socket::send(&self.socket, &[IoSlice::new(message)]);
+        }
+        // A request that is left unread would turn the close into a reset.
+        let _ = self.discard();
     }
 
     fn if_tcp(&self, set: impl FnOnce(&Socket) -> io::Result<()>) -> io::Result<()> {
@@ -124,46 +142,88 @@ impl Stream {
         Arc::clone(&self.socket)
     }
 
+    pub(super) fn is_outbound(&self) -> bool {
+        self.outbound
+    }
+
     pub(super) fn is_connecting(&self) -> bool {
         self.connecting
     }
 
-    /// Whether the connect has succeeded. Readiness can be spurious, so it may still be under way.
-    pub(super) fn finish_connect(&mut self) -> io::Result<bool> {
-        if let Some(error) = self.socket.take_error()? {
-            return Err(error);
+    /// Whether a connect or a handshake is under way.
+    pub(super) fn is_opening(&self) -> bool {
+        self.connecting || (self.encryption.as_ref()).is_some_and(|tls| tls.is_handshaking())
+    }
+
+    /// `None` unless there is a handshake to finish.
+    pub(super) fn handshake_timeout(&self) -> Option<Duration> {
+        let tls = self.encryption.as_ref()?;
+        tls.is_handshaking().then(|| tls.handshake_timeout())
+    }
+
+    pub(super) fn continue_opening(&mut self) -> io::Result<()> {
+        if self.connecting {
+            if let Some(error) = self.socket.take_error()? {
+                return Err(error);
+            }
+            match self.socket.peer_addr() {
+                Ok(_) => self.connecting = false,
+                // Readiness can be spurious.
+                Err(error) if error.kind() == ErrorKind::NotConnected => return Ok(()),
+                Err(error) => return Err(error),
+            }
         }
-        match self.socket.peer_addr() {
-            Ok(_) => self.connecting = false,
-            Err(error) if error.kind() == ErrorKind::NotConnected => {}
-            Err(error) => return Err(error),
-        }
-        Ok(!self.connecting)
+        (self.encryption.as_mut()).map_or(Ok(()), |tls| tls.continue_handshake(&self.socket))
     }
 
     /// Appends at most `most` bytes to `buffer`, within its capacity.
-    #[allow(unsafe_code)]
     pub(super) fn read(&mut self, buffer: &mut Vec<u8>, most: usize) -> io::Result<usize> {
-        let room = buffer.spare_capacity_mut();
-        let most = most.min(room.len());
-        let read = self.socket.recv(&mut room[..most])?;
-        // SAFETY: `recv` has initialised the first `read` bytes of the spare capacity.
-        unsafe { buffer.set_len(buffer.len() + read) };
-        Ok(read)
+        match &mut self.encryption {
+            None => socket::receive(&self.socket, buffer, most),
+            Some(tls) => tls.read(&self.socket, buffer, most),
+        }
     }
 
-    /// `sendmsg` is `writev` with flags.
-    pub(super) fn write(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        match slices {
-            [one] => self.socket.send_with_flags(one, SEND_FLAGS),
-            _ => self.socket.send_vectored_with_flags(slices, SEND_FLAGS),
+    /// Reads once and drops the bytes, without decrypting them.
+    pub(super) fn discard(&self) -> io::Result<usize> {
+        socket::discard(&self.socket)
+    }
+
+    pub(super) fn write(&mut self, slices: &mut [IoSlice<'_>]) -> io::Result<usize> {
+        match &mut self.encryption {
+            None => socket::send(&self.socket, slices),
+            Some(tls) => tls.write(&self.socket, slices),
         }
+    }
+
+    pub(super) fn holds_input(&self) -> bool {
+        (self.encryption.as_ref()).is_some_and(|tls| tls.holds_input())
+    }
+
+    pub(super) fn holds_output(&self) -> bool {
+        (self.encryption.as_ref()).is_some_and(|tls| tls.holds_output())
+    }
+
+    pub(super) fn send_held(&mut self) -> io::Result<()> {
+        (self.encryption.as_mut()).map_or(Ok(()), |tls| tls.send_held(&self.socket))
+    }
+
+    /// Sends TLS's end of the stream. What the socket has no room for is held.
+    pub(super) fn finish(&mut self) -> io::Result<()> {
+        if let Some(tls) = &mut self.encryption {
+            tls.finish();
+        }
+        self.send_held()
     }
 }
 
-/// Whether the call is worth repeating when the fd is next ready.
-pub(super) fn is_transient(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream")
+            .field("fd", &self.as_raw_fd())
+            .field("tls", &self.is_tls())
+            .finish_non_exhaustive()
+    }
 }
 
 /// Makes the stream non-blocking.

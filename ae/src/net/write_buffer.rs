@@ -5,8 +5,8 @@ use std::io::{self, IoSlice};
 use std::mem;
 use std::sync::Arc;
 
-use super::Stream;
 use super::buffer_pool::{BUFFER_SIZE, BufferPool};
+use super::socket::is_transient;
 
 /// Chunks in one system call. POSIX promises only 16, but every system we run on takes 1,024.
 const MOST_SLICES: usize = 64;
@@ -83,17 +83,17 @@ impl WriteBuffer {
     /// Sends at most `most` bytes, and stops when the socket is full. Returns how many it sent.
     pub fn send(
         &mut self,
-        stream: &mut Stream,
         most: usize,
         pool: &mut BufferPool,
+        mut write: impl FnMut(&mut [IoSlice<'_>]) -> io::Result<usize>,
     ) -> io::Result<usize> {
         let most = most.min(self.len);
         let mut total = 0;
         while total < most {
-            let (offered, result) = self.send_once(stream, most - total);
+            let (offered, result) = self.send_once(most - total, &mut write);
             let sent = match result {
                 Ok(sent) => sent,
-                Err(error) if super::stream::is_transient(&error) => 0,
+                Err(error) if is_transient(&error) => 0,
                 Err(error) => return Err(error),
             };
             self.advance(sent, pool);
@@ -105,10 +105,14 @@ impl WriteBuffer {
         Ok(total)
     }
 
-    fn send_once(&self, stream: &mut Stream, most: usize) -> (usize, io::Result<usize>) {
+    fn send_once(
+        &self,
+        most: usize,
+        write: impl FnOnce(&mut [IoSlice<'_>]) -> io::Result<usize>,
+    ) -> (usize, io::Result<usize>) {
         if self.chunks.is_empty() {
             let bytes = &self.head[self.sent..][..most];
-            return (most, stream.write(&[IoSlice::new(bytes)]));
+            return (most, write(&mut [IoSlice::new(bytes)]));
         }
         let head = Some(&self.head[..]).filter(|head| !head.is_empty());
         let parts = head.into_iter().chain(self.chunks.iter().map(Chunk::bytes));
@@ -124,7 +128,7 @@ impl WriteBuffer {
                 break;
             }
         }
-        (offered, stream.write(&slices[..count]))
+        (offered, write(&mut slices[..count]))
     }
 
     fn advance(&mut self, sent: usize, pool: &mut BufferPool) {
@@ -153,4 +157,96 @@ fn fill(buffer: &mut Vec<u8>, bytes: &mut &[u8]) {
     let (fits, rest) = bytes.split_at(bytes.len().min(buffer.capacity() - buffer.len()));
     buffer.extend_from_slice(fits);
     *bytes = rest;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Sizes on both sides of the head's.
+    fn size(rng: &mut fastrand::Rng) -> usize {
+        match rng.u8(..4) {
+            0 => rng.usize(BUFFER_SIZE - 2..BUFFER_SIZE + 3),
+            1 => rng.usize(1..4 * BUFFER_SIZE),
+            _ => rng.usize(1..200),
+        }
+    }
+
+    fn held(buffer: &WriteBuffer) -> usize {
+        let chunks = buffer.chunks.iter().map(|chunk| match chunk {
+            Chunk::Owned(bytes) => bytes.capacity(),
+            Chunk::Shared(_) => chunk.bytes().len(),
+        });
+        buffer.head.capacity() + chunks.sum::<usize>()
+    }
+
+    #[test]
+    fn any_pushes_and_short_writes_keep_the_bytes_in_order() {
+        let mut noise = vec![0; 8 * BUFFER_SIZE];
+        fastrand::Rng::with_seed(0).fill(&mut noise);
+        for seed in 0..200 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let (mut buffer, pool) = (WriteBuffer::default(), &mut BufferPool::default());
+            let (mut pushed, mut wire) = (Vec::new(), Vec::new());
+            // Some runs pile up more chunks than one call takes.
+            let pushes_in_100 = [30, 60, 98][seed as usize % 3];
+            for step in 0..=200 {
+                if step < 200 && rng.u8(..100) < pushes_in_100 {
+                    let bytes = &noise[rng.usize(..BUFFER_SIZE)..][..size(rng)];
+                    pushed.extend_from_slice(bytes);
+                    match rng.u8(..3) {
+                        0 => buffer.push(bytes, pool),
+                        1 => buffer.push_owned(bytes.to_vec(), pool),
+                        _ => buffer.push_shared(Arc::new(bytes.to_vec()), pool),
+                    }
+                } else {
+                    let (most, mut room) = match step {
+                        200 => (usize::MAX, usize::MAX),
+                        _ => (3 * size(rng), rng.usize(..3) * size(rng)),
+                    };
+                    let expected = most.min(room).min(buffer.len());
+                    let sent = buffer.send(most, pool, |slices| {
+                        let before = wire.len();
+                        for slice in slices {
+                            let taken = slice.len().min(room);
+                            wire.extend_from_slice(&slice[..taken]);
+                            room -= taken;
+                        }
+                        match wire.len() - before {
+                            0 => Err(io::ErrorKind::WouldBlock.into()),
+                            taken => Ok(taken),
+                        }
+                    });
+                    assert_eq!(sent.unwrap(), expected, "seed {seed}");
+                }
+                assert_eq!(buffer.len(), pushed.len() - wire.len(), "seed {seed}");
+                assert!(
+                    held(&buffer) <= 2 * buffer.len() + 6 * BUFFER_SIZE,
+                    "seed {seed}"
+                );
+            }
+            assert!(wire == pushed, "seed {seed}");
+            assert_eq!(
+                (held(&buffer), buffer.chunks.capacity()),
+                (0, 0),
+                "seed {seed}"
+            );
+        }
+    }
+
+    #[test]
+    fn large_chunks_leave_uncopied_in_one_call_with_the_head() {
+        let (mut buffer, pool) = (WriteBuffer::default(), &mut BufferPool::default());
+        let (owned, shared) = (vec![1; BUFFER_SIZE], Arc::new(vec![2; BUFFER_SIZE]));
+        let addresses = [owned.as_ptr(), shared.as_ptr()];
+        buffer.push(b"head", pool);
+        buffer.push_owned(owned, pool);
+        buffer.push_shared(shared.clone(), pool);
+        let sent = buffer.send(usize::MAX, pool, |slices| {
+            assert_eq!([slices[1].as_ptr(), slices[2].as_ptr()], addresses);
+            Ok(slices.iter().map(|slice| slice.len()).sum())
+        });
+        assert_eq!(sent.unwrap(), 4 + 2 * BUFFER_SIZE);
+        assert_eq!(Arc::strong_count(&shared), 1);
+    }
 }

@@ -1,0 +1,151 @@
+//! One connection's TLS state, driven over a non-blocking socket.
+
+use std::io::{self, BufRead, ErrorKind, IoSlice, Write};
+use std::time::Duration;
+
+use socket2::Socket;
+
+use crate::net::encryption::Encryption;
+use crate::net::socket::{is_transient, send};
+
+/// rustls reads 4 KiB at a time, so this is enough for the largest record. The limit stops a peer
+/// whose records hold no text from keeping the loop to itself.
+const READS_PER_TURN: usize = 5;
+
+pub(super) struct Session {
+    tls: rustls::Connection,
+    handshake_timeout: Duration,
+}
+
+impl Session {
+    pub fn new(tls: rustls::Connection, handshake_timeout: Duration) -> Self {
+        Self {
+            tls,
+            handshake_timeout,
+        }
+    }
+
+    /// Reads the socket once, and decrypts every record that is whole.
+    fn receive(&mut self, mut socket: &Socket) -> io::Result<()> {
+        if self.tls.read_tls(&mut socket)? == 0 {
+            let cause = if self.tls.is_handshaking() {
+                "the peer closed the connection during the TLS handshake"
+            } else {
+                "the peer closed the connection without a TLS close_notify"
+            };
+            return Err(io::Error::new(ErrorKind::UnexpectedEof, cause));
+        }
+        if let Err(error) = self.tls.process_new_packets() {
+            // The alert tells the peer why, if the socket has room for it.
+            let _ = self.send_held(socket);
+            let cause = format!("TLS: {error}");
+            return Err(io::Error::new(ErrorKind::InvalidData, cause));
+        }
+        Ok(())
+    }
+}
+
+impl Encryption for Session {
+    fn handshake_timeout(&self) -> Duration {
+        self.handshake_timeout
+    }
+
+    fn is_handshaking(&self) -> bool {
+        self.tls.is_handshaking()
+    }
+
+    fn continue_handshake(&mut self, socket: &Socket) -> io::Result<()> {
+        for _ in 0..READS_PER_TURN {
+            match self.receive(socket) {
+                Ok(()) if self.tls.is_handshaking() => {}
+                Err(error) if !is_transient(&error) => return Err(error),
+                _ => break,
+            }
+        }
+        self.send_held(socket)
+    }
+
+    fn read(&mut self, socket: &Socket, buffer: &mut Vec<u8>, most: usize) -> io::Result<usize> {
+        for _ in 0..READS_PER_TURN {
+            if !self.holds_input() {
+                self.receive(socket)?;
+            }
+        }
+        let most = most.min(buffer.capacity() - buffer.len());
+        let mut plaintext = self.tls.reader();
+        let mut total = 0;
+        while total < most {
+            let text = match plaintext.fill_buf() {
+                Ok(text @ [_, ..]) => &text[..text.len().min(most - total)],
+                Err(error) if total == 0 => return Err(error),
+                _ => break,
+            };
+            buffer.extend_from_slice(text);
+            let count = text.len();
+            plaintext.consume(count);
+            total += count;
+        }
+        Ok(total)
+    }
+
+    fn holds_input(&self) -> bool {
+        !self.tls.wants_read()
+    }
+
+    fn write(&mut self, socket: &Socket, mut slices: &mut [IoSlice<'_>]) -> io::Result<usize> {
+        let mut total = 0;
+        // rustls takes 64 KiB at a time, so no more than that waits as ciphertext.
+        while !slices.is_empty() && !self.holds_output() {
+            let taken = self.tls.writer().write_vectored(slices)?;
+            if taken == 0 {
+                return Err(ErrorKind::WriteZero.into());
+            }
+            IoSlice::advance_slices(&mut slices, taken);
+            total += taken;
+            self.send_held(socket)?;
+        }
+        Ok(total)
+    }
+
+    fn holds_output(&self) -> bool {
+        self.tls.wants_write()
+    }
+
+    fn send_held(&mut self, socket: &Socket) -> io::Result<()> {
+        while self.tls.wants_write() {
+            match self.tls.write_tls(&mut Sender(socket)) {
+                Ok(1..) => {}
+                Err(error) if !is_transient(&error) => return Err(error),
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) {
+        self.tls.send_close_notify();
+    }
+
+    fn peer_certificate(&self) -> Option<&[u8]> {
+        // Until the handshake is over, the peer has not shown that the certificate is its own.
+        let chain = self.tls.peer_certificates();
+        Some(chain.filter(|_| !self.tls.is_handshaking())?.first()?)
+    }
+}
+
+/// The socket's own `Write` can raise SIGPIPE.
+struct Sender<'a>(&'a Socket);
+
+impl Write for Sender<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        send(self.0, &[IoSlice::new(bytes)])
+    }
+
+    fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
+        send(self.0, slices)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

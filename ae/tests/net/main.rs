@@ -1,0 +1,17 @@
+//! `ae::net` over real sockets. Most tests run on every backend and every transport; TLS is among
+//! them when the feature `tls` is on.
+
+mod barrier;
+mod closing;
+mod connecting;
+mod detaching;
+mod listening;
+mod memory;
+mod nesting;
+mod reading;
+mod support;
+#[cfg(feature = "tls")]
+mod tls;
+#[cfg(feature = "tls")]
+mod tls_settings;
+mod writing;
