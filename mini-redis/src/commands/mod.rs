@@ -10,6 +10,7 @@ mod data;
 mod error;
 mod gate;
 mod parse;
+pub mod redact;
 mod row;
 mod server;
 mod session;
