@@ -1,0 +1,14 @@
+//! The examples are the programs in `src/bin`. This library only has the code in the manual
+//! compiled and run as tests.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide.md")]
+struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/connections.md")]
+struct Connections;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../ae/README.md")]
+struct Readme;
