@@ -44,7 +44,7 @@ pub fn execute(
     }
     // Before this client's next command, which might take what they are waiting for.
     if session.server.blocking.has_signals() {
-        serve_blocked_clients(session.server, session.turn_loop);
+        serve_blocked_clients(session.server, session.pipeline);
     }
 }
 

@@ -20,5 +20,5 @@ mod unblock;
 pub use call::execute;
 pub use context::Context;
 pub use error::{Error, Outcome};
-pub use session::{Origin, Session, TurnLoop};
+pub use session::{Origin, Pipeline, Rejection, Session};
 pub use unblock::serve_blocked_clients;

@@ -1,11 +1,29 @@
 //! One request of one client, and the whole server to run it on.
 
+use crate::config::Config;
 use crate::resp::{Args, Reply};
 use crate::state::{Client, ClientId, Server};
 
-/// Runs one nested iteration of the event loop, without waiting. A command that takes long calls it
-/// to let other clients hear that the server is busy.
-pub type TurnLoop<'a> = &'a mut dyn FnMut(&mut Server);
+/// What a command can have the pipeline do on the spot, with the event loop.
+pub trait Pipeline {
+    /// Runs one nested iteration of the event loop, without waiting. A command that takes long
+    /// calls it to let other clients hear that the server is busy.
+    fn turn_loop(&mut self, server: &mut Server);
+
+    /// Switches to `config`, in which the directives `named` were set, or changes nothing.
+    fn reconfigure(
+        &mut self,
+        server: &mut Server,
+        config: Config,
+        named: &[&'static str],
+    ) -> Result<(), Rejection>;
+}
+
+/// A directive's new value could not be applied.
+pub struct Rejection {
+    pub directive: &'static str,
+    pub reason: String,
+}
 
 /// Who asked for a command.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,7 +38,7 @@ pub struct Session<'a> {
     pub args: Args<'a>,
     pub reply: &'a mut Reply,
     pub origin: Origin,
-    pub turn_loop: TurnLoop<'a>,
+    pub pipeline: &'a mut dyn Pipeline,
 }
 
 impl Session<'_> {
@@ -37,7 +55,7 @@ impl Session<'_> {
             args,
             reply: self.reply,
             origin,
-            turn_loop: self.turn_loop,
+            pipeline: self.pipeline,
         }
     }
 }

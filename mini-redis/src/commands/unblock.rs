@@ -1,13 +1,13 @@
 //! Serving blocked clients once their keys have changed, by running their commands again.
 
 use super::call::call;
-use super::{Origin, Session, TurnLoop, table};
+use super::{Origin, Pipeline, Session, table};
 use crate::resp::Reply;
 use crate::state::{ClientId, Server};
 use crate::store::{Entry, Key, Kind};
 
 /// Serves each changed key's clients, oldest first. That may change more keys, which follow.
-pub fn serve_blocked_clients(server: &mut Server, turn_loop: TurnLoop<'_>) {
+pub fn serve_blocked_clients(server: &mut Server, pipeline: &mut dyn Pipeline) {
     while let Some((db, name)) = server.blocking.next_signal() {
         let (key, mut ticket) = (Key::new(&name), 0);
         loop {
@@ -20,13 +20,13 @@ pub fn serve_blocked_clients(server: &mut Server, turn_loop: TurnLoop<'_>) {
                 break;
             };
             ticket = next.0;
-            retry(server, next.1, holds, turn_loop);
+            retry(server, next.1, holds, pipeline);
         }
     }
 }
 
 /// A command that has to wait again keeps its place and its timeout.
-fn retry(server: &mut Server, id: ClientId, holds: Option<Kind>, turn_loop: TurnLoop<'_>) {
+fn retry(server: &mut Server, id: ClientId, holds: Option<Kind>, pipeline: &mut dyn Pipeline) {
     let client = &server.clients[id];
     // What a client that has gone took would be lost.
     let is_connected = (client.connection).is_some_and(|found| server.connections.is_open(found));
@@ -44,7 +44,7 @@ fn retry(server: &mut Server, id: ClientId, holds: Option<Kind>, turn_loop: Turn
             args,
             reply: &mut reply,
             origin: Origin::Client,
-            turn_loop,
+            pipeline,
         };
         call(&mut session, command, None)
     });

@@ -1,42 +1,15 @@
-//! Every directive, declared once: its field, name, syntax, default and description.
+//! Every directive, declared once: its description, field, name, syntax, default and options.
+//!
+//! The options are the `const` methods of [`Directive`]. A change that takes more than storing the
+//! value is applied by `Server::apply_config`, or by `pipeline/reconfigure.rs` if it can fail.
 
 use std::path::PathBuf;
 
 use ae::BackendKind;
 
-use super::value::{
-    Addresses, Backend, BindAddress, Integer, Memory, Path, SavePoints, Syntax, YesNo,
-};
-
-pub struct Directive {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub get: fn(&Config) -> String,
-    /// The error says what is wrong with the value.
-    pub set: fn(&mut Config, &str) -> Result<(), String>,
-}
-
-macro_rules! directives {
-    ($($(#[doc = $doc:literal])+ $field:ident: $type:ty = $name:literal, $syntax:expr, $default:expr;)*) => {
-        #[derive(Clone, Debug)]
-        pub struct Config {
-            $($(#[doc = $doc])+ pub $field: $type,)*
-        }
-
-        impl Default for Config {
-            fn default() -> Self {
-                Self { $($field: $syntax.parse($default).expect($name),)* }
-            }
-        }
-
-        pub static DIRECTIVES: &[Directive] = &[$(Directive {
-            name: $name,
-            description: concat!($($doc),+).trim_ascii(),
-            get: |config| $syntax.format(&config.$field),
-            set: |config, text| $syntax.parse(text).map(|value| config.$field = value),
-        },)*];
-    };
-}
+use super::Permission;
+use super::directive::{Directive, directives};
+use super::value::{Addresses, Backend, BindAddress, Integer, Memory, OneOf, Path, Syntax, YesNo};
 
 const ANY: i64 = i64::MAX;
 const INT: i64 = i32::MAX as i64;
@@ -45,13 +18,13 @@ directives! {
     /// The TCP port. 0 turns TCP off.
     port: u16 = "port", Integer(0, 65_535), "6379";
     /// The addresses to listen on. `*` and `::*` are all of them; a leading `-` makes one optional.
-    bind: Vec<BindAddress> = "bind", Addresses, "127.0.0.1 -::1";
+    bind: Vec<BindAddress> = "bind", Addresses, "127.0.0.1 -::1", words;
     /// The path of a Unix socket to listen on.
-    unixsocket: Option<PathBuf> = "unixsocket", Path, "";
+    unixsocket: Option<PathBuf> = "unixsocket", Path, "", at_start;
     /// Whether to refuse clients from other machines while there is no password.
     protected_mode: bool = "protected-mode", YesNo, "yes";
     /// How many connections the kernel keeps waiting to be accepted.
-    tcp_backlog: u32 = "tcp-backlog", Integer(0, INT), "511";
+    tcp_backlog: u32 = "tcp-backlog", Integer(0, INT), "511", at_start;
     /// Seconds of silence after which the kernel probes a client. 0 turns probing off.
     tcp_keepalive: u64 = "tcp-keepalive", Integer(0, INT), "300";
     /// Seconds of silence after which a client is closed. 0 is never.
@@ -59,23 +32,23 @@ directives! {
     /// The most clients at once. It is lowered to fit the limit on open files.
     maxclients: usize = "maxclients", Integer(1, u32::MAX as i64), "10000";
     /// The event loop's backend.
-    backend: BackendKind = "backend", Backend, BackendKind::default().to_string().as_str();
+    backend: BackendKind = "backend", Backend, BackendKind::default().to_string().as_str(), at_start;
     /// How many times a second cron runs, from 1 to 500.
     hz: u32 = "hz", Integer(0, INT), "10";
     /// How many databases there are.
-    databases: usize = "databases", Integer(1, 65_536), "16";
-    /// When to save a snapshot. Only `""`, never, is supported.
-    save: () = "save", SavePoints, "";
+    databases: usize = "databases", Integer(1, 65_536), "16", at_start;
+    /// Who may change protected directives with CONFIG SET: `no`, `yes`, or `local` clients.
+    enable_protected_configs: Permission = "enable-protected-configs", OneOf(Permission::NAMES), "no", at_start;
     /// The longest argument, and the longest string value.
     proto_max_bulk_len: usize = "proto-max-bulk-len", Memory(1 << 20, INT), "512mb";
     /// The most that one client may hold in unread requests, a transaction, watches and subscriptions.
     client_query_buffer_limit: usize = "client-query-buffer-limit", Memory(1 << 20, ANY), "1gb";
     /// The most fields in a packed hash.
-    hash_max_listpack_entries: usize = "hash-max-listpack-entries", Integer(0, ANY), "512";
+    hash_max_listpack_entries: usize = "hash-max-listpack-entries", Integer(0, ANY), "512", aliases(&["hash-max-ziplist-entries"]);
     /// The longest field or value in a packed hash.
-    hash_max_listpack_value: usize = "hash-max-listpack-value", Memory(0, ANY), "64";
+    hash_max_listpack_value: usize = "hash-max-listpack-value", Memory(0, ANY), "64", aliases(&["hash-max-ziplist-value"]);
     /// The size of a list's packed nodes: that many items, or from -1 to -5 for 4 to 64 KiB.
-    list_max_listpack_size: i64 = "list-max-listpack-size", Integer(-INT - 1, INT), "-2";
+    list_max_listpack_size: i64 = "list-max-listpack-size", Integer(-INT - 1, INT), "-2", aliases(&["list-max-ziplist-size"]);
     /// The most members in a packed set of integers.
     set_max_intset_entries: usize = "set-max-intset-entries", Integer(0, ANY), "512";
     /// The most members in any other packed set.
@@ -83,9 +56,9 @@ directives! {
     /// The longest member in a packed set.
     set_max_listpack_value: usize = "set-max-listpack-value", Memory(0, ANY), "64";
     /// The most members in a packed sorted set.
-    zset_max_listpack_entries: usize = "zset-max-listpack-entries", Integer(0, ANY), "128";
+    zset_max_listpack_entries: usize = "zset-max-listpack-entries", Integer(0, ANY), "128", aliases(&["zset-max-ziplist-entries"]);
     /// The longest member in a packed sorted set.
-    zset_max_listpack_value: usize = "zset-max-listpack-value", Memory(0, ANY), "64";
+    zset_max_listpack_value: usize = "zset-max-listpack-value", Memory(0, ANY), "64", aliases(&["zset-max-ziplist-value"]);
     /// The most bytes in a stream's node. 0 is no limit.
     stream_node_max_bytes: usize = "stream-node-max-bytes", Memory(0, ANY), "4096";
     /// The most entries in a stream's node. 0 is no limit.

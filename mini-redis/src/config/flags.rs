@@ -24,6 +24,11 @@ pub fn parse_flags(args: impl Iterator<Item = OsString>) -> anyhow::Result<Invoc
             _ => {}
         }
         let name = flag.strip_prefix("--").unwrap_or_default();
+        if super::Lacking::find(name.as_bytes())
+            .is_some_and(|lacking| lacking.check(words.join(" ").as_bytes()).is_ok())
+        {
+            continue;
+        }
         let directive = (DIRECTIVES.iter())
             .find(|directive| directive.name.eq_ignore_ascii_case(name))
             .with_context(|| format!("unknown flag {flag:?}; --help lists the flags"))?;
@@ -31,7 +36,9 @@ pub fn parse_flags(args: impl Iterator<Item = OsString>) -> anyhow::Result<Invoc
             bail!("{flag} needs a value");
         }
         let value = words.join(" ");
-        (directive.set)(&mut config, &value).map_err(|why| anyhow!("{flag} {value:?}: {why}"))?;
+        directive
+            .set_argument(&mut config, value.as_bytes())
+            .map_err(|why| anyhow!("{flag} {value:?}: {why}"))?;
     }
     Ok(Invocation::Serve(Box::new(config)))
 }

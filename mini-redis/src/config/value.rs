@@ -12,6 +12,18 @@ pub(super) trait Syntax<T> {
     fn parse(&self, text: &str) -> Result<T, String>;
 
     fn format(&self, value: &T) -> String;
+
+    /// Takes the words of one line, or of CONFIG SET. Override it if lines add up or merge.
+    /// `is_repeat` says that an earlier line had the same directive.
+    fn update(&self, value: &mut T, words: &[&str], _is_repeat: bool) -> Result<(), String> {
+        *value = self.parse(&words.join(" "))?;
+        Ok(())
+    }
+
+    /// The words of each line that CONFIG REWRITE writes. Override it if there are several.
+    fn lines(&self, value: &T) -> Vec<Vec<String>> {
+        vec![vec![self.format(value)]]
+    }
 }
 
 /// With its least and greatest values.
@@ -106,16 +118,45 @@ impl Syntax<BackendKind> for Backend {
     }
 }
 
-pub(super) struct SavePoints;
+/// One of some names, in either case.
+pub(super) struct OneOf<T: 'static>(pub &'static [(&'static str, T)]);
 
-impl Syntax<()> for SavePoints {
-    fn parse(&self, text: &str) -> Result<(), String> {
-        (text.is_empty().then_some(())).ok_or_else(|| "snapshots are not supported".into())
+impl<T: Copy + PartialEq> Syntax<T> for OneOf<T> {
+    fn parse(&self, text: &str) -> Result<T, String> {
+        let found = self
+            .0
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(text));
+        found.map(|&(_, value)| value).ok_or_else(|| {
+            let names: Vec<_> = self.0.iter().map(|&(name, _)| name).collect();
+            format!(
+                "argument(s) must be one of the following: {}",
+                names.join(", ")
+            )
+        })
     }
 
-    fn format(&self, (): &()) -> String {
-        String::new()
+    fn format(&self, value: &T) -> String {
+        let found = self.0.iter().find(|(_, named)| named == value);
+        found.expect("every value has a name").0.into()
     }
+}
+
+/// Which clients may do something dangerous.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    Nobody,
+    Everybody,
+    /// Those on a loopback address or a Unix socket.
+    Local,
+}
+
+impl Permission {
+    pub(super) const NAMES: &[(&str, Self)] = &[
+        ("no", Self::Nobody),
+        ("yes", Self::Everybody),
+        ("local", Self::Local),
+    ];
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,5 +190,9 @@ impl Syntax<Vec<BindAddress>> for Addresses {
     fn format(&self, value: &Vec<BindAddress>) -> String {
         let words: Vec<_> = value.iter().map(|address| &*address.written).collect();
         words.join(" ")
+    }
+
+    fn lines(&self, value: &Vec<BindAddress>) -> Vec<Vec<String>> {
+        vec![self.format(value).split(' ').map(String::from).collect()]
     }
 }

@@ -1,11 +1,9 @@
-//! Listening, and turning a connection into a client.
+//! Turning a connection into a client.
 
-use std::io::{self, ErrorKind};
-use std::net::SocketAddr;
+use std::io;
 use std::time::Duration;
 
-use ae::net::{Address, Listener, Stream};
-use anyhow::{Context, ensure};
+use ae::net::{Address, Stream};
 
 use super::Loop;
 use crate::config::Config;
@@ -17,46 +15,7 @@ const PROTECTED: &[u8] = b"-DENIED Redis is running in protected mode because pr
     accepted from the loopback interface. To accept others, set a password, or start the server \
     with '--protected-mode no' on a network that you trust.\r\n";
 
-/// Opens every configured listener, and returns their addresses for the log.
-pub fn listen(el: &mut Loop, config: &Config) -> anyhow::Result<Vec<String>> {
-    let mut listeners = Vec::new();
-    for bind in config.bind.iter().filter(|_| config.port != 0) {
-        let address = SocketAddr::new(bind.ip, config.port);
-        match Listener::tcp(address) {
-            Err(error) if bind.is_optional && is_missing_address(&error) => {}
-            result => {
-                listeners.push(result.with_context(|| format!("cannot listen on {address}"))?)
-            }
-        }
-    }
-    if let Some(path) = &config.unixsocket {
-        listeners.push(
-            Listener::unix(path).with_context(|| format!("cannot listen on {}", path.display()))?,
-        );
-    }
-    ensure!(
-        !listeners.is_empty(),
-        "nothing to listen on: give a port and an address, or a unixsocket"
-    );
-
-    let mut addresses = Vec::new();
-    for listener in listeners {
-        addresses.push(listener.local_addr()?.to_string());
-        listener.set_backlog(config.tcp_backlog)?;
-        listener.accept_on(el, |el, server, stream| {
-            if let Err(error) = stream.and_then(|stream| accept(el, server, stream)) {
-                log::warn!("Cannot accept a client: {error}");
-            }
-        })?;
-    }
-    Ok(addresses)
-}
-
-fn is_missing_address(error: &io::Error) -> bool {
-    error.kind() == ErrorKind::AddrNotAvailable || error.raw_os_error() == Some(libc::EAFNOSUPPORT)
-}
-
-fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<()> {
+pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<()> {
     // A client that has already left has no address, and needs no answer.
     let Ok(peer) = stream.peer_addr() else {
         return Ok(());

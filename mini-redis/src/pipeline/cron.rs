@@ -13,10 +13,10 @@ const RESIZE_BUDGET: Duration = Duration::from_millis(1);
 
 pub fn start(el: &mut Loop) {
     let mut tick = 0;
-    el.create_time_event(Duration::ZERO, move |_, server: &mut Server, _| {
+    el.create_time_event(Duration::ZERO, move |el, server: &mut Server, _| {
         let hz = server.config.hz;
         tick = (tick + 1) % hz;
-        expire_keys(server, EXPIRY_BUDGET);
+        expire_keys(el, server, EXPIRY_BUDGET);
         resize_tables(server);
         close_idle_clients(server, tick);
         if tick == 0 {
@@ -28,11 +28,11 @@ pub fn start(el: &mut Loop) {
 }
 
 /// Removes expired keys that nobody looks up.
-pub fn expire_keys(server: &mut Server, budget: Duration) {
+pub fn expire_keys(el: &mut Loop, server: &mut Server, budget: Duration) {
     server.update_clock();
     server.is_expiry_behind = !server.keyspace.sweep_expired(Instant::now() + budget);
     server.announce_changes();
-    commands::serve_blocked_clients(server, &mut |_| {});
+    commands::serve_blocked_clients(server, el);
 }
 
 /// Commands move a resize along as they add and remove keys. This finishes one that they left.

@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 
 use super::reply;
 use crate::commands::table::{self, Command};
-use crate::commands::{self, Origin, Session, TurnLoop};
+use crate::commands::{self, Origin, Pipeline, Session};
 use crate::resp::{self, Args, Limits, Reply, Source, Words};
 use crate::state::{ClientId, Server};
 use crate::store::{Entry, Key, Table};
@@ -30,7 +30,7 @@ struct Runner<'a> {
     server: &'a mut Server,
     client: ClientId,
     reply: &'a mut Reply,
-    turn_loop: TurnLoop<'a>,
+    pipeline: &'a mut dyn Pipeline,
 }
 
 /// Runs requests until the input has no whole one left, or the client blocks or closes.
@@ -39,13 +39,13 @@ pub fn requests(
     client: ClientId,
     input: &mut Input,
     reply: &mut Reply,
-    turn_loop: TurnLoop<'_>,
+    pipeline: &mut dyn Pipeline,
 ) {
     let mut runner = Runner {
         server,
         client,
         reply,
-        turn_loop,
+        pipeline,
     };
     while !input.is_empty() && runner.server.clients[client].takes_requests() {
         // Once a batch and not once a command, which would cost as much as a GET.
@@ -115,7 +115,7 @@ impl Runner<'_> {
             args,
             reply: self.reply,
             origin: Origin::Client,
-            turn_loop: self.turn_loop,
+            pipeline: self.pipeline,
         };
         commands::execute(&mut session, command, first_hash);
         reply::after_command(self.server, self.client, self.reply);

@@ -1,18 +1,23 @@
 //! The life of a request, a file for each stage, in the order to read them:
 //!
 //! 1. `startup` builds the loop, and installs everything below.
-//! 2. `accept` turns a connection into a client.
+//! 2. `listen` opens the sockets, and `accept` turns a connection into a client.
 //! 3. `read` is handed the bytes that a client sent.
 //! 4. `execute` parses them, looks ahead, and runs the commands.
 //! 5. `reply` queues the answers.
 //! 6. `sleep` has the hooks. Before the loop sleeps, the answers are written.
 //! 7. `cron` does the housekeeping.
+//!
+//! `services` is what a running command can ask for, such as to `reconfigure` the server.
 
 mod accept;
 mod cron;
 mod execute;
+mod listen;
 mod read;
+mod reconfigure;
 mod reply;
+mod services;
 mod sleep;
 mod startup;
 

@@ -2,7 +2,6 @@
 //!
 //! `ae::net` does the reading, 16 KiB at a time into a pooled buffer that an idle client gives back.
 
-use ae::Flags;
 use ae::net::{CloseReason, ConnectionId, Connections, Handler, Input};
 
 use super::{Loop, execute, reply};
@@ -21,9 +20,7 @@ impl Handler for Server {
             return;
         };
         let mut reply = reply::begin(self, client);
-        execute::requests(self, client, input, &mut reply, &mut |server| {
-            turn_loop(el, server)
-        });
+        execute::requests(self, client, input, &mut reply, el);
         if input.len() + self.held_bytes(client) > self.config.client_query_buffer_limit {
             log_closing(client, &CloseReason::InputLimit);
             self.kill_client(client);
@@ -47,14 +44,6 @@ impl Handler for Server {
             self.remove_client(id);
         }
     }
-}
-
-fn turn_loop(el: &mut Loop, server: &mut Server) {
-    let flags = Flags::FILE_EVENTS | Flags::DONT_WAIT;
-    if let Err(error) = el.process_events(server, flags) {
-        el.stop_with_error(error);
-    }
-    ae::net::flush(el, server);
 }
 
 fn log_closing(client: ClientId, reason: &CloseReason) {

@@ -14,6 +14,7 @@ pub fn before(el: &mut Loop, server: &mut Server) {
         // In proportion to the commands' time, so that it keeps up with a flood of new keys.
         let budget = server.woke_at.elapsed() / 2;
         cron::expire_keys(
+            el,
             server,
             budget.clamp(Duration::from_millis(1), Duration::from_millis(25)),
         );

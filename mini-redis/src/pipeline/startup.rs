@@ -4,7 +4,7 @@ use ae::{EventLoop, Signal, Signals};
 use anyhow::{Context, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use super::{Loop, accept, cron, sleep};
+use super::{Loop, cron, listen, sleep};
 use crate::config::Config;
 use crate::state::Server;
 
@@ -24,27 +24,53 @@ pub fn run(mut config: Config) -> anyhow::Result<()> {
         .backend
         .open()
         .context("cannot start the event loop")?;
-    config.maxclients = fit_clients(config.maxclients, backend.fd_limit())?;
-    let set_size = (config.maxclients + 4 * RESERVED_FDS).min(backend.fd_limit());
+    let (wanted, fitting) = (
+        config.maxclients,
+        fit_clients(config.maxclients, backend.fd_limit())?,
+    );
+    if fitting < wanted {
+        log::warn!(
+            "maxclients is lowered from {wanted} to {fitting}, to fit the limit on open files"
+        );
+        config.maxclients = fitting;
+    }
+    let set_size = set_size(fitting, backend.fd_limit());
     let mut el = EventLoop::with_backend(backend);
     el.resize_set(set_size)?;
     let mut server = Server::new(config)?;
 
     watch_signals(&mut el).context("cannot watch for signals")?;
-    let addresses = accept::listen(&mut el, &server.config)?;
+    listen::open(&mut el, &mut server)?;
     el.set_before_sleep(sleep::before);
     el.set_after_sleep(sleep::after);
     cron::start(&mut el);
 
     log::info!(
         "Ready to accept connections on {} (mini-redis {}, {} backend)",
-        addresses.join(", "),
+        listen::describe(&server),
         env!("CARGO_PKG_VERSION"),
         el.backend_name(),
     );
     let result = el.run(&mut server).context("the event loop failed");
     shut_down(&mut el, server);
     result
+}
+
+/// Makes room for a new `maxclients`. The loop's set never shrinks: clients may be above the mark.
+pub fn make_room_for_clients(el: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
+    let wanted = server.config.maxclients;
+    let backend_limit = server.config.backend.open()?.fd_limit();
+    let fitting = fit_clients(wanted, backend_limit)?;
+    ensure!(
+        fitting == wanted,
+        "The operating system is not able to handle the specified number of clients, try with {fitting}"
+    );
+    Ok(el.resize_set(set_size(wanted, backend_limit).max(el.set_size()))?)
+}
+
+/// It has room for the clients that are accepted only to be refused.
+fn set_size(maxclients: usize, backend_limit: usize) -> usize {
+    (maxclients + 4 * RESERVED_FDS).min(backend_limit)
 }
 
 /// Raises the limit on open files as far as `wanted` clients need, and returns how many fit.
@@ -60,11 +86,6 @@ fn fit_clients(wanted: usize, backend_limit: usize) -> anyhow::Result<usize> {
         fitting > 0,
         "a limit of {descriptors} open files leaves none for clients"
     );
-    if fitting < wanted {
-        log::warn!(
-            "maxclients is lowered from {wanted} to {fitting}, to fit in {descriptors} open files"
-        );
-    }
     Ok(fitting)
 }
 

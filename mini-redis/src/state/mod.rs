@@ -13,5 +13,5 @@ pub mod watch;
 
 pub use clients::{Client, ClientId, Clients, ReplyMode, Transaction};
 pub use journal::Journal;
-pub use server::{Request, Server};
+pub use server::{Endpoint, Request, Server};
 pub use stats::Stats;

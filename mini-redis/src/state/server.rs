@@ -3,14 +3,14 @@
 use std::io;
 use std::time::{Duration, Instant, SystemTime};
 
-use ae::net::Connections;
+use ae::net::{Address, Connections, Listening};
 use ae::{Pool, TimerId};
 
 use super::blocking::Blocking;
 use super::pubsub::PubSub;
 use super::watch::Watches;
 use super::{ClientId, Clients, Journal, Stats};
-use crate::config::Config;
+use crate::config::{Config, Permission};
 use crate::resp::Reply;
 use crate::store::Keyspace;
 
@@ -20,6 +20,7 @@ pub struct Server {
     pub journal: Journal,
     pub clients: Clients,
     pub connections: Connections<ClientId>,
+    pub listeners: Vec<(Endpoint, Listening)>,
     pub blocking: Blocking,
     pub watches: Watches,
     pub pubsub: PubSub,
@@ -34,6 +35,13 @@ pub struct Server {
     pub woke_at: Instant,
     /// The sweep for expired keys ran out of time, so it carries on before each sleep.
     pub is_expiry_behind: bool,
+}
+
+/// Where the server listens.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Endpoint {
+    pub address: Address,
+    pub is_tls: bool,
 }
 
 pub enum Request {
@@ -53,6 +61,7 @@ impl Server {
             journal: Journal::default(),
             clients: Clients::default(),
             connections: Connections::new(),
+            listeners: Vec::new(),
             blocking: Blocking::new(config.databases),
             watches: Watches::new(config.databases),
             pubsub: PubSub::default(),
@@ -94,6 +103,19 @@ impl Server {
         self.watches.forget(client);
         self.pubsub.forget(client);
         self.clients.remove(client);
+    }
+
+    pub fn permits(&self, permission: Permission, client: ClientId) -> bool {
+        let connection = self.clients[client].connection;
+        let peer = connection.and_then(|id| self.connections.stream(id)?.peer_addr().ok());
+        match permission {
+            Permission::Nobody => false,
+            Permission::Everybody => true,
+            Permission::Local => peer.is_some_and(|peer| match peer {
+                Address::Tcp(peer) => peer.ip().is_loopback(),
+                _ => true,
+            }),
+        }
     }
 
     /// What a client makes the server hold between requests, which `client-query-buffer-limit`

@@ -32,6 +32,8 @@ pub struct Keyspace {
     pub writes: u64,
     /// Whether to record [`Event::NEW`] and [`Event::MISS`] too.
     pub records_new_and_missed: bool,
+    /// Lookups do not count as uses of their keys, as CLIENT NO-TOUCH asks.
+    pub no_touch: bool,
     /// Left for a background thread.
     pub garbage: Vec<Garbage>,
     pub stats: KeyspaceStats,
@@ -48,6 +50,7 @@ impl Keyspace {
             changes: Changes::default(),
             writes: 0,
             records_new_and_missed: false,
+            no_touch: false,
             garbage: Vec::new(),
             stats: KeyspaceStats::default(),
             sweep: (0, 0),
@@ -110,9 +113,10 @@ impl Keyspace {
     #[inline]
     pub fn write_any(&mut self, key: Key<'_>) -> Option<&mut Entry> {
         self.expire_if_due(key);
-        let now = self.now;
-        let entry = self.database_mut().table.get_mut(key)?;
-        touch(entry, now);
+        let entry = self.databases[self.selected].table.get_mut(key)?;
+        if !self.no_touch {
+            touch(entry, self.now);
+        }
         Some(entry)
     }
 
@@ -227,7 +231,7 @@ impl Keyspace {
             return None;
         };
         self.stats.hits += 1;
-        if is_use {
+        if is_use && !self.no_touch {
             touch(entry, self.now);
         }
         Some(entry)

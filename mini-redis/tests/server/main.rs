@@ -4,4 +4,5 @@
 #[doc(hidden)]
 pub mod support;
 
+mod config_set;
 mod wire;

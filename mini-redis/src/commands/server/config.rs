@@ -1,35 +1,100 @@
 //! CONFIG.
 
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
-use crate::commands::{Outcome, Session};
-use crate::config::DIRECTIVES;
+use crate::commands::{Error, Outcome, Session};
+use crate::config::{Changes, Config, DIRECTIVES, Directive, Lacking};
 use crate::glob;
 use crate::state::description::Categories;
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
+    let flags = ADMIN | NOSCRIPT | ANY_TIME;
     family("server", Categories::empty(), [
-        server("config|get", -3, ADMIN | NOSCRIPT | ANY_TIME, get).doc("Returns the directives that match patterns."),
+        server("config|get", -3, flags, get).doc("Returns the directives that match patterns."),
+        server("config|set", -4, flags, set).doc("Changes directives: all of them, or none."),
     ])
 }
 
 fn get(session: &mut Session<'_>) -> Outcome {
-    let patterns: Vec<_> = (session.args.from(2).iter())
-        .map(|word| word.to_ascii_lowercase())
-        .collect();
-    let is_wanted = |name: &str| {
-        patterns
-            .iter()
-            .any(|pattern| glob::matches(pattern, name.as_bytes()))
-    };
-    let wanted: Vec<_> = DIRECTIVES
+    let patterns = session.args.from(2).iter();
+    let patterns: Vec<_> = patterns.map(|word| word.to_ascii_lowercase()).collect();
+    let is_wanted =
+        |name: &str| (patterns.iter()).any(|pattern| glob::matches(pattern, name.as_bytes()));
+    let mut found = Vec::new();
+    for directive in DIRECTIVES
         .iter()
-        .filter(|directive| is_wanted(directive.name))
-        .collect();
-    session.reply.map(wanted.len());
-    for directive in wanted {
-        session.reply.bulk(directive.name);
-        session.reply.bulk((directive.get)(&session.server.config));
+        .filter(|it| it.changes != Changes::FileOnly)
+    {
+        for name in directive.names().filter(|name| is_wanted(name)) {
+            found.push((name, (directive.get)(&session.server.config)));
+        }
+    }
+    // Tools ask whether these are on.
+    for lacking in Lacking::all() {
+        if let Lacking::Refused { name, off, .. } = lacking
+            && is_wanted(name)
+        {
+            found.push((name, off.into()));
+        }
+    }
+    session.reply.map(found.len());
+    for (name, value) in found {
+        session.reply.bulk(name);
+        session.reply.bulk(value);
     }
     Ok(())
+}
+
+fn set(session: &mut Session<'_>) -> Outcome {
+    let (pairs, []) = session.args.from(2).as_chunks() else {
+        return Err(Error::SYNTAX);
+    };
+    let mut config = session.server.config.clone();
+    let mut named = Vec::new();
+    for &[name, value] in pairs {
+        let known_as = set_one(session, &mut config, name, value)?;
+        if named.contains(&known_as) {
+            return Err(failure(name, "duplicate parameter"));
+        }
+        named.push(known_as);
+    }
+    (session.pipeline.reconfigure(session.server, config, &named))
+        .map_err(|rejection| failure(rejection.directive.as_bytes(), &rejection.reason))?;
+    for name in named {
+        if let Some(Lacking::Ignored(_)) = Lacking::find(name.as_bytes()) {
+            log::info!("CONFIG SET {name} has no effect here");
+        }
+    }
+    session.reply.ok();
+    Ok(())
+}
+
+/// Returns the directive's own name.
+fn set_one(
+    session: &Session<'_>,
+    config: &mut Config,
+    name: &[u8],
+    value: &[u8],
+) -> Outcome<&'static str> {
+    let unknown = "ERR Unknown option or number of arguments for CONFIG SET - '";
+    let Some(directive) = Directive::find(name).filter(|it| it.changes != Changes::FileOnly) else {
+        let lacking = Lacking::find(name).ok_or_else(|| Error::quoting(unknown, name, "'"))?;
+        lacking.check(value).map_err(|why| failure(name, &why))?;
+        return Ok(lacking.name());
+    };
+    let server = &*session.server;
+    match directive.changes {
+        Changes::AtStart => Err("can't set immutable config".into()),
+        Changes::Protected if !server.permits(config.enable_protected_configs, session.id) => {
+            Err("can't set protected config".into())
+        }
+        _ => directive.set_argument(config, value),
+    }
+    .map_err(|why| failure(&name.to_ascii_lowercase(), &why))?;
+    Ok(directive.name)
+}
+
+fn failure(name: &[u8], reason: &str) -> Error {
+    let start = "ERR CONFIG SET failed (possibly related to argument '";
+    Error::quoting(start, name, &format!("') - {reason}"))
 }

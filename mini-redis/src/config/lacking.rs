@@ -1,0 +1,145 @@
+//! Redis's directives for things that this server lacks.
+
+/// They only tune something, so the server is still what the operator asked for without them.
+#[rustfmt::skip]
+pub(super) const IGNORED: &[&str] = &[
+    // The allocator and the kernel.
+    "active-defrag-cycle-max", "active-defrag-cycle-min", "active-defrag-ignore-bytes",
+    "active-defrag-max-scan-fields", "active-defrag-threshold-lower",
+    "active-defrag-threshold-upper", "activedefrag", "jemalloc-bg-thread", "disable-thp",
+    "oom-score-adj", "oom-score-adj-values",
+    // Scheduling.
+    "active-expire-effort", "activerehashing", "dynamic-hz", "lookahead", "io-threads",
+    "io-threads-do-reads", "max-new-connections-per-cycle", "max-new-tls-connections-per-cycle",
+    "maxmemory-eviction-tenacity",
+    // Freeing in the background.
+    "lazyfree-lazy-eviction", "lazyfree-lazy-expire", "lazyfree-lazy-server-del",
+    "lazyfree-lazy-user-del", "lazyfree-lazy-user-flush",
+    // Processor affinity.
+    "aof-rewrite-cpulist", "aof_rewrite_cpulist", "bgsave-cpulist", "bgsave_cpulist", "bio-cpulist",
+    "bio_cpulist", "server-cpulist", "server_cpulist",
+    // Logs and reports.
+    "always-show-logo", "crash-log-enabled", "crash-memcheck-enabled", "hide-user-data-from-log",
+    "ignore-warnings", "key-memory-histograms", "latency-tracking",
+    "latency-tracking-info-percentiles", "locale-collate", "proc-title-template", "set-proc-title",
+    "slowlog-entry-max-argc", "slowlog-entry-max-string-len", "syslog-facility", "syslog-ident",
+    "enable-module-command",
+    // Encodings.
+    "array-slice-size", "array-sparse-kmax", "array-sparse-kmin", "hll-sparse-max-bytes",
+    "list-compress-depth", "list-max-ziplist-entries", "list-max-ziplist-value",
+    "stream-idmp-duration", "stream-idmp-maxsize", "vset-force-single-threaded-execution",
+    // OpenSSL.
+    "tls-cluster", "tls-dh-params-file", "tls-prefer-server-ciphers", "tls-session-cache-size",
+    "tls-session-cache-timeout", "tls-session-caching",
+    // Redis Cluster.
+    "cluster-allow-pubsubshard-when-down", "cluster-allow-reads-when-down",
+    "cluster-allow-replica-migration", "cluster-announce-bus-port", "cluster-announce-hostname",
+    "cluster-announce-human-nodename", "cluster-announce-ip", "cluster-announce-port",
+    "cluster-announce-tls-port", "cluster-compatibility-sample-ratio", "cluster-config-file",
+    "cluster-link-sendbuf-limit", "cluster-migration-barrier", "cluster-node-timeout",
+    "cluster-port", "cluster-preferred-endpoint-type", "cluster-replica-no-failover",
+    "cluster-replica-validity-factor", "cluster-require-full-coverage", "cluster-slave-no-failover",
+    "cluster-slave-validity-factor", "cluster-slot-migration-handoff-max-lag-bytes",
+    "cluster-slot-migration-write-pause-timeout", "cluster-slot-stats-enabled",
+    // Snapshots.
+    "dbfilename", "rdb-del-sync-files", "rdb-save-incremental-fsync", "rdbchecksum",
+    "rdbcompression", "sanitize-dump-payload", "stop-writes-on-bgsave-error", "shutdown-on-sigint",
+    "shutdown-on-sigterm",
+    // The append-only file.
+    "aof-load-corrupt-tail-max-size", "aof-load-truncated", "aof-rewrite-incremental-fsync",
+    "aof-timestamp-enabled", "aof-use-rdb-preamble", "appenddirname", "appendfilename",
+    "appendfsync", "auto-aof-rewrite-min-size", "auto-aof-rewrite-percentage",
+    "no-appendfsync-on-rewrite",
+    // Scripts.
+    "busy-reply-threshold", "lua-time-limit", "lua-replicate-commands",
+    // Replication.
+    "bind-source-addr", "masterauth", "masteruser", "min-replicas-max-lag", "min-slaves-max-lag",
+    "propagation-error-behavior", "repl-backlog-size", "repl-backlog-ttl",
+    "repl-disable-tcp-nodelay", "repl-diskless-load", "repl-diskless-sync",
+    "repl-diskless-sync-delay", "repl-diskless-sync-max-replicas", "repl-ping-replica-period",
+    "repl-ping-slave-period", "repl-timeout", "replica-announce-ip", "replica-announce-port",
+    "replica-announced", "replica-full-sync-buffer-limit", "replica-ignore-disk-write-errors",
+    "replica-ignore-maxmemory", "replica-lazy-flush", "replica-priority", "replica-read-only",
+    "replica-serve-stale-data", "shutdown-timeout", "slave-announce-ip", "slave-announce-port",
+    "slave-ignore-maxmemory", "slave-lazy-flush", "slave-priority", "slave-read-only",
+    "slave-serve-stale-data", "tls-client-cert-file", "tls-client-key-file",
+    "tls-client-key-file-pass", "tls-replication",
+];
+
+/// They promise something. Each has the one value that promises nothing, and what to tell an
+/// operator who gives another.
+#[rustfmt::skip]
+pub(super) const REFUSED: &[(&str, &str, &str)] = &[
+    ("appendonly", "no", "the append-only file is not supported"),
+    ("cluster-enabled", "no", "Redis Cluster is not supported"),
+    ("loadmodule", "", "modules are not supported"),
+    ("maxmemory-clients", "0", "evicting clients is not supported; client-output-buffer-limit and client-query-buffer-limit bound each one"),
+    ("min-replicas-to-write", "0", "replication is not supported"),
+    ("min-slaves-to-write", "0", "replication is not supported"),
+    ("rename-command", "", "renaming is not supported; deny the command with an ACL rule, as in `user default on nopass ~* &* +@all -flushall`"),
+    ("replicaof", "", "replication is not supported"),
+    ("save", "", "snapshots are not supported"),
+    ("slaveof", "", "replication is not supported"),
+    ("socket-mark-id", "0", "marking sockets is not supported"),
+    ("syslog-enabled", "no", "syslog is not supported; use logfile or standard output"),
+    ("tls-auth-clients-user", "off", "taking the user from a certificate is not supported"),
+    ("tls-ciphers", "", "choosing ciphers is not supported; all on offer are AEAD with forward secrecy"),
+    ("tls-ciphersuites", "", "choosing ciphers is not supported; all on offer are AEAD with forward secrecy"),
+    ("tls-key-file-pass", "", "encrypted keys are not supported"),
+];
+
+#[derive(Clone, Copy)]
+pub enum Lacking {
+    Ignored(&'static str),
+    Refused {
+        name: &'static str,
+        /// The value that is accepted, since it asks for nothing.
+        off: &'static str,
+        reason: &'static str,
+    },
+}
+
+impl Lacking {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let refused =
+            (REFUSED.iter()).map(|&(name, off, reason)| Self::Refused { name, off, reason });
+        IGNORED.iter().copied().map(Self::Ignored).chain(refused)
+    }
+
+    pub fn find(name: &[u8]) -> Option<Self> {
+        Self::all().find(|lacking| lacking.name().as_bytes().eq_ignore_ascii_case(name))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ignored(name) | Self::Refused { name, .. } => name,
+        }
+    }
+
+    /// Whether the server can go on with this value, and if not, why.
+    pub fn check(self, value: &[u8]) -> Result<(), String> {
+        match self {
+            Self::Refused { off, reason, .. } if !value.eq_ignore_ascii_case(off.as_bytes()) => {
+                Err(reason.into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+    use crate::config::{DIRECTIVES, Directive};
+
+    #[test]
+    fn no_name_has_two_meanings() {
+        let mut seen = HashSet::new();
+        let declared = DIRECTIVES.iter().flat_map(Directive::names);
+        for name in declared.chain(Lacking::all().map(Lacking::name)) {
+            assert!(seen.insert(name), "{name} is listed twice");
+        }
+    }
+}

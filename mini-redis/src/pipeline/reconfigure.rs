@@ -1,0 +1,45 @@
+//! Switching a running server to other settings: to all of them, or to none.
+
+use std::mem;
+
+use super::{Loop, listen, startup};
+use crate::commands::Rejection;
+use crate::config::Config;
+use crate::state::Server;
+
+/// Brings one part of the server into line with `server.config`. Run again with the old settings,
+/// it undoes that.
+type Step = fn(&mut Loop, &mut Server) -> anyhow::Result<()>;
+
+/// Each runs when one of its directives is set. One that cannot be undone belongs at the end.
+#[rustfmt::skip]
+const STEPS: &[(&[&str], Step)] = &[
+    (&["maxclients"], startup::make_room_for_clients),
+    (&["port", "bind"], listen::open),
+];
+
+pub fn switch(
+    el: &mut Loop,
+    server: &mut Server,
+    config: Config,
+    named: &[&'static str],
+) -> Result<(), Rejection> {
+    let previous = mem::replace(&mut server.config, config);
+    let mut begun = Vec::new();
+    for (directives, step) in STEPS {
+        let Some(&directive) = named.iter().find(|name| directives.contains(name)) else {
+            continue;
+        };
+        begun.push(step);
+        if let Err(error) = step(el, server) {
+            server.config = previous;
+            for error in begun.iter().filter_map(|step| step(el, server).err()) {
+                log::warn!("Cannot go back to the previous settings: {error:#}");
+            }
+            let reason = format!("{error:#}");
+            return Err(Rejection { directive, reason });
+        }
+    }
+    server.apply_config();
+    Ok(())
+}

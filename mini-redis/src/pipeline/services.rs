@@ -1,0 +1,27 @@
+//! What a running command can have done with the event loop.
+
+use ae::Flags;
+
+use super::{Loop, reconfigure};
+use crate::commands::{Pipeline, Rejection};
+use crate::config::Config;
+use crate::state::Server;
+
+impl Pipeline for Loop {
+    fn turn_loop(&mut self, server: &mut Server) {
+        let flags = Flags::FILE_EVENTS | Flags::DONT_WAIT;
+        if let Err(error) = self.process_events(server, flags) {
+            self.stop_with_error(error);
+        }
+        ae::net::flush(self, server);
+    }
+
+    fn reconfigure(
+        &mut self,
+        server: &mut Server,
+        config: Config,
+        named: &[&'static str],
+    ) -> Result<(), Rejection> {
+        reconfigure::switch(self, server, config, named)
+    }
+}

@@ -1,0 +1,87 @@
+//! CONFIG GET and CONFIG SET.
+
+use std::net::{TcpListener, TcpStream};
+
+use crate::support::{Client, Server, free_port};
+
+#[test]
+fn values_read_back_under_every_name() {
+    Server::start(&[]).client().check(
+        r#"
+        CONFIG SET Hash-Max-Ziplist-Value 1kb timeout 500 => +OK
+        CONFIG GET hash-max-*-value => ["hash-max-listpack-value", "1024", "hash-max-ziplist-value", "1024"]
+        CONFIG GET TIMEOUT timeou? nothing => ["timeout", "500"]
+        CONFIG SET hz 0 => +OK
+        CONFIG GET hz => ["hz", "1"]
+        "#,
+    );
+}
+
+#[test]
+fn a_bad_value_changes_nothing() {
+    Server::start(&[]).client().check(
+        r#"
+        CONFIG SET timeout 9 hz => -ERR syntax error
+        CONFIG SET timeout 9 nope 1 => -ERR Unknown option or number of arguments for CONFIG SET - 'nope'
+        CONFIG SET timeout 9 Hz x => -ERR CONFIG SET failed (possibly related to argument 'hz') - argument couldn't be parsed into an integer
+        CONFIG SET timeout 9 TIMEOUT 8 => -ERR CONFIG SET failed (possibly related to argument 'TIMEOUT') - duplicate parameter
+        CONFIG SET timeout 9 databases 2 => -ERR CONFIG SET failed (possibly related to argument 'databases') - can't set immutable config
+        CONFIG SET timeout 9 cluster-enabled yes => -ERR CONFIG SET failed (possibly related to argument 'cluster-enabled') - Redis Cluster is not supported
+        CONFIG SET timeout 9 bind "\xff" => -ERR CONFIG SET failed (possibly related to argument 'bind') - argument is not UTF-8
+        CONFIG SET timeout 9 maxclients 4000000000 => -ERR CONFIG SET failed (possibly related to argument 'maxclients') - The operating system is not able to handle...
+        CONFIG GET timeout => ["timeout", "0"]
+        CONFIG SET activedefrag yes cluster-enabled no => +OK
+        CONFIG GET activedefrag cluster-enabled => ["cluster-enabled", "no"]
+        "#,
+    );
+}
+
+#[test]
+fn the_port_moves_and_clients_stay() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    // Another test may take a free port first.
+    let port = std::iter::repeat_with(free_port)
+        .take(20)
+        .find(|port| client.call(&format!("CONFIG SET port {port}")).to_string() == "+OK")
+        .unwrap();
+    Client::connect(port).check("PING => +PONG");
+    client.check(&format!(r#"CONFIG GET port => ["port", "{port}"]"#));
+}
+
+#[test]
+fn the_address_moves_and_the_old_one_closes() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    client.check(r#"CONFIG SET bind "127.0.0.2  127.0.0.3" => +OK"#);
+    assert!(TcpStream::connect(("127.0.0.3", server.port)).is_ok());
+    client.check("CONFIG SET bind 127.0.0.2 => +OK");
+    assert!(TcpStream::connect(("127.0.0.3", server.port)).is_err());
+}
+
+#[test]
+fn a_port_in_use_rolls_everything_back() {
+    let server = Server::start(&["--maxclients", "50"]);
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port();
+    server.client().check(&format!(
+        "CONFIG SET maxclients 60 port {port} => -ERR CONFIG SET failed (possibly related to argument 'port') - cannot listen on 127.0.0.1:{port}..."
+    ));
+    server
+        .client()
+        .check(r#"CONFIG GET maxclients => ["maxclients", "50"]"#);
+}
+
+#[test]
+fn raising_maxclients_makes_room_in_the_loop() {
+    let server = Server::start(&["--maxclients", "1"]);
+    let mut first = server.client();
+    first.check("CONFIG SET maxclients 201 => +OK");
+    let mut others: Vec<_> = (0..200).map(|_| server.client()).collect();
+    others
+        .iter_mut()
+        .for_each(|client| client.check("PING => +PONG"));
+    server
+        .client()
+        .check("=> -ERR max number of clients reached");
+}
