@@ -105,6 +105,20 @@ impl<C> FileEvent<C> {
         }
     }
 
+    /// The seat whose turn it is, and the directions that are ready for it.
+    fn next_call(&self) -> (usize, Interest) {
+        if self.seats[1].directions.is_empty() {
+            return (0, self.ready);
+        }
+        let first = match self.ready {
+            Interest::BOTH if self.interest.contains(Interest::BARRIER) => Interest::WRITABLE,
+            Interest::BOTH => Interest::READABLE,
+            only => only,
+        };
+        let seat = usize::from(!self.served_by(0).contains(first));
+        (seat, self.ready & self.served_by(seat))
+    }
+
     fn add_ready(&mut self, round: u32, ready: Interest) {
         if self.round != round {
             self.round = round;
@@ -265,25 +279,15 @@ impl<C> FileTable<C> {
         }
     }
 
+    /// Takes out the next callback that `fd` is still ready for, with all that is ready for it.
     #[inline]
-    pub fn dispatch_order(&self, fd: RawFd) -> [Interest; 2] {
-        if self.interest(fd).contains(Interest::BARRIER) {
-            [Interest::WRITABLE, Interest::READABLE]
-        } else {
-            [Interest::READABLE, Interest::WRITABLE]
-        }
-    }
-
-    /// If `direction` is still ready, takes out its callback, with all that is ready for it.
-    #[inline]
-    pub fn lend(&mut self, fd: RawFd, direction: Interest) -> Option<(Loan<C>, Interest)> {
+    pub fn lend(&mut self, fd: RawFd) -> Option<(Loan<C>, Interest)> {
         let event = self.events.get_mut(fd as usize)?;
-        if !event.ready.contains(direction) {
+        if event.ready.is_empty() {
             return None;
         }
-        let seat = usize::from(!event.served_by(0).contains(direction));
+        let (seat, ready) = event.next_call();
         let callback = event.seats[seat].callback.take()?;
-        let ready = event.ready & event.served_by(seat);
         event.ready -= ready;
         event.marked -= ready;
         self.running = Some((fd, seat));
@@ -291,7 +295,7 @@ impl<C> FileTable<C> {
     }
 
     /// Puts a callback back, or drops it if it was deleted or replaced while it ran.
-    #[inline]
+    #[inline(always)]
     pub fn give_back(&mut self, backend: &mut dyn Backend, loan: Loan<C>) -> io::Result<()> {
         self.running = None;
         // A successor that ran in a nested iteration has returned by now, so a seat that is still
@@ -300,9 +304,7 @@ impl<C> FileTable<C> {
         if seat.is_running() {
             seat.callback = Some(loan.callback);
             if seat.suspended {
-                seat.suspended = false;
-                let event = &self.events[loan.fd as usize];
-                return self.watch(backend, loan.fd, event.interest - event.suspended());
+                return self.resume(backend, loan.fd, loan.seat);
             }
         }
         Ok(())
@@ -320,6 +322,14 @@ impl<C> FileTable<C> {
             let suspended = event.suspended();
             self.unwatch(backend, fd, suspended);
         }
+    }
+
+    #[cold]
+    fn resume(&mut self, backend: &mut dyn Backend, fd: RawFd, seat: usize) -> io::Result<()> {
+        let event = &mut self.events[fd as usize];
+        event.seats[seat].suspended = false;
+        let wanted = event.interest - event.suspended();
+        self.watch(backend, fd, wanted)
     }
 
     fn occupied(&mut self, fd: RawFd) -> Option<&mut FileEvent<C>> {

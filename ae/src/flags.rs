@@ -96,7 +96,8 @@ bit_set! {
         /// Call the write callback before the read callback, instead of after it.
         ///
         /// A reply that the read callback queues then cannot leave in the same iteration, so the
-        /// before-sleep hook gets to sync a log first.
+        /// before-sleep hook gets to sync a log first. Set it before the iteration in question: an
+        /// fd's order is settled when its first callback is called.
         #[doc(alias = "AE_BARRIER")]
         BARRIER = 4;
     }

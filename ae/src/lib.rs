@@ -21,7 +21,9 @@
 //! - [`EventLoop`]: file events, time events and the two sleep hooks.
 //! - [`net`]: listeners and buffered connections, on top of the loop.
 //! - [`Waker`], [`channel`], [`Signals`] and [`Pool`]: ways in from other threads.
-//! - [`backend`]: the system calls under the loop, and the trait to add your own.
+//! - [`Stats`] and [`Span`]: where the loop's time goes.
+//! - [`backend`]: the system calls under the loop, a [simulated](backend::Simulated) one for
+//!   tests, and the trait to add your own.
 
 pub mod backend;
 mod event_loop;

@@ -30,6 +30,11 @@ fn a_steady_iteration_allocates_nothing() {
         let idle = el.create_time_event(Duration::MAX, |_, _, _| Next::Stop);
         el.create_time_event(Duration::ZERO, move |el, calls, _| {
             el.reset_time_event(idle, Duration::from_hours(1));
+            let small = el.create_time_event(Duration::from_secs(5), move |el, _, _| {
+                el.delete_time_event(idle);
+                Next::Stop
+            });
+            el.delete_time_event(small);
             *calls += 1;
             Next::After(Duration::ZERO)
         });

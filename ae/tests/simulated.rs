@@ -1,5 +1,6 @@
 //! The simulated backend, and the statistics, which its clock makes exact.
 
+use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::time::Duration;
@@ -40,6 +41,43 @@ fn timers_fire_exactly_on_time_and_ties_go_by_creation() {
     let mut names = Vec::new();
     el.run(&mut names).unwrap();
     assert_eq!(names, ["first", "second", "third", "week"]);
+}
+
+#[test]
+fn timers_near_and_far_keep_their_order_through_changes() {
+    let ((_, mut el), mut random) = (simulation(), fastrand::Rng::with_seed(1));
+    let (mut expected, mut pending) = (BTreeSet::new(), Vec::new());
+    for _ in 0..50_000 {
+        let scale = random.choice([3, 100, 2000]).unwrap();
+        let delay = Duration::from_millis(random.u64(..scale * 1000));
+        let choice = random.u8(..8);
+        if choice < 4 || pending.is_empty() {
+            let id = el.create_time_event(delay, |el, expected: &mut BTreeSet<_>, id| {
+                assert_eq!(expected.pop_first(), Some((el.now(), id)));
+                Next::Stop
+            });
+            expected.insert((el.now() + delay, id));
+            pending.push((el.now() + delay, id));
+        } else if choice < 7 {
+            let (deadline, id) = pending.swap_remove(random.usize(..pending.len()));
+            let is_alive = expected.remove(&(deadline, id));
+            if random.bool() {
+                assert_eq!(el.delete_time_event(id), is_alive);
+            } else {
+                assert_eq!(el.reset_time_event(id, delay), is_alive);
+                expected.extend(is_alive.then_some((el.now() + delay, id)));
+            }
+        } else {
+            el.process_events(&mut expected, Flags::TIME_EVENTS)
+                .unwrap();
+        }
+        assert_eq!(
+            el.next_timeout(),
+            expected.first().map(|&(deadline, _)| deadline - el.now())
+        );
+    }
+    el.run(&mut expected).unwrap();
+    assert!(expected.is_empty());
 }
 
 #[test]

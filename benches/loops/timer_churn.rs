@@ -8,8 +8,11 @@ use std::time::Duration;
 use criterion::{BenchmarkId, Criterion};
 use fastrand::Rng;
 
-/// Replaces the timer at an index with one that has the given delay.
-type Replace = Box<dyn FnMut(usize, Duration)>;
+/// Replaces the timer at the first index with one that has the given delay.
+///
+/// It also reads the handle at the second index, whose turn is next. A server finds a timer's handle
+/// in the connection that it has just served, so a cache miss on the handle is no loop's cost.
+type Replace = Box<dyn FnMut(usize, usize, Duration)>;
 type SetUp = fn(&[Duration]) -> Replace;
 
 pub fn churn(criterion: &mut Criterion) {
@@ -34,7 +37,11 @@ pub fn churn(criterion: &mut Criterion) {
                 let replace = replace.get_or_insert_with(|| {
                     set_up(&(0..count).map(|_| delay(&mut random)).collect::<Vec<_>>())
                 });
-                bencher.iter(|| replace(random.usize(..count), delay(&mut random)));
+                let mut next = 0;
+                bencher.iter(|| {
+                    let index = std::mem::replace(&mut next, random.usize(..count));
+                    replace(index, next, delay(&mut random));
+                });
             });
         }
     }
@@ -44,14 +51,15 @@ fn delay(random: &mut Rng) -> Duration {
     Duration::from_millis(random.u64(60_000..120_000))
 }
 
-/// Each callback captures a value, so each timer costs an allocation, as it would in use.
+/// Each callback captures two words, as one that names a connection would.
 fn on_ae(delays: &[Duration]) -> Replace {
     fn create(el: &mut ae::EventLoop<()>, delay: Duration) -> ae::TimerId {
         el.create_time_event(delay, move |_, _, _| ae::Next::After(black_box(delay)))
     }
     let mut el = ae::EventLoop::new().unwrap();
     let mut timers: Vec<_> = delays.iter().map(|&delay| create(&mut el, delay)).collect();
-    Box::new(move |index, delay| {
+    Box::new(move |index, next, delay| {
+        black_box(timers[next]);
         assert!(el.delete_time_event(timers[index]));
         timers[index] = create(&mut el, delay);
     })
@@ -73,8 +81,9 @@ fn on_tokio(delays: &[Duration]) -> Replace {
     for timer in &mut timers {
         assert!(timer.as_mut().poll(&mut context).is_pending());
     }
-    Box::new(move |index, delay| {
+    Box::new(move |index, next, delay| {
         let _still = &entered;
+        black_box(&*timers[next]);
         timers[index].set(tokio::time::sleep(delay));
         assert!(timers[index].as_mut().poll(&mut context).is_pending());
     })
@@ -91,7 +100,8 @@ fn on_calloop(delays: &[Duration]) -> Replace {
     }
     let el = calloop::EventLoop::try_new().unwrap();
     let mut timers: Vec<_> = delays.iter().map(|&delay| create(&el, delay)).collect();
-    Box::new(move |index, delay| {
+    Box::new(move |index, next, delay| {
+        black_box(timers[next]);
         el.handle().remove(timers[index]);
         timers[index] = create(&el, delay);
     })

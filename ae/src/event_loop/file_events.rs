@@ -3,7 +3,10 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 
-use super::EventLoop;
+use scopeguard::ScopeGuard;
+
+use super::{EventLoop, FileCallback};
+use crate::files::Loan;
 use crate::{Interest, Phase};
 
 impl<S> EventLoop<S> {
@@ -65,6 +68,22 @@ impl<S> EventLoop<S> {
     ///
     /// An empty interest pauses the fd. A direction with no callback of its own uses the other's.
     ///
+    /// ```
+    /// use ae::{EventLoop, Interest};
+    ///
+    /// let (socket, _peer) = std::os::unix::net::UnixStream::pair()?;
+    /// let mut el = EventLoop::new()?;
+    /// el.create_file_event(socket, Interest::WRITABLE, |el, calls: &mut u32, socket, _| {
+    ///     *calls += 1;
+    ///     // With nothing more to send, a writable socket would wake every iteration.
+    ///     el.set_interest(socket, Interest::empty()).expect("it is registered");
+    /// })?;
+    /// let mut calls = 0;
+    /// el.run(&mut calls)?;
+    /// assert_eq!(calls, 1);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// [`NotFound`](io::ErrorKind::NotFound) if the fd has no file event; otherwise the backend's
     /// error. The interest is then unchanged.
@@ -121,21 +140,23 @@ impl<S> EventLoop<S> {
 
     pub(super) fn dispatch_file(&mut self, state: &mut S, fd: RawFd) -> usize {
         let mut called = 0;
-        for direction in self.files.dispatch_order(fd) {
-            let Some((loan, ready)) = self.files.lend(fd, direction) else {
-                continue;
-            };
-            // The guard puts the callback back after a panic too.
-            let mut running = scopeguard::guard((&mut *self, loan), |(el, loan)| {
-                if let Err(error) = el.files.give_back(&mut *el.backend, loan) {
-                    el.stop_with_error(error);
-                }
-            });
+        while let Some((loan, ready)) = self.files.lend(fd) {
+            let mut running = scopeguard::guard((&mut *self, loan), |(el, loan)| el.put_back(loan));
             let (el, loan) = &mut *running;
             let call = |el: &mut Self, state: &mut S| (loan.callback)(el, state, ready);
             el.timed(state, |_| Phase::File { fd, ready }, call);
+            // The guard is for panics only: its `drop` is not inlined, and this path is hot.
+            let (el, loan) = ScopeGuard::into_inner(running);
+            el.put_back(loan);
             called += 1;
         }
         called
+    }
+
+    #[inline(always)]
+    fn put_back(&mut self, loan: Loan<FileCallback<S>>) {
+        if let Err(error) = self.files.give_back(&mut *self.backend, loan) {
+            self.stop_with_error(error);
+        }
     }
 }

@@ -8,6 +8,18 @@ impl<S> EventLoop<S> {
     ///
     /// It is the place for work that is cheaper done once for a whole batch of events: syncing a
     /// log, then [flushing replies](crate::net::flush). The timeout is decided after it returns.
+    ///
+    /// ```
+    /// let mut el = ae::EventLoop::new()?;
+    /// el.set_before_sleep(|_, batch: &mut Vec<&str>| {
+    ///     println!("{}", batch.join(" ")); // one write for all that the callbacks queued
+    ///     batch.clear();
+    /// });
+    /// let mut batch = vec!["one", "two"];
+    /// el.run(&mut batch)?;
+    /// assert!(batch.is_empty());
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     #[doc(alias = "aeSetBeforeSleepProc")]
     pub fn set_before_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) {
         self.before_sleep = Some(Box::new(hook));

@@ -10,14 +10,16 @@ use std::time::Instant;
 use std::{fmt, io, mem};
 
 use diagnostics::Diagnostics;
+use smallbox::SmallBox;
 
 use crate::backend::{Backend, BackendKind, Events, Timeout};
 use crate::files::FileTable;
 use crate::timers::TimerQueue;
-use crate::{Flags, Phase};
+use crate::{Flags, Next, Phase, TimerId};
 
 type FileCallback<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S, crate::Interest)>;
-type TimeCallback<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S, crate::TimerId) -> crate::Next>;
+/// Timers come and go fast, so a callback that captures 16 bytes or less is not allocated.
+type TimeCallback<S> = SmallBox<dyn FnMut(&mut EventLoop<S>, &mut S, TimerId) -> Next, [u64; 2]>;
 type Hook<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S)>;
 
 /// A single-threaded event loop whose callbacks share one state, `S`.
@@ -29,7 +31,7 @@ type Hook<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S)>;
 /// event or hook that panicked stays installed, and a timer that panicked is deleted.
 ///
 /// Dropping the loop drops every callback and source, and runs the timers' finalizers.
-#[doc(alias = "aeEventLoop")]
+#[doc(alias = "aeEventLoop", alias = "aeDeleteEventLoop")]
 pub struct EventLoop<S> {
     // First, so that the kernel forgets the fds before `files` closes them.
     backend: Box<dyn Backend>,
@@ -84,6 +86,17 @@ impl<S> EventLoop<S> {
     ///
     /// Called from a callback, it skips the callbacks and hooks that are running, and their fds and
     /// deadlines do not end its wait. An fd that it dispatches leaves the outer call's batch.
+    ///
+    /// ```
+    /// use ae::{EventLoop, Flags, Next};
+    /// use std::time::Duration;
+    ///
+    /// let mut el = EventLoop::new()?;
+    /// el.create_time_event(Duration::ZERO, |_, _, _| Next::Stop);
+    /// assert_eq!(el.process_events(&mut (), Flags::FILE_EVENTS | Flags::DONT_WAIT)?, 0);
+    /// assert_eq!(el.process_events(&mut (), Flags::ALL_EVENTS)?, 1);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     ///
     /// # Errors
     /// The backend failed to poll. An interrupted wait is not an error.

@@ -10,15 +10,31 @@ impl<S> EventLoop<S> {
     /// Calls `callback` once `after` has passed, never sooner. What it returns decides whether it
     /// runs again.
     ///
-    /// Creating, resetting and deleting a timer take O(log n) time. Any delay is allowed,
-    /// [`Duration::MAX`] included.
+    /// Creating, resetting and deleting a timer take amortized O(log n) time, and constant time for
+    /// most timers that are seconds away. A callback that captures 16 bytes or less needs no
+    /// allocation of its own. Any delay is allowed, [`Duration::MAX`] included.
+    ///
+    /// ```
+    /// use ae::{EventLoop, Next};
+    /// use std::time::Duration;
+    ///
+    /// let mut el = EventLoop::new()?;
+    /// let give_up = el.create_time_event(Duration::from_secs(3600), |_, _, _| panic!("too slow"));
+    /// el.create_time_event(Duration::from_millis(1), move |el, _, _| {
+    ///     el.delete_time_event(give_up);
+    ///     Next::Stop
+    /// });
+    /// el.run(&mut ())?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     #[doc(alias = "aeCreateTimeEvent")]
     pub fn create_time_event(
         &mut self,
         after: Duration,
         callback: impl FnMut(&mut Self, &mut S, TimerId) -> Next + 'static,
     ) -> TimerId {
-        self.timers.create(self.now(), after, Box::new(callback))
+        self.timers
+            .create(self.now(), after, smallbox::smallbox!(callback))
     }
 
     /// Like [`create_time_event`](Self::create_time_event), and calls `finalizer` when the timer

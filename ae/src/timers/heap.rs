@@ -36,11 +36,6 @@ impl DeadlineHeap {
     }
 
     /// The timer must be in the heap.
-    pub fn update(&mut self, node: Deadline) {
-        self.settle(self.positions[node.id.slot as usize] as usize, node);
-    }
-
-    /// The timer must be in the heap.
     pub fn remove(&mut self, id: TimerId) {
         if let Some(last) = self.nodes.pop().filter(|last| last.id != id) {
             self.settle(self.positions[id.slot as usize] as usize, last);

@@ -1,12 +1,13 @@
-//! The timer queue: callbacks in a slab, deadlines in a heap.
+//! The timer queue: callbacks in a slab, deadlines in an order of their own.
 
+mod deadlines;
 mod heap;
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use deadlines::Deadlines;
 pub(crate) use heap::Deadline;
-use heap::DeadlineHeap;
 use slab::Slab;
 
 /// Names a timer of one loop. It is never reused, so it is safe to keep after the timer has ended.
@@ -29,7 +30,7 @@ pub enum Next {
 
 pub(crate) struct TimerQueue<C> {
     timers: Slab<Timer<C>>,
-    heap: DeadlineHeap,
+    deadlines: Deadlines,
     /// The timers that an iteration has found due, in order. A nested iteration, or the one after
     /// a panic, carries on with the same queue.
     due: VecDeque<Deadline>,
@@ -44,7 +45,7 @@ struct Timer<C> {
 }
 
 enum State<C> {
-    InHeap(C),
+    Waiting(C),
     Due(C),
     /// With the deadline that it was reset to meanwhile, if any.
     Running(Option<u64>),
@@ -54,7 +55,7 @@ impl<C> TimerQueue<C> {
     pub fn new(origin: Instant) -> Self {
         Self {
             timers: Slab::new(),
-            heap: DeadlineHeap::default(),
+            deadlines: Deadlines::new(),
             due: VecDeque::new(),
             origin,
             created: 0,
@@ -67,11 +68,11 @@ impl<C> TimerQueue<C> {
 
     pub fn create(&mut self, now: Instant, after: Duration, callback: C) -> TimerId {
         self.created += 1;
-        let (serial, state) = (self.created, State::InHeap(callback));
+        let (serial, state) = (self.created, State::Waiting(callback));
         let slot = self.timers.insert(Timer { serial, state });
         let slot = u32::try_from(slot).expect("fewer than 2^32 timers");
         let (id, at) = (TimerId { serial, slot }, self.deadline(now, after));
-        self.heap.insert(Deadline { at, id });
+        self.deadlines.insert(Deadline { at, id });
         id
     }
 
@@ -81,13 +82,14 @@ impl<C> TimerQueue<C> {
             return false;
         };
         match std::mem::replace(state, State::Running(Some(at))) {
-            State::InHeap(callback) => {
-                *state = State::InHeap(callback);
-                self.heap.update(Deadline { at, id });
+            State::Waiting(callback) => {
+                *state = State::Waiting(callback);
+                self.deadlines.remove(id);
+                self.deadlines.insert(Deadline { at, id });
             }
             State::Due(callback) => {
-                *state = State::InHeap(callback);
-                self.heap.insert(Deadline { at, id });
+                *state = State::Waiting(callback);
+                self.deadlines.insert(Deadline { at, id });
             }
             State::Running(_) => {}
         }
@@ -97,7 +99,7 @@ impl<C> TimerQueue<C> {
     pub fn delete(&mut self, id: TimerId) -> bool {
         match state_of(&mut self.timers, id) {
             None => return false,
-            Some(State::InHeap(_)) => self.heap.remove(id),
+            Some(State::Waiting(_)) => self.deadlines.remove(id),
             Some(State::Due(_) | State::Running(_)) => {}
         }
         self.timers.remove(id.slot as usize);
@@ -109,7 +111,7 @@ impl<C> TimerQueue<C> {
         if self.due.iter().any(|due| is_due(&self.timers, due.id)) {
             return Some(self.origin);
         }
-        Some(self.instant(self.heap.first()?.at))
+        Some(self.instant(self.deadlines.first()?.at))
     }
 
     pub fn instant(&self, at: u64) -> Instant {
@@ -121,10 +123,11 @@ impl<C> TimerQueue<C> {
     pub fn collect_due(&mut self, now: Instant) {
         self.due.retain(|due| is_due(&self.timers, due.id));
         let now = self.deadline(now, Duration::ZERO);
-        while let Some(Deadline { at, id }) = self.heap.first().filter(|first| first.at <= now) {
-            self.heap.remove(id);
+        while let Some(Deadline { at, id }) = self.deadlines.first().filter(|first| first.at <= now)
+        {
+            self.deadlines.remove(id);
             let state = &mut self.timers[id.slot as usize].state;
-            if let State::InHeap(callback) = std::mem::replace(state, State::Running(None)) {
+            if let State::Waiting(callback) = std::mem::replace(state, State::Running(None)) {
                 *state = State::Due(callback);
             }
             self.due.push_back(Deadline { at, id });
@@ -153,8 +156,8 @@ impl<C> TimerQueue<C> {
                 return;
             }
         };
-        self.timers[id.slot as usize].state = State::InHeap(callback);
-        self.heap.insert(Deadline { at, id });
+        self.timers[id.slot as usize].state = State::Waiting(callback);
+        self.deadlines.insert(Deadline { at, id });
     }
 
     fn deadline(&self, now: Instant, after: Duration) -> u64 {

@@ -197,7 +197,8 @@ impl Program {
     }
 
     fn act_on_a_timer(&mut self, el: &mut Loop) {
-        let delay = ms(self.random.u64(..4));
+        // Few values, so that deadlines tie, and some seconds apart, so that timers are parked.
+        let delay = ms(700 * self.random.u64(..4));
         let deadline = self.clock.elapsed() + delay;
         let recent = &self.ids[self.ids.len().saturating_sub(8)..];
         match (self.random.u8(..5), self.random.choice(recent)) {
