@@ -4,7 +4,7 @@ use super::gate::{self, Admission};
 use super::row::Handler;
 use super::server::transaction;
 use super::table::Command;
-use super::{Context, Error, Origin, Session, serve_blocked_clients};
+use super::{Context, Error, Origin, Session, observe, serve_blocked_clients};
 use crate::state::ReplyMode;
 use crate::state::blocking::Wait;
 use crate::state::description::Flags;
@@ -56,6 +56,7 @@ pub(super) fn call(
     first_hash: Option<u64>,
 ) -> Option<Box<Wait>> {
     let start = session.reply.mark();
+    let started = session.server.diagnostics.stopwatch.last_lap();
     let db = session.client().db;
     session.server.keyspace.select(db);
 
@@ -81,9 +82,15 @@ pub(super) fn call(
     if let Err(error) = outcome {
         session.reply.rewind(start);
         session.reply.error(error.text());
+        session.server.stats.count_error(error.text());
+        session.server.stats.command(command.id).failed += 1;
     }
-    session.server.stats.commands_processed += 1;
     session.server.announce_changes();
+    let nanos = session.server.diagnostics.stopwatch.lap(started);
+    // A command that waits is counted when it runs again.
+    if wait.is_none() {
+        observe::record(session, command, nanos);
+    }
     wait
 }
 
@@ -97,4 +104,8 @@ fn refuse(session: &mut Session<'_>, command: Option<&Command>, error: Error) {
     }
     let error = transaction::note_refusal(session, command, error);
     session.reply.error(error.text());
+    session.server.stats.count_error(error.text());
+    if let Some(command) = command {
+        session.server.stats.command(command.id).rejected += 1;
+    }
 }

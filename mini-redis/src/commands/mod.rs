@@ -9,6 +9,7 @@ mod context;
 mod data;
 mod error;
 mod gate;
+mod observe;
 mod parse;
 pub mod redact;
 mod row;

@@ -37,6 +37,7 @@ fn retry(server: &mut Server, id: ClientId, holds: Option<Kind>, pipeline: &mut 
     };
     let (command, args) = (table::get(blocked.command), blocked.wait.retry.clone());
     let mut reply = Reply::new(client.protocol);
+    server.diagnostics.stopwatch.restart();
     let wait = args.with(|args| {
         let mut session = Session {
             server,

@@ -39,6 +39,14 @@ directives! {
     databases: usize = "databases", Integer(1, 65_536), "16", at_start;
     /// Who may change protected directives with CONFIG SET: `no`, `yes`, or `local` clients.
     enable_protected_configs: Permission = "enable-protected-configs", OneOf(Permission::NAMES), "no", at_start;
+    /// Who may use DEBUG: `no`, `yes`, or `local` clients.
+    enable_debug_command: Permission = "enable-debug-command", OneOf(Permission::NAMES), "no", at_start;
+    /// The microseconds from which a command goes in SLOWLOG. 0 is every command, and -1 none.
+    slowlog_log_slower_than: i64 = "slowlog-log-slower-than", Integer(-1, ANY), "10000";
+    /// How many commands SLOWLOG keeps.
+    slowlog_max_len: usize = "slowlog-max-len", Integer(0, ANY), "128";
+    /// The milliseconds from which LATENCY records a delay. With 0, only DOCTOR does, from 10.
+    latency_monitor_threshold: u64 = "latency-monitor-threshold", Integer(0, ANY), "0";
     /// The longest argument, and the longest string value.
     proto_max_bulk_len: usize = "proto-max-bulk-len", Memory(1 << 20, INT), "512mb";
     /// The most that one client may hold in unread requests, a transaction, watches and subscriptions.

@@ -19,7 +19,9 @@ pub fn start(el: &mut Loop) {
         expire_keys(el, server, EXPIRY_BUDGET);
         resize_tables(server);
         close_idle_clients(server, tick);
+        server.sample_rates();
         if tick == 0 {
+            server.forget_short_turns();
             server.connections.trim_buffers();
             server.spare_reply.shrink();
         }

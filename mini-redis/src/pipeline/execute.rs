@@ -68,6 +68,7 @@ impl Runner<'_> {
             let db = self.server.clients[self.client].db;
             prefetch(self.server.keyspace.databases()[db].table(), &batch);
         }
+        self.server.diagnostics.stopwatch.restart();
         let mut consumed = 0;
         for request in &batch {
             let args = Args::new(&words[request.words.clone()]);
@@ -89,6 +90,7 @@ impl Runner<'_> {
         let mut parser = kept.take().unwrap_or_default();
         let parsed = parser.next(input, limits);
         *kept = (!parser.is_idle()).then_some(parser);
+        self.server.diagnostics.stopwatch.restart();
         match parsed {
             Ok(Some(request)) if request.is_empty() => true,
             Ok(Some(request)) => request.with(|args| self.run(args, table::lookup(&args), None)),

@@ -26,7 +26,11 @@ pub fn before(el: &mut Loop, server: &mut Server) {
     el.set_dont_wait(server.is_expiry_behind);
 }
 
-pub fn after(_: &mut Loop, server: &mut Server) {
+pub fn after(el: &mut Loop, server: &mut Server) {
+    if server.stats.event_loop.is_none() {
+        el.start_stats();
+    }
+    server.stats.event_loop = el.stats().cloned();
     server.woke_at = Instant::now();
     server.update_clock();
 }
@@ -39,6 +43,7 @@ fn carry_out_requests(el: &mut Loop, server: &mut Server) {
                 ticket,
                 after,
             } => start_timeout(el, server, client, ticket, after),
+            Request::Stop => el.stop(),
             Request::CancelTimer(timer) => _ = el.delete_time_event(timer),
         }
     }

@@ -43,6 +43,7 @@ pub fn run(mut config: Config) -> anyhow::Result<()> {
     listen::open(&mut el, &mut server)?;
     el.set_before_sleep(sleep::before);
     el.set_after_sleep(sleep::after);
+    el.set_observer(Server::observe_phase);
     cron::start(&mut el);
 
     log::info!(

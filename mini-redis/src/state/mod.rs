@@ -4,6 +4,7 @@ mod announce;
 pub mod blocking;
 mod clients;
 pub mod description;
+pub mod diagnostics;
 mod journal;
 mod output;
 pub mod pubsub;

@@ -7,6 +7,7 @@ use ae::net::{Address, Connections, Listening};
 use ae::{Pool, TimerId};
 
 use super::blocking::Blocking;
+use super::diagnostics::Diagnostics;
 use super::pubsub::PubSub;
 use super::watch::Watches;
 use super::{ClientId, Clients, Journal, Stats};
@@ -25,6 +26,10 @@ pub struct Server {
     pub watches: Watches,
     pub pubsub: PubSub,
     pub stats: Stats,
+    pub diagnostics: Diagnostics,
+    pub started_at: Instant,
+    /// Tells this run of the server from every other.
+    pub run_id: String,
     /// What lower layers want from the event loop. The pipeline carries it out before sleep.
     pub requests: Vec<Request>,
     /// Lent to each client in turn, while its commands run.
@@ -52,6 +57,7 @@ pub enum Request {
         after: Duration,
     },
     CancelTimer(TimerId),
+    Stop,
 }
 
 impl Server {
@@ -66,6 +72,9 @@ impl Server {
             watches: Watches::new(config.databases),
             pubsub: PubSub::default(),
             stats: Stats::default(),
+            diagnostics: Diagnostics::default(),
+            started_at: Instant::now(),
+            run_id: random_id(),
             requests: Vec::new(),
             spare_reply: Reply::default(),
             janitor: Pool::new(1)?,
@@ -84,6 +93,7 @@ impl Server {
         (self.connections).set_input_limit(self.config.client_query_buffer_limit);
         let events = self.config.notify_keyspace_events;
         self.keyspace.records_new_and_missed = events.has(b'n') || events.has(b'm');
+        self.update_diagnostics();
     }
 
     pub fn update_clock(&mut self) {
@@ -102,16 +112,29 @@ impl Server {
         self.stop_waiting(client);
         self.watches.forget(client);
         self.pubsub.forget(client);
+        self.stop_monitoring(client);
         self.clients.remove(client);
     }
 
+    fn peer(&self, client: ClientId) -> Option<Address> {
+        let stream = self.connections.stream(self.clients[client].connection?)?;
+        stream.peer_addr().ok()
+    }
+
+    /// As Redis prints it. A Unix socket's clients all have its path and port 0.
+    pub fn address_of(&self, client: ClientId) -> String {
+        match (self.peer(client), &self.config.unixsocket) {
+            (Some(Address::Tcp(peer)), _) => peer.to_string(),
+            (Some(_), Some(path)) => format!("{}:0", path.display()),
+            _ => "?:0".into(),
+        }
+    }
+
     pub fn permits(&self, permission: Permission, client: ClientId) -> bool {
-        let connection = self.clients[client].connection;
-        let peer = connection.and_then(|id| self.connections.stream(id)?.peer_addr().ok());
         match permission {
             Permission::Nobody => false,
             Permission::Everybody => true,
-            Permission::Local => peer.is_some_and(|peer| match peer {
+            Permission::Local => self.peer(client).is_some_and(|peer| match peer {
                 Address::Tcp(peer) => peer.ip().is_loopback(),
                 _ => true,
             }),
@@ -130,4 +153,9 @@ impl Server {
             + self.watches.footprint(id)
             + self.pubsub.footprint(id)
     }
+}
+
+/// Forty hexadecimal digits.
+fn random_id() -> String {
+    (0..40).map(|_| fastrand::digit(16)).collect()
 }

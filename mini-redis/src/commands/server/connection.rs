@@ -115,6 +115,7 @@ fn set_protocol(session: &mut Session<'_>, protocol: Protocol) {
 fn reset(session: &mut Session<'_>) -> Outcome {
     transaction::end(session);
     session.server.pubsub.forget(session.id);
+    session.server.stop_monitoring(session.id);
     pubsub::update_subscriber_mode(session);
     set_protocol(session, Protocol::Resp2);
     let client = session.client();

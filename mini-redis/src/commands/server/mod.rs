@@ -1,10 +1,13 @@
 //! Commands that see the whole server.
 
+mod admin;
 mod client;
 mod config;
 mod connection;
 mod info;
+mod latency;
 mod pubsub;
+mod slowlog;
 pub mod transaction;
 
 use super::row::Row;
@@ -14,11 +17,14 @@ const REDIS_VERSION: &str = "7.4.0";
 
 pub fn rows() -> impl Iterator<Item = Row> {
     let families = [
+        admin::rows,
         client::rows,
         config::rows,
         connection::rows,
         info::rows,
+        latency::rows,
         pubsub::rows,
+        slowlog::rows,
         transaction::rows,
     ];
     families.into_iter().flat_map(|rows| rows())

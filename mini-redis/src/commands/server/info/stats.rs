@@ -1,0 +1,36 @@
+//! The section of counters and rates.
+
+use super::Report;
+use crate::state::Server;
+use crate::state::pubsub::Scope;
+
+pub fn stats(server: &Server, report: &mut Report) {
+    let (stats, totals, rates) = (&server.stats, server.totals(), server.stats.rates());
+    let kilobytes = |bytes: u64| format!("{:.2}", bytes as f64 / 1024.0);
+    report.field("total_connections_received", stats.connections_received);
+    report.field("total_commands_processed", totals.commands);
+    report.field("instantaneous_ops_per_sec", rates.commands);
+    report.field("total_net_input_bytes", totals.bytes_read);
+    report.field("total_net_output_bytes", totals.bytes_written);
+    report.field("instantaneous_input_kbps", kilobytes(rates.bytes_read));
+    report.field("instantaneous_output_kbps", kilobytes(rates.bytes_written));
+    report.field("rejected_connections", stats.connections_rejected);
+    report.field("expired_keys", server.keyspace.stats.expired);
+    report.field("keyspace_hits", server.keyspace.stats.hits);
+    report.field("keyspace_misses", server.keyspace.stats.misses);
+    report.field("pubsub_channels", server.pubsub.names(Scope::Channel).len());
+    report.field("pubsub_patterns", server.pubsub.names(Scope::Pattern).len());
+    report.field(
+        "pubsubshard_channels",
+        server.pubsub.names(Scope::Shard).len(),
+    );
+    report.field("total_error_replies", stats.error_replies);
+    report.field("eventloop_cycles", totals.cycles);
+    report.field("eventloop_duration_sum", totals.busy_micros);
+    report.field("eventloop_duration_cmd_sum", stats.command_nanos / 1000);
+    report.field("instantaneous_eventloop_cycles_per_sec", rates.cycles);
+    report.field(
+        "instantaneous_eventloop_duration_usec",
+        rates.busy_micros / rates.cycles.max(1),
+    );
+}
