@@ -5,9 +5,16 @@ mod database;
 mod deadlines;
 mod entry;
 mod expiry;
+pub mod hash;
 mod keyspace;
+pub mod list;
 mod object;
+pub mod packed;
 mod prefetch;
+mod record;
+#[cfg(test)]
+mod samples;
+pub mod set;
 pub mod string;
 mod table;
 
@@ -16,5 +23,6 @@ pub use database::Database;
 pub use entry::{Entry, MOST_INLINE};
 pub use keyspace::{Garbage, Keyspace, KeyspaceStats, WrongType};
 pub use object::{Kind, Object};
+pub use record::Record;
 pub use string::Text;
 pub use table::{Item, Key, Table};

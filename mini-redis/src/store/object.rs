@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Entry;
+use super::hash::Pair;
+use super::list::Nodes;
+use super::set::Set;
+use super::{Entry, Record, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -46,12 +49,18 @@ impl Kind {
 pub enum Object {
     /// Shared with the request that brought it, and with replies that are still being sent.
     String(Arc<Vec<u8>>),
+    List(Nodes),
+    Set(Table<Record>),
+    Hash(Table<Pair>),
 }
 
 impl Object {
     pub fn kind(&self) -> Kind {
         match self {
             Self::String(_) => Kind::String,
+            Self::List(_) => Kind::List,
+            Self::Set(_) => Kind::Set,
+            Self::Hash(_) => Kind::Hash,
         }
     }
 
@@ -59,6 +68,9 @@ impl Object {
     pub fn heap_bytes(&self) -> usize {
         match self {
             Self::String(bytes) => bytes.capacity(),
+            Self::List(nodes) => nodes.heap_bytes(),
+            Self::Set(table) => table.estimate_bytes(Record::heap_bytes),
+            Self::Hash(table) => table.estimate_bytes(Pair::heap_bytes),
         }
     }
 
@@ -67,6 +79,9 @@ impl Object {
         match self {
             // Returning pages to the system takes time too.
             Self::String(bytes) => bytes.capacity() / (64 << 10),
+            Self::List(nodes) => nodes.node_count(),
+            Self::Set(table) => table.len(),
+            Self::Hash(table) => table.len(),
         }
     }
 }
@@ -76,9 +91,11 @@ impl Entry {
     pub fn encoding(&self) -> &'static str {
         match self.kind() {
             Kind::String => super::string::encoding(self),
+            Kind::List if self.object().is_some() => "quicklist",
             Kind::List => "listpack",
-            Kind::Set => "listpack",
+            Kind::Set => Set::of(self).encoding(),
             Kind::SortedSet => "listpack",
+            Kind::Hash if self.object().is_some() => "hashtable",
             Kind::Hash => "listpack",
             Kind::Stream => "stream",
         }

@@ -228,6 +228,13 @@ impl<T: Item> Table<T> {
         self.buckets.count * size_of::<Bucket<T>>()
     }
 
+    /// The memory of the buckets, and of the items as a few of them suggest.
+    pub fn estimate_bytes(&self, item_bytes: impl Fn(&T) -> usize) -> usize {
+        let sample = self.len.min(16);
+        let bytes: usize = self.iter().take(sample).map(item_bytes).sum();
+        self.bucket_bytes() + bytes.saturating_mul(self.len) / sample.max(1)
+    }
+
     #[inline]
     fn position(&self, hash: u64) -> u64 {
         (hash ^ self.salt).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - POSITION_BITS)
@@ -255,6 +262,16 @@ impl<T: Item> Table<T> {
             _ => &mut self.buckets,
         };
         array.bucket_mut(array.index_of(position))
+    }
+}
+
+impl<T: Item + Clone> Clone for Table<T> {
+    fn clone(&self) -> Self {
+        let mut copy = Self::with_capacity(self.len);
+        for item in self.iter() {
+            copy.insert_new(Key::new(item.key()).hash, item.clone());
+        }
+        copy
     }
 }
 

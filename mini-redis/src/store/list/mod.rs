@@ -1,0 +1,256 @@
+//! Lists: packed inside the entry while they fit in one node, and a row of nodes beyond that.
+
+mod node;
+mod nodes;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use node::Node;
+pub use nodes::Nodes;
+
+use super::packed::{self, Buffer, Element, Packed};
+use super::{Entry, Kind, Object};
+use crate::config::Config;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Head,
+    Tail,
+}
+
+impl End {
+    /// The `count` elements at this end.
+    #[inline]
+    fn of_run(self, run: Packed<'_>, count: usize) -> Packed<'_> {
+        let len = run.len();
+        match self {
+            Self::Head => run.split_at(count).0,
+            Self::Tail => run.split_at(len - count).1,
+        }
+    }
+}
+
+/// A list, to read.
+#[derive(Clone)]
+pub enum List<'a> {
+    Packed(Packed<'a>),
+    Nodes(&'a Nodes),
+}
+
+impl<'a> List<'a> {
+    /// The entry must hold a list.
+    #[inline]
+    pub fn of(entry: &'a Entry) -> Self {
+        match entry.object() {
+            Some(Object::List(nodes)) => Self::Nodes(nodes),
+            _ => Self::Packed(Packed::of(entry)),
+        }
+    }
+
+    /// A missing key is an empty list.
+    #[inline]
+    pub fn or_empty(entry: Option<&'a Entry>) -> Self {
+        entry.map_or(Self::Packed(Packed::new(&[])), Self::of)
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Packed(packed) => packed.len(),
+            Self::Nodes(nodes) => nodes.len,
+        }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The element at one end.
+    #[inline]
+    pub fn peek(&self, end: End) -> Option<Element<'a>> {
+        match (self.clone(), end) {
+            (Self::Packed(mut packed), End::Head) => packed.next(),
+            (Self::Packed(mut packed), End::Tail) => packed.next_back(),
+            (Self::Nodes(nodes), End::Head) => Packed::of(nodes.row.front()?).next(),
+            (Self::Nodes(nodes), End::Tail) => Packed::of(nodes.row.back()?).next_back(),
+        }
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Element<'a>> + use<'a> {
+        self.runs_from(0).flatten()
+    }
+
+    /// The elements from `index` on, a node at a time. The index must be 0 or an element's.
+    pub fn runs_from(&self, index: usize) -> impl DoubleEndedIterator<Item = Packed<'a>> + use<'a> {
+        static NO_NODES: VecDeque<Node> = VecDeque::new();
+        let (first, rest) = match self.clone() {
+            Self::Packed(packed) => (packed.split_at(index).1, NO_NODES.iter()),
+            Self::Nodes(nodes) => {
+                let (at, index) = nodes.locate(index);
+                let first = Packed::of(&nodes.row[at]).split_at(index).1;
+                (first, nodes.row.range(at + 1..))
+            }
+        };
+        std::iter::once(first).chain(rest.map(Packed::of))
+    }
+}
+
+/// An entry with these items, head first.
+pub fn build(key: &[u8], items: impl IntoIterator<Item: AsRef<[u8]>>, config: &Config) -> Entry {
+    let mut entry = Entry::new(key, Kind::List, &[]);
+    for item in items {
+        push(&mut entry, End::Tail, item.as_ref(), config);
+    }
+    entry
+}
+
+#[inline]
+pub fn push(entry: &mut Entry, end: End, item: &[u8], config: &Config) {
+    let (element, limit) = (Element::new(item), NodeLimit::of(config));
+    if entry.object().is_some() || !limit.try_push(entry, end, element) {
+        unpacked(entry).push(end, element, limit);
+    }
+}
+
+/// Adds an item, which gets this index. It is at most the list's length.
+pub fn insert(entry: &mut Entry, index: usize, item: &[u8], config: &Config) {
+    if index == List::of(entry).len() {
+        return push(entry, End::Tail, item, config);
+    }
+    put(entry, index..index, item, config);
+}
+
+/// Overwrites the item at an index, which must have one.
+pub fn replace(entry: &mut Entry, index: usize, item: &[u8], config: &Config) {
+    put(entry, index..index + 1, item, config);
+    repack_if_small(entry, NodeLimit::of(config));
+}
+
+/// Drops `count` items at one end. There must be that many.
+#[inline]
+pub fn remove_end(entry: &mut Entry, end: End, count: usize, config: &Config) {
+    if let Some(Object::List(nodes)) = entry.object_mut() {
+        nodes.remove_end(end, count);
+        return repack_if_small(entry, NodeLimit::of(config));
+    }
+    let span = end.of_run(Packed::of(entry), count).span();
+    packed::splice(entry, span, []);
+}
+
+/// Drops up to `most` items that equal this one, nearest to `from` first, and returns how many.
+pub fn remove_equal(
+    entry: &mut Entry,
+    from: End,
+    item: &[u8],
+    most: usize,
+    config: &Config,
+) -> usize {
+    let (unwanted, limit) = (Element::new(item), NodeLimit::of(config));
+    let Some(Object::List(nodes)) = entry.object_mut() else {
+        return remove_from_run(entry, from, unwanted, most);
+    };
+    let removed = nodes.remove_equal(from, unwanted, most, limit);
+    repack_if_small(entry, limit);
+    removed
+}
+
+fn remove_from_run(buffer: &mut impl Buffer, from: End, unwanted: Element, most: usize) -> usize {
+    let whole = Packed::of(buffer);
+    let found = whole.clone().filter(|&element| element == unwanted).count();
+    let removed = found.min(most);
+    if removed > 0 {
+        let doomed = match from {
+            End::Head => 0..removed,
+            End::Tail => found - removed..found,
+        };
+        let (span, old, mut seen) = (whole.span(), buffer.bytes().to_vec(), 0);
+        let kept = Packed::new(&old).filter(move |&element| {
+            seen += usize::from(element == unwanted);
+            element != unwanted || !doomed.contains(&(seen - 1))
+        });
+        packed::splice(buffer, span, kept);
+    }
+    removed
+}
+
+fn put(entry: &mut Entry, range: Range<usize>, item: &[u8], config: &Config) {
+    let (element, limit) = (Element::new(item), NodeLimit::of(config));
+    if entry.object().is_some() || !limit.try_put(entry, range.clone(), element) {
+        unpacked(entry).put(range, element, limit);
+    }
+}
+
+#[inline]
+fn unpacked(entry: &mut Entry) -> &mut Nodes {
+    if entry.object().is_none() {
+        entry.set_object(Object::List(Nodes::new(entry.inline())));
+    }
+    match entry.object_mut() {
+        Some(Object::List(nodes)) => nodes,
+        _ => unreachable!("the entry holds a list"),
+    }
+}
+
+/// Only at half the limit, so that a list near it does not convert back and forth.
+#[inline]
+fn repack_if_small(entry: &mut Entry, limit: NodeLimit) {
+    if let List::Nodes(nodes) = List::of(entry)
+        && nodes.row.len() <= 1
+        && let bytes = nodes.row.front().map_or(&[][..], Node::bytes)
+        && limit.allows(2 * nodes.len, 2 * bytes.len())
+    {
+        let bytes = bytes.to_vec();
+        entry.set_inline(Kind::List, &bytes);
+    }
+}
+
+/// How much goes into one node, by `list-max-listpack-size`.
+#[derive(Clone, Copy)]
+struct NodeLimit {
+    len: usize,
+    size: usize,
+}
+
+impl NodeLimit {
+    #[inline]
+    fn of(config: &Config) -> Self {
+        let (len, size) = match config.list_max_listpack_size {
+            len @ 0.. => (len.max(1) as usize, 8 << 10),
+            level => (usize::MAX, 2048 << level.unsigned_abs().min(5)),
+        };
+        Self { len, size }
+    }
+
+    #[inline]
+    fn allows(self, len: usize, size: usize) -> bool {
+        len <= self.len && size <= self.size && packed::within_limits(len, size)
+    }
+
+    #[inline]
+    fn try_push(self, buffer: &mut impl Buffer, end: End, element: Element<'_>) -> bool {
+        let whole = Packed::of(buffer);
+        let fits = self.allows(whole.len() + 1, whole.size() + element.size());
+        if fits {
+            let span = end.of_run(whole, 0).span();
+            packed::splice(buffer, span, [element]);
+        }
+        fits
+    }
+
+    fn try_put(self, buffer: &mut impl Buffer, range: Range<usize>, element: Element<'_>) -> bool {
+        let whole = Packed::of(buffer);
+        let old = whole.clone().slice(range);
+        let freed: usize = old.clone().map(Element::size).sum();
+        let size = whole.size() - freed + element.size();
+        let fits = self.allows(whole.len() - old.len() + 1, size);
+        if fits {
+            let span = old.span();
+            packed::splice(buffer, span, [element]);
+        }
+        fits
+    }
+}

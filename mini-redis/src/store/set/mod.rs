@@ -1,0 +1,177 @@
+//! Sets: sorted integers or packed strings inside the entry when small, and a table when large.
+
+mod integers;
+#[cfg(test)]
+mod tests;
+
+use integers::Integers;
+
+use super::packed::{self, Element, Packed, Word};
+use super::{Entry, Key, Kind, Object, Record, Table};
+use crate::config::Config;
+use crate::resp::number::parse_integer;
+
+/// The entry's form once a small set has held something other than an integer.
+const MIXED: u8 = 1;
+
+/// So many fit within the limit on packed bytes, at any width and in either form.
+const MOST_INTEGERS: usize = packed::MOST_BYTES / (2 + size_of::<i64>());
+
+/// A set, to read.
+#[derive(Clone)]
+pub enum Set<'a> {
+    Integers(Integers<'a>),
+    Packed(Packed<'a>),
+    Table(&'a Table<Record>),
+}
+
+impl<'a> Set<'a> {
+    /// The entry must hold a set.
+    #[inline]
+    pub fn of(entry: &'a Entry) -> Self {
+        match entry.object() {
+            Some(Object::Set(table)) => Self::Table(table),
+            _ if entry.form() == MIXED => Self::Packed(Packed::of(entry)),
+            _ => Self::Integers(Integers::of(entry)),
+        }
+    }
+
+    /// A missing key is an empty set.
+    #[inline]
+    pub fn or_empty(entry: Option<&'a Entry>) -> Self {
+        entry.map_or(Self::Integers(Integers::EMPTY), Self::of)
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Integers(integers) => integers.len(),
+            Self::Packed(packed) => packed.len(),
+            Self::Table(table) => table.len(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn contains(&self, member: &[u8]) -> bool {
+        match self {
+            Self::Integers(integers) => {
+                parse_integer(member).is_some_and(|value| integers.search(value).is_ok())
+            }
+            Self::Packed(packed) => packed.clone().find_group(1, Element::new(member)).is_some(),
+            Self::Table(table) => table.get(Key::new(member)).is_some(),
+        }
+    }
+
+    pub fn iter(&self) -> Box<dyn Iterator<Item = Word<'a>> + 'a> {
+        match self.clone() {
+            Self::Integers(integers) => Box::new(integers.iter().map(Word::of_integer)),
+            Self::Packed(packed) => Box::new(packed.map(Element::word)),
+            Self::Table(table) => Box::new(table.iter().map(|member| Word::Borrowed(member))),
+        }
+    }
+
+    pub fn random(&self) -> Option<Word<'a>> {
+        let index = fastrand::choice(0..self.len())?;
+        match self.clone() {
+            Self::Integers(integers) => Some(Word::of_integer(integers.get(index))),
+            Self::Packed(packed) => packed.split_at(index).1.next().map(Element::word),
+            Self::Table(table) => table.random().map(|member| Word::Borrowed(member)),
+        }
+    }
+
+    /// As OBJECT ENCODING gives it.
+    pub(super) fn encoding(&self) -> &'static str {
+        match self {
+            Self::Integers(_) => "intset",
+            Self::Packed(_) => "listpack",
+            Self::Table(_) => "hashtable",
+        }
+    }
+}
+
+/// An entry with these members. They may repeat.
+pub fn build(key: &[u8], members: impl IntoIterator<Item: AsRef<[u8]>>, config: &Config) -> Entry {
+    let mut entry = Entry::new(key, Kind::Set, &[]);
+    for member in members {
+        insert(&mut entry, member.as_ref(), config);
+    }
+    entry
+}
+
+/// Returns whether the member is new.
+pub fn insert(entry: &mut Entry, member: &[u8], config: &Config) -> bool {
+    if let Some(Object::Set(table)) = entry.object_mut() {
+        return insert_in_table(table, member);
+    }
+    let (set, element) = (Set::of(entry), Element::new(member));
+    if set.contains(member) {
+        return false;
+    }
+    let may_pack = |packed: Packed<'_>| {
+        packed.len() < config.set_max_listpack_entries
+            && member.len() <= config.set_max_listpack_value
+            && packed.has_room_for(&[element])
+    };
+    match (set, element) {
+        (Set::Integers(old), Element::Integer(value))
+            if old.len() < (config.set_max_intset_entries).min(MOST_INTEGERS) =>
+        {
+            let (Ok(index) | Err(index)) = old.search(value);
+            integers::insert(entry, index, value);
+        }
+        (Set::Integers(old), _) if old.len() == 0 || matches!(element, Element::Bytes(_)) => {
+            let values: Vec<_> = old.iter().map(Element::Integer).collect();
+            let is_short =
+                |value: &Element<'_>| value.word().len() <= config.set_max_listpack_value;
+            if values.iter().all(is_short) {
+                entry.set_inline(Kind::Set, &[]);
+                entry.set_form(MIXED);
+                packed::extend(entry, values);
+            } else {
+                unpack(entry);
+            }
+            return insert(entry, member, config);
+        }
+        (Set::Packed(packed), _) if may_pack(packed.clone()) => packed::extend(entry, [element]),
+        _ => {
+            unpack(entry);
+            return insert(entry, member, config);
+        }
+    }
+    true
+}
+
+/// Returns whether the member was there.
+pub fn remove(entry: &mut Entry, member: &[u8]) -> bool {
+    if let Some(Object::Set(table)) = entry.object_mut() {
+        return table.remove(Key::new(member)).is_some();
+    }
+    if entry.form() == MIXED {
+        let found = Packed::of(entry).find_group(1, Element::new(member));
+        let span = found.map(|found| found.span());
+        return span.map(|span| packed::splice(entry, span, [])).is_some();
+    }
+    let index = parse_integer(member).and_then(|value| Integers::of(entry).search(value).ok());
+    index.map(|index| integers::remove(entry, index)).is_some()
+}
+
+fn insert_in_table(table: &mut Table<Record>, member: &[u8]) -> bool {
+    let key = Key::new(member);
+    let is_new = table.get(key).is_none();
+    if is_new {
+        table.insert_new(key.hash, Record::new(&[member]));
+    }
+    is_new
+}
+
+fn unpack(entry: &mut Entry) {
+    let set = Set::of(entry);
+    let mut table = Table::with_capacity(set.len() + 1);
+    for member in set.iter() {
+        insert_in_table(&mut table, &member);
+    }
+    entry.set_object(Object::Set(table));
+}
