@@ -16,7 +16,7 @@ pub struct Directive {
     pub get: fn(&Config) -> String,
     pub(super) set: Setter,
     /// The words after its name, for each line that CONFIG REWRITE writes.
-    pub lines: fn(&Config) -> Vec<Vec<String>>,
+    pub(super) lines: fn(&Config) -> Vec<Vec<String>>,
 }
 
 /// Takes the words, and whether an earlier line had the same directive. The error says what is
@@ -29,6 +29,8 @@ pub enum Changes {
     AnyTime,
     /// By CONFIG SET only if `enable-protected-configs` allows it.
     Protected,
+    /// Protected, but anybody may set it to the value that it has, to have its file read again.
+    Reloadable,
     AtStart,
     /// At the start, and CONFIG GET and CONFIG SET do not know it.
     FileOnly,
@@ -48,6 +50,11 @@ impl Directive {
 
     pub const fn protected(mut self) -> Self {
         self.changes = Changes::Protected;
+        self
+    }
+
+    pub const fn reloadable(mut self) -> Self {
+        self.changes = Changes::Reloadable;
         self
     }
 
@@ -121,11 +128,15 @@ macro_rules! directives {
         #[derive(Clone, Debug)]
         pub struct Config {
             $($(#[doc = $doc])+ pub $field: $type,)*
+            pub source: super::Source,
         }
 
         impl Default for Config {
             fn default() -> Self {
-                Self { $($field: $syntax.parse($default).expect($name),)* }
+                Self {
+                    $($field: $syntax.parse($default).expect($name),)*
+                    source: super::Source::default(),
+                }
             }
         }
 

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 
 use ae::BackendKind;
 
-use super::Permission;
+use super::bind::{Addresses, BindAddress};
+use super::choices::{ClientCertificate, LOG_LEVELS, Permission, Supervisor};
 use super::directive::{Directive, directives};
-use super::value::{Addresses, Backend, BindAddress, Integer, Memory, OneOf, Path, Syntax, YesNo};
+use super::value::{Backend, Folder, Integer, Memory, Mode, OneOf, Path, Syntax, YesNo};
 
 const ANY: i64 = i64::MAX;
 const INT: i64 = i32::MAX as i64;
@@ -17,10 +18,24 @@ const INT: i64 = i32::MAX as i64;
 directives! {
     /// The TCP port. 0 turns TCP off.
     port: u16 = "port", Integer(0, 65_535), "6379";
-    /// The addresses to listen on. `*` and `::*` are all of them; a leading `-` makes one optional.
+    /// The addresses or host names to listen on. `*` and `::*` are all of them; a leading `-` makes one optional.
     bind: Vec<BindAddress> = "bind", Addresses, "127.0.0.1 -::1", words;
     /// The path of a Unix socket to listen on.
     unixsocket: Option<PathBuf> = "unixsocket", Path, "", at_start;
+    /// The Unix socket's permissions, in octal. 0 leaves them to the umask.
+    unixsocketperm: u32 = "unixsocketperm", Mode, "0", at_start;
+    /// The port for TLS. 0 turns TLS off.
+    tls_port: u16 = "tls-port", Integer(0, 65_535), "0";
+    /// The server's certificate, followed by any intermediates, in PEM.
+    tls_cert_file: Option<PathBuf> = "tls-cert-file", Path, "", reloadable;
+    /// The certificate's private key, in PEM, with no passphrase.
+    tls_key_file: Option<PathBuf> = "tls-key-file", Path, "", reloadable;
+    /// The authorities that vouch for clients, in PEM.
+    tls_ca_cert_file: Option<PathBuf> = "tls-ca-cert-file", Path, "", reloadable;
+    /// A folder of more authorities, prepared with `openssl rehash`.
+    tls_ca_cert_dir: Option<PathBuf> = "tls-ca-cert-dir", Path, "", reloadable;
+    /// Whether a TLS client must show a certificate: `yes`, `no` or `optional`.
+    tls_auth_clients: ClientCertificate = "tls-auth-clients", OneOf(ClientCertificate::NAMES), "yes";
     /// Whether to refuse clients from other machines while there is no password.
     protected_mode: bool = "protected-mode", YesNo, "yes";
     /// How many connections the kernel keeps waiting to be accepted.
@@ -31,7 +46,19 @@ directives! {
     timeout: i64 = "timeout", Integer(0, INT), "0";
     /// The most clients at once. It is lowered to fit the limit on open files.
     maxclients: usize = "maxclients", Integer(1, u32::MAX as i64), "10000";
-    /// The event loop's backend.
+    /// The working directory, from which relative paths start.
+    dir: PathBuf = "dir", Folder, ".", protected;
+    /// Whether to go to the background once the server is ready.
+    daemonize: bool = "daemonize", YesNo, "no", at_start;
+    /// Whether to stay in the foreground and tell systemd when the server is ready: `no`, `systemd` or `auto`.
+    supervised: Supervisor = "supervised", OneOf(Supervisor::NAMES), "no", at_start;
+    /// A file that holds the process id while the server runs.
+    pidfile: Option<PathBuf> = "pidfile", Path, "", at_start;
+    /// How much to log: `debug`, `verbose`, `notice`, `warning` or `nothing`.
+    loglevel: log::LevelFilter = "loglevel", OneOf(LOG_LEVELS), "notice";
+    /// The file to log to. Empty is standard output.
+    logfile: Option<PathBuf> = "logfile", Path, "", at_start;
+    /// The event loop's backend: `epoll`, `kqueue`, `poll`, `select` or another that the build has.
     backend: BackendKind = "backend", Backend, BackendKind::default().to_string().as_str(), at_start;
     /// How many times a second cron runs, from 1 to 500.
     hz: u32 = "hz", Integer(0, INT), "10";

@@ -1,10 +1,14 @@
-//! The command line. As with redis-server, each directive is a flag that takes the words after it.
+//! The command line. As with redis-server, it is a config file and then flags, each of which is a
+//! directive that takes the words after it.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{self, Path};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 
-use super::{Config, DIRECTIVES};
+use super::load::Loader;
+use super::{Config, Directive, file};
 
 pub enum Invocation {
     Serve(Box<Config>),
@@ -13,46 +17,49 @@ pub enum Invocation {
 }
 
 pub fn parse_flags(args: impl Iterator<Item = OsString>) -> anyhow::Result<Invocation> {
-    let args: Result<Vec<String>, _> = args.map(OsString::into_string).collect();
-    let args = args.map_err(|arg| anyhow!("{arg:?} is not UTF-8"))?;
-    let mut config = Config::default();
-    for group in args.chunk_by(|_, next| !next.starts_with("--")) {
-        let (flag, words) = (&group[0], &group[1..]);
-        match flag.as_str() {
-            "--help" | "-h" => return Ok(Invocation::Help),
-            "--version" | "-v" => return Ok(Invocation::Version),
-            _ => {}
-        }
-        let name = flag.strip_prefix("--").unwrap_or_default();
-        if super::Lacking::find(name.as_bytes())
-            .is_some_and(|lacking| lacking.check(words.join(" ").as_bytes()).is_ok())
-        {
-            continue;
-        }
-        let directive = (DIRECTIVES.iter())
-            .find(|directive| directive.name.eq_ignore_ascii_case(name))
-            .with_context(|| format!("unknown flag {flag:?}; --help lists the flags"))?;
-        if words.is_empty() {
-            bail!("{flag} needs a value");
-        }
-        let value = words.join(" ");
-        directive
-            .set_argument(&mut config, value.as_bytes())
-            .map_err(|why| anyhow!("{flag} {value:?}: {why}"))?;
+    let args: Vec<_> = args.collect();
+    let is_given = |flag: &str| args.iter().any(|arg| arg == flag);
+    let is_first = |flag: &str| args.first().is_some_and(|arg| arg == flag);
+    if is_given("--help") || is_first("-h") {
+        return Ok(Invocation::Help);
+    } else if is_given("--version") || is_first("-v") {
+        return Ok(Invocation::Version);
     }
-    Ok(Invocation::Serve(Box::new(config)))
+
+    let started_in = std::env::current_dir().context("cannot find the working directory")?;
+    let mut loader = Loader::new(&started_in);
+    for group in args.chunk_by(|_, next| !next.as_bytes().starts_with(b"--")) {
+        match (group[0].as_bytes().strip_prefix(b"--"), &group[1..]) {
+            (Some(name), value) => {
+                let value: Vec<_> = value.iter().map(|word| word.as_bytes()).collect();
+                flag(&mut loader, name, &value).context("on the command line")?;
+            }
+            (None, []) if group[0] == "-" => loader.file(Path::new("/dev/stdin"))?,
+            (None, []) => {
+                loader.file(Path::new(&group[0]))?;
+                loader.config.source.file = Some(path::absolute(&group[0])?);
+            }
+            (None, [extra, ..]) => {
+                bail!(
+                    "{extra:?} follows {:?}: give one config file, then flags that start with --",
+                    group[0]
+                )
+            }
+        }
+    }
+    Ok(Invocation::Serve(Box::new(loader.config)))
 }
 
-pub fn help() -> String {
-    let defaults = Config::default();
-    let mut text = String::from(
-        "A Redis-compatible server.\n\n\
-         Usage: mini-redis [--DIRECTIVE VALUE]...\n       mini-redis --help | --version\n\n\
-         Directives, with their defaults:\n",
-    );
-    for directive in DIRECTIVES {
-        let (name, default) = (directive.name, (directive.get)(&defaults));
-        text += &format!("  --{name} {default:?}\n      {}\n", directive.description);
-    }
-    text
+/// Compose files and service units often put several words in one argument: `"--port 7000"`, or
+/// `--bind "127.0.0.1 ::1"`.
+fn flag(loader: &mut Loader, name: &[u8], value: &[&[u8]]) -> anyhow::Result<()> {
+    let takes_words = Directive::find(name).is_some_and(|directive| directive.takes_words);
+    let line = match value {
+        [] if name.eq_ignore_ascii_case(b"save") => return loader.line(&[name, b""]),
+        [] if name.contains(&b' ') => name.to_vec(),
+        [words] if takes_words && words.contains(&b' ') => [name, b" ", words].concat(),
+        _ => return loader.line(&[&[name], value].concat()),
+    };
+    let words = file::words(&line).context("unbalanced quotes")?;
+    loader.line(&words.iter().collect::<Vec<_>>())
 }

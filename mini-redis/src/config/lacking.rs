@@ -66,8 +66,8 @@ pub(super) const IGNORED: &[&str] = &[
     "tls-client-key-file-pass", "tls-replication",
 ];
 
-/// They promise something. Each has the one value that promises nothing, and what to tell an
-/// operator who gives another.
+/// They promise something. Each has the one value that promises nothing more than the server
+/// does (an empty one is accepted too), and what to tell an operator who gives another.
 #[rustfmt::skip]
 pub(super) const REFUSED: &[(&str, &str, &str)] = &[
     ("appendonly", "no", "the append-only file is not supported"),
@@ -86,6 +86,7 @@ pub(super) const REFUSED: &[(&str, &str, &str)] = &[
     ("tls-ciphers", "", "choosing ciphers is not supported; all on offer are AEAD with forward secrecy"),
     ("tls-ciphersuites", "", "choosing ciphers is not supported; all on offer are AEAD with forward secrecy"),
     ("tls-key-file-pass", "", "encrypted keys are not supported"),
+    ("tls-protocols", "TLSv1.2 TLSv1.3", "these two versions are always on, and no others"),
 ];
 
 #[derive(Clone, Copy)]
@@ -119,7 +120,9 @@ impl Lacking {
     /// Whether the server can go on with this value, and if not, why.
     pub fn check(self, value: &[u8]) -> Result<(), String> {
         match self {
-            Self::Refused { off, reason, .. } if !value.eq_ignore_ascii_case(off.as_bytes()) => {
+            Self::Refused { off, reason, .. }
+                if !value.is_empty() && !value.eq_ignore_ascii_case(off.as_bytes()) =>
+            {
                 Err(reason.into())
             }
             _ => Ok(()),

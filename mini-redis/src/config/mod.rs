@@ -1,15 +1,24 @@
 //! Settings: one declaration for each directive, and the ways to set them.
 
+mod bind;
+mod choices;
 mod directive;
 mod directives;
+mod file;
 mod flags;
 mod lacking;
+mod load;
 mod notifications;
+mod reference;
+mod rewrite;
 mod value;
 
+pub use choices::{ClientCertificate, Permission, Supervisor};
 pub use directive::{Changes, Directive};
 pub use directives::{Config, DIRECTIVES};
-pub use flags::{Invocation, help, parse_flags};
+pub use flags::{Invocation, parse_flags};
 pub use lacking::Lacking;
+pub use load::Source;
 pub use notifications::Notifications;
-pub use value::{BindAddress, Permission};
+pub use reference::{help, reference};
+pub use rewrite::rewrite;

@@ -1,7 +1,6 @@
 //! How the values of directives are written.
 
 use std::fmt::Display;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::PathBuf;
 
 use ae::BackendKind;
@@ -106,6 +105,47 @@ impl Syntax<Option<PathBuf>> for Path {
     }
 }
 
+/// A folder that exists. A relative one starts from the one before, as with `cd`.
+pub(super) struct Folder;
+
+impl Syntax<PathBuf> for Folder {
+    fn parse(&self, text: &str) -> Result<PathBuf, String> {
+        Ok(text.into())
+    }
+
+    fn format(&self, value: &PathBuf) -> String {
+        value.display().to_string()
+    }
+
+    fn update(&self, value: &mut PathBuf, words: &[&str], _: bool) -> Result<(), String> {
+        let folder = value
+            .join(words.concat())
+            .canonicalize()
+            .map_err(|error| error.to_string())?;
+        if !folder.is_dir() {
+            return Err("not a folder".into());
+        }
+        *value = folder;
+        Ok(())
+    }
+}
+
+/// A file's permissions, in octal.
+pub(super) struct Mode;
+
+impl Syntax<u32> for Mode {
+    fn parse(&self, text: &str) -> Result<u32, String> {
+        let mode = u32::from_str_radix(text, 8)
+            .ok()
+            .filter(|&mode| mode <= 0o777);
+        mode.ok_or_else(|| "argument must be an octal number between 0 and 777 inclusive".into())
+    }
+
+    fn format(&self, value: &u32) -> String {
+        format!("{value:o}")
+    }
+}
+
 pub(super) struct Backend;
 
 impl Syntax<BackendKind> for Backend {
@@ -139,60 +179,5 @@ impl<T: Copy + PartialEq> Syntax<T> for OneOf<T> {
     fn format(&self, value: &T) -> String {
         let found = self.0.iter().find(|(_, named)| named == value);
         found.expect("every value has a name").0.into()
-    }
-}
-
-/// Which clients may do something dangerous.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Permission {
-    Nobody,
-    Everybody,
-    /// Those on a loopback address or a Unix socket.
-    Local,
-}
-
-impl Permission {
-    pub(super) const NAMES: &[(&str, Self)] = &[
-        ("no", Self::Nobody),
-        ("yes", Self::Everybody),
-        ("local", Self::Local),
-    ];
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BindAddress {
-    pub ip: IpAddr,
-    /// Whether to start without it on a machine that does not have it.
-    pub is_optional: bool,
-    written: String,
-}
-
-pub(super) struct Addresses;
-
-impl Syntax<Vec<BindAddress>> for Addresses {
-    fn parse(&self, text: &str) -> Result<Vec<BindAddress>, String> {
-        let parse_one = |word: &str| {
-            let ip = match word.strip_prefix('-').unwrap_or(word) {
-                "*" => Ipv4Addr::UNSPECIFIED.into(),
-                "::*" => Ipv6Addr::UNSPECIFIED.into(),
-                "localhost" => Ipv4Addr::LOCALHOST.into(),
-                ip => ip.parse().or(Err(format!("{ip:?} is not an IP address")))?,
-            };
-            Ok(BindAddress {
-                ip,
-                is_optional: word.starts_with('-'),
-                written: word.into(),
-            })
-        };
-        text.split_ascii_whitespace().map(parse_one).collect()
-    }
-
-    fn format(&self, value: &Vec<BindAddress>) -> String {
-        let words: Vec<_> = value.iter().map(|address| &*address.written).collect();
-        words.join(" ")
-    }
-
-    fn lines(&self, value: &Vec<BindAddress>) -> Vec<Vec<String>> {
-        vec![self.format(value).split(' ').map(String::from).collect()]
     }
 }

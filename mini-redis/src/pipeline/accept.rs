@@ -9,6 +9,9 @@ use super::Loop;
 use crate::config::Config;
 use crate::state::{Client, Server};
 
+/// Linux refuses more seconds than this.
+const LONGEST_KEEPALIVE: u64 = 32_767;
+
 const TOO_MANY_CLIENTS: &[u8] = b"-ERR max number of clients reached\r\n";
 const PROTECTED: &[u8] = b"-DENIED Redis is running in protected mode because protected mode is \
     enabled and no password is set for the default user. In this mode connections are only \
@@ -25,7 +28,8 @@ pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<
         stream.refuse(message);
         return Ok(());
     }
-    let keepalive = Some(server.config.tcp_keepalive).filter(|&seconds| seconds > 0);
+    let keepalive =
+        Some(server.config.tcp_keepalive.min(LONGEST_KEEPALIVE)).filter(|&seconds| seconds > 0);
     stream.set_nodelay(true)?;
     stream.set_keepalive(keepalive.map(Duration::from_secs))?;
 

@@ -1,7 +1,9 @@
 //! Keeping the listening sockets in line with the settings.
 
+use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::os::unix::fs::PermissionsExt;
 
 use ae::net::{Address, Listener, Listening};
 use anyhow::{Context, ensure};
@@ -61,10 +63,12 @@ pub fn describe(server: &Server) -> String {
 /// Each with whether the server can do without it.
 fn endpoints(config: &Config) -> Vec<(Endpoint, bool)> {
     let mut endpoints = Vec::new();
-    for (port, is_tls) in [(config.port, false)] {
+    for (port, is_tls) in [(config.port, false), (config.tls_port, true)] {
         for bind in config.bind.iter().filter(|_| port != 0) {
-            let address = SocketAddr::new(bind.ip, port).into();
-            endpoints.push((Endpoint { address, is_tls }, bind.is_optional));
+            if let Some(ip) = bind.ip {
+                let address = SocketAddr::new(ip, port).into();
+                endpoints.push((Endpoint { address, is_tls }, bind.is_optional));
+            }
         }
     }
     if let Some(path) = &config.unixsocket {
@@ -77,11 +81,25 @@ fn endpoints(config: &Config) -> Vec<(Endpoint, bool)> {
 fn listen(el: &mut Loop, config: &Config, endpoint: &Endpoint) -> io::Result<Listening> {
     let listener = match &endpoint.address {
         Address::Tcp(address) => Listener::tcp(*address)?,
-        Address::Unix(path) => Listener::unix(path)?,
+        Address::Unix(path) => {
+            let listener = Listener::unix(path)?;
+            if config.unixsocketperm != 0 {
+                fs::set_permissions(path, Permissions::from_mode(config.unixsocketperm))?;
+            }
+            listener
+        }
         _ => return Err(ErrorKind::Unsupported.into()),
     };
     listener.set_backlog(config.tcp_backlog)?;
-    listener.accept_on(el, |el, server, stream| {
+    let is_tls = endpoint.is_tls;
+    listener.accept_on(el, move |el, server: &mut Server, mut stream| {
+        if is_tls {
+            let settings = server
+                .tls
+                .as_ref()
+                .expect("they are loaded before the port opens");
+            stream = stream.and_then(|stream| stream.accept_tls(settings));
+        }
         if let Err(error) = stream.and_then(|stream| accept::accept(el, server, stream)) {
             log::warn!("Cannot accept a client: {error}");
         }

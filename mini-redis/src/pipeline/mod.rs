@@ -1,6 +1,6 @@
 //! The life of a request, a file for each stage, in the order to read them:
 //!
-//! 1. `startup` builds the loop, and installs everything below.
+//! 1. `startup` builds the loop, and installs everything below. `logging`, `daemon` and `tls` help it.
 //! 2. `listen` opens the sockets, and `accept` turns a connection into a client.
 //! 3. `read` is handed the bytes that a client sent.
 //! 4. `execute` parses them, looks ahead, and runs the commands.
@@ -12,14 +12,17 @@
 
 mod accept;
 mod cron;
+mod daemon;
 mod execute;
 mod listen;
+mod logging;
 mod read;
 mod reconfigure;
 mod reply;
 mod services;
 mod sleep;
 mod startup;
+mod tls;
 
 pub use startup::run;
 

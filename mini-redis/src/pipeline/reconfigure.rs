@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::{Loop, listen, startup};
+use super::{Loop, listen, startup, tls};
 use crate::commands::Rejection;
 use crate::config::Config;
 use crate::state::Server;
@@ -15,7 +15,9 @@ type Step = fn(&mut Loop, &mut Server) -> anyhow::Result<()>;
 #[rustfmt::skip]
 const STEPS: &[(&[&str], Step)] = &[
     (&["maxclients"], startup::make_room_for_clients),
-    (&["port", "bind"], listen::open),
+    (&["dir"], |_, server| Ok(std::env::set_current_dir(&server.config.dir)?)),
+    (&["tls-port", "tls-cert-file", "tls-key-file", "tls-ca-cert-file", "tls-ca-cert-dir", "tls-auth-clients"], tls::load),
+    (&["port", "tls-port", "bind"], listen::open),
 ];
 
 pub fn switch(

@@ -4,7 +4,8 @@ use ae::{EventLoop, Signal, Signals};
 use anyhow::{Context, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use super::{Loop, cron, listen, sleep};
+use super::daemon::Daemon;
+use super::{Loop, cron, listen, logging, sleep, tls};
 use crate::config::Config;
 use crate::state::Server;
 
@@ -12,13 +13,25 @@ use crate::state::Server;
 const RESERVED_FDS: usize = 32;
 
 /// Serves until a signal says to stop.
-pub fn run(mut config: Config) -> anyhow::Result<()> {
-    env_logger::Builder::new()
-        .filter_level(log::LevelFilter::Info)
-        .format_timestamp_millis()
-        .format_target(false)
-        .target(env_logger::Target::Stdout)
-        .init();
+pub fn run(config: Config) -> anyhow::Result<()> {
+    std::env::set_current_dir(&config.dir)
+        .with_context(|| format!("cannot enter {}", config.dir.display()))?;
+    logging::start(&config)?;
+    let has_logfile = config.logfile.is_some();
+    serve(config).inspect_err(|error| {
+        // It goes to standard error as well, where nobody may be looking.
+        if has_logfile {
+            log::error!("{error:#}");
+        }
+    })
+}
+
+fn serve(mut config: Config) -> anyhow::Result<()> {
+    if !config.source.ignored.is_empty() {
+        let names = Vec::from_iter(config.source.ignored.iter().copied());
+        log::info!("These directives have no effect here: {}", names.join(", "));
+    }
+    let mut daemon = Daemon::start(&config).context("cannot go to the background")?;
 
     let backend = config
         .backend
@@ -40,12 +53,14 @@ pub fn run(mut config: Config) -> anyhow::Result<()> {
     let mut server = Server::new(config)?;
 
     watch_signals(&mut el).context("cannot watch for signals")?;
+    tls::load(&mut el, &mut server)?;
     listen::open(&mut el, &mut server)?;
     el.set_before_sleep(sleep::before);
     el.set_after_sleep(sleep::after);
     el.set_observer(Server::observe_phase);
     cron::start(&mut el);
 
+    daemon.ready(&server.config)?;
     log::info!(
         "Ready to accept connections on {} (mini-redis {}, {} backend)",
         listen::describe(&server),
@@ -106,11 +121,6 @@ fn watch_signals(el: &mut Loop) -> std::io::Result<Signals> {
 
 fn shut_down(el: &mut Loop, mut server: Server) {
     sleep::before(el, &mut server);
-    if let Some(path) = &server.config.unixsocket
-        && let Err(error) = std::fs::remove_file(path)
-    {
-        log::warn!("Cannot remove {}: {error}", path.display());
-    }
     // The system frees millions of keys faster than their destructors would.
     std::mem::forget(server);
     log::info!("Stopped");

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant, SystemTime};
 
-use ae::net::{Address, Connections, Listening};
+use ae::net::{Address, Connections, Listening, tls};
 use ae::{Pool, TimerId};
 
 use super::blocking::Blocking;
@@ -22,6 +22,8 @@ pub struct Server {
     pub clients: Clients,
     pub connections: Connections<ClientId>,
     pub listeners: Vec<(Endpoint, Listening)>,
+    /// The certificates for new connections to the TLS port.
+    pub tls: Option<tls::ServerSettings>,
     pub blocking: Blocking,
     pub watches: Watches,
     pub pubsub: PubSub,
@@ -68,6 +70,7 @@ impl Server {
             clients: Clients::default(),
             connections: Connections::new(),
             listeners: Vec::new(),
+            tls: None,
             blocking: Blocking::new(config.databases),
             watches: Watches::new(config.databases),
             pubsub: PubSub::default(),
@@ -89,6 +92,7 @@ impl Server {
 
     /// Hands settings to the parts that keep a copy.
     pub fn apply_config(&mut self) {
+        log::set_max_level(self.config.loglevel);
         self.config.hz = self.config.hz.clamp(1, 500);
         (self.connections).set_input_limit(self.config.client_query_buffer_limit);
         let events = self.config.notify_keyspace_events;

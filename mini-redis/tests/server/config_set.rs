@@ -85,3 +85,51 @@ fn raising_maxclients_makes_room_in_the_loop() {
         .client()
         .check("=> -ERR max number of clients reached");
 }
+
+#[test]
+fn paths_are_protected_unless_that_is_lifted() {
+    Server::start(&[]).client().check(
+        r#"
+        CONFIG SET dir .. => -ERR CONFIG SET failed (possibly related to argument 'dir') - can't set protected config
+        CONFIG SET tls-key-file x => -ERR CONFIG SET failed (possibly related to argument 'tls-key-file') - can't set protected config
+        CONFIG SET logfile x => -ERR CONFIG SET failed (possibly related to argument 'logfile') - can't set immutable config
+        CONFIG SET enable-protected-configs yes => -ERR CONFIG SET failed (possibly related to argument 'enable-protected-configs') - can't set immutable config
+        "#,
+    );
+    let server = Server::start(&["--enable-protected-configs", "local"]);
+    let inner = server.folder().canonicalize().unwrap().join("inner");
+    std::fs::create_dir(&inner).unwrap();
+    server.client().check(&format!(
+        r#"
+        CONFIG SET dir missing => -ERR CONFIG SET failed (possibly related to argument 'dir') - No such file...
+        CONFIG SET dir inner => +OK
+        CONFIG GET dir => ["dir", {inner:?}]
+        "#
+    ));
+}
+
+#[test]
+fn resetstat_clears_the_counters() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    client.check("GET missing => nil");
+    assert_eq!(client.info("keyspace_misses"), "1");
+    client.check("CONFIG RESETSTAT => +OK");
+    assert_eq!(client.info("keyspace_misses"), "0");
+}
+
+#[test]
+fn the_reference_matches_the_declarations() {
+    const START: &str = "<!-- Generated from the declarations. -->\n\n";
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/configuration.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let (by_hand, _) = page.split_once(START).unwrap();
+    let wanted = [by_hand, START, &mini_redis::config::reference()].concat();
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path, &wanted).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(path).unwrap() == wanted,
+        "run `UPDATE_DOCS=1 cargo test --test server the_reference`"
+    );
+}

@@ -4,5 +4,8 @@
 #[doc(hidden)]
 pub mod support;
 
+mod config_file;
 mod config_set;
+mod startup;
+mod tls;
 mod wire;

@@ -7,7 +7,7 @@ mod value;
 use std::time::{Duration, Instant};
 
 pub use client::{Client, encode};
-pub use process::{MINI_REDIS, Server, free_port};
+pub use process::{MINI_REDIS, Server, failure_to_start, free_port};
 pub use value::Value;
 
 /// Only a hang takes this long.

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::{env, fs};
 
 use nix::sys::signal::{Signal, kill};
@@ -26,6 +26,22 @@ pub fn free_port() -> u16 {
         .local_addr()
         .unwrap()
         .port()
+}
+
+/// Runs mini-redis in `folder` with arguments that must stop it, and returns its error message.
+#[track_caller]
+pub fn failure_to_start(folder: &Path, args: &[&str]) -> String {
+    let errors = NamedTempFile::new().unwrap();
+    let mut command = Command::new(MINI_REDIS);
+    command.args(args).current_dir(folder).stdout(Stdio::null());
+    let mut server = Server {
+        port: 0,
+        process: command.stderr(errors.reopen().unwrap()).spawn().unwrap(),
+        log: errors,
+        folder: TempDir::new().unwrap(),
+    };
+    assert_eq!(server.wait_for_exit().code(), Some(1), "{args:?}");
+    server.log()
 }
 
 impl Server {

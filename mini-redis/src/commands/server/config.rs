@@ -2,7 +2,7 @@
 
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
 use crate::commands::{Error, Outcome, Session};
-use crate::config::{Changes, Config, DIRECTIVES, Directive, Lacking};
+use crate::config::{self, Changes, Config, DIRECTIVES, Directive, Lacking};
 use crate::glob;
 use crate::state::description::Categories;
 
@@ -12,6 +12,8 @@ pub fn rows() -> Vec<Row> {
     family("server", Categories::empty(), [
         server("config|get", -3, flags, get).doc("Returns the directives that match patterns."),
         server("config|set", -4, flags, set).doc("Changes directives: all of them, or none."),
+        server("config|rewrite", 2, flags, rewrite).doc("Brings the config file into line with the running settings."),
+        server("config|resetstat", 2, flags, reset_statistics).doc("Sets INFO's counters to zero."),
     ])
 }
 
@@ -85,7 +87,10 @@ fn set_one(
     let server = &*session.server;
     match directive.changes {
         Changes::AtStart => Err("can't set immutable config".into()),
-        Changes::Protected if !server.permits(config.enable_protected_configs, session.id) => {
+        Changes::Reloadable if (directive.get)(config).as_bytes() == value => Ok(()),
+        Changes::Protected | Changes::Reloadable
+            if !server.permits(config.enable_protected_configs, session.id) =>
+        {
             Err("can't set protected config".into())
         }
         _ => directive.set_argument(config, value),
@@ -97,4 +102,25 @@ fn set_one(
 fn failure(name: &[u8], reason: &str) -> Error {
     let start = "ERR CONFIG SET failed (possibly related to argument '";
     Error::quoting(start, name, &format!("') - {reason}"))
+}
+
+fn rewrite(session: &mut Session<'_>) -> Outcome {
+    let config = &session.server.config;
+    let file = config.source.file.as_ref();
+    let file = file.ok_or(Error::new(
+        "ERR The server is running without a config file",
+    ))?;
+    if let Err(error) = config::rewrite(config, file) {
+        log::warn!("CONFIG REWRITE failed: {error:#}");
+        return Err(format!("ERR Rewriting config file: {error:#}").into());
+    }
+    log::info!("Rewrote {}", file.display());
+    session.reply.ok();
+    Ok(())
+}
+
+fn reset_statistics(session: &mut Session<'_>) -> Outcome {
+    session.server.reset_stats();
+    session.reply.ok();
+    Ok(())
 }

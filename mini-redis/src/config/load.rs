@@ -1,0 +1,154 @@
+//! Building a [`Config`] from lines, wherever they come from: a file, its includes or flags.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail, ensure};
+
+use super::{Config, Directive, Lacking, file};
+
+const DEEPEST_INCLUDE: usize = 32;
+const MOST_FILES: usize = 10_000;
+
+/// Where a configuration came from.
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    /// The file that CONFIG REWRITE writes, as an absolute path.
+    pub file: Option<PathBuf>,
+    /// The working directory at the start.
+    pub(super) started_in: PathBuf,
+    /// The directives that were given and have no effect.
+    pub ignored: BTreeSet<&'static str>,
+}
+
+pub(super) struct Loader {
+    pub config: Config,
+    seen: HashSet<&'static str>,
+    /// The files that are being read, outermost first.
+    open: Vec<PathBuf>,
+    files_read: usize,
+}
+
+impl Loader {
+    pub fn new(started_in: &Path) -> Self {
+        let source = Source {
+            started_in: started_in.into(),
+            ..Source::default()
+        };
+        let config = Config {
+            dir: started_in.into(),
+            source,
+            ..Config::default()
+        };
+        Self {
+            config,
+            seen: HashSet::new(),
+            open: Vec::new(),
+            files_read: 0,
+        }
+    }
+
+    pub fn file(&mut self, path: &Path) -> anyhow::Result<()> {
+        let text = file::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        self.text(path, &text)
+    }
+
+    pub fn text(&mut self, path: &Path, text: &[u8]) -> anyhow::Result<()> {
+        // A pipe has no canonical path.
+        let identity = path.canonicalize().unwrap_or_else(|_| path.into());
+        ensure!(
+            !self.open.contains(&identity),
+            "{} includes itself",
+            path.display()
+        );
+        ensure!(
+            self.open.len() <= DEEPEST_INCLUDE,
+            "includes nest more than {DEEPEST_INCLUDE} deep"
+        );
+        ensure!(
+            self.files_read < MOST_FILES,
+            "more than {MOST_FILES} files are included"
+        );
+        self.files_read += 1;
+        self.open.push(identity);
+        for (number, line) in (1..).zip(file::lines(text)) {
+            let words = file::words(line).context("unbalanced quotes");
+            let done = words.and_then(|words| self.line(&words.iter().collect::<Vec<_>>()));
+            done.with_context(|| format!("{}:{number}", path.display()))?;
+        }
+        self.open.pop();
+        Ok(())
+    }
+
+    pub fn line(&mut self, words: &[&[u8]]) -> anyhow::Result<()> {
+        let [name, value @ ..] = words else {
+            return Ok(());
+        };
+        if name.eq_ignore_ascii_case(b"include") {
+            check_count(value, false).context("include")?;
+            self.include(value[0])
+        } else if let Some(directive) = Directive::find(name) {
+            self.set(directive, value).context(directive.name)
+        } else if let Some(lacking) = Lacking::find(name) {
+            self.pass_over(lacking, value).context(lacking.name())
+        } else {
+            let name = &name[..name.len().min(64)];
+            bail!(
+                "unknown directive \"{}\"; --help lists them",
+                name.escape_ascii()
+            )
+        }
+    }
+
+    fn set(&mut self, directive: &Directive, value: &[&[u8]]) -> anyhow::Result<()> {
+        check_count(value, directive.takes_words)?;
+        let is_repeat = !self.seen.insert(directive.name);
+        (directive.set_words(&mut self.config, value, is_repeat)).map_err(|why| {
+            match directive.is_secret {
+                true => anyhow!(why),
+                false => anyhow!("{why}, in \"{}\"", value.join(&b' ').escape_ascii()),
+            }
+        })
+    }
+
+    fn pass_over(&mut self, lacking: Lacking, value: &[&[u8]]) -> anyhow::Result<()> {
+        check_count(value, true)?;
+        lacking
+            .check(&value.join(&b' '))
+            .map_err(|why| anyhow!(why))?;
+        if let Lacking::Ignored(name) = lacking {
+            self.config.source.ignored.insert(name);
+        }
+        Ok(())
+    }
+
+    /// A relative path starts from `dir`, as that stands at this line. A glob may match nothing.
+    fn include(&mut self, pattern: &[u8]) -> anyhow::Result<()> {
+        let path = self.config.dir.join(OsStr::from_bytes(pattern));
+        if !pattern.iter().any(|byte| b"*?[".contains(byte)) {
+            return self.file(&path);
+        }
+        let base = ::glob::Pattern::escape(&self.config.dir.to_string_lossy());
+        let pattern = Path::new(&base).join(str::from_utf8(pattern)?);
+        // As in a shell, so that an editor's hidden files are not read.
+        let options = ::glob::MatchOptions {
+            require_literal_leading_dot: true,
+            ..::glob::MatchOptions::new()
+        };
+        ::glob::glob_with(&pattern.to_string_lossy(), options)?
+            .try_for_each(|path| self.file(&path?))
+    }
+}
+
+fn check_count(value: &[&[u8]], takes_words: bool) -> anyhow::Result<()> {
+    // A lone `#`, where words such as an ACL's `#hash` may follow.
+    let is_comment = |word: &&[u8]| *word == b"#" || (!takes_words && word.starts_with(b"#"));
+    match value {
+        [] => bail!("it needs a value"),
+        [_, rest @ ..] if rest.iter().any(is_comment) => bail!("a comment needs a line of its own"),
+        [_, _, ..] if !takes_words => bail!("it takes one value; put quotes round one with spaces"),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,96 @@
+//! Being a service: going to the background, telling whoever started the server that it is ready,
+//! and leaving no files behind.
+
+use std::fs::{self, File};
+use std::io::{self, PipeWriter, Read, Write};
+use std::path::PathBuf;
+use std::{env, process};
+
+use nix::unistd::{self, ForkResult};
+use sd_notify::NotifyState;
+
+use crate::config::{Config, Supervisor};
+
+pub struct Daemon {
+    /// The process in the foreground waits at the other end.
+    starter: Option<PipeWriter>,
+    is_supervised: bool,
+    /// Removed when the server stops.
+    files: Vec<PathBuf>,
+}
+
+impl Daemon {
+    /// Call it before any thread starts, and before the loop opens: a fork keeps neither.
+    pub fn start(config: &Config) -> io::Result<Self> {
+        let has_systemd = env::var_os("NOTIFY_SOCKET").is_some();
+        if config.supervised == Supervisor::Systemd && !has_systemd {
+            log::warn!("supervised is systemd, but NOTIFY_SOCKET is not set");
+        }
+        let is_supervised = config.supervised != Supervisor::None && has_systemd;
+        let starter = (config.daemonize && !is_supervised)
+            .then(fork)
+            .transpose()?;
+        Ok(Self {
+            starter,
+            is_supervised,
+            files: Vec::new(),
+        })
+    }
+
+    /// Until now, errors reach the terminal, and another server's pidfile is left alone.
+    pub fn ready(&mut self, config: &Config) -> io::Result<()> {
+        self.files
+            .extend(config.unixsocket.iter().map(|path| config.dir.join(path)));
+        if let Some(path) = &config.pidfile {
+            match fs::write(path, format!("{}\n", process::id())) {
+                Ok(()) => self.files.push(config.dir.join(path)),
+                Err(error) => log::warn!("Cannot write the pidfile {}: {error}", path.display()),
+            }
+        }
+        if let Some(mut starter) = self.starter.take() {
+            let null = File::options().read(true).write(true).open("/dev/null")?;
+            unistd::dup2_stdin(&null)?;
+            unistd::dup2_stdout(&null)?;
+            unistd::dup2_stderr(&null)?;
+            starter.write_all(b"+")?;
+        }
+        self.notify(NotifyState::Ready);
+        Ok(())
+    }
+
+    fn notify(&self, state: NotifyState<'_>) {
+        if self.is_supervised
+            && let Err(error) = sd_notify::notify(&[state])
+        {
+            log::warn!("Cannot notify systemd: {error}");
+        }
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        self.notify(NotifyState::Stopping);
+        for path in &self.files {
+            if let Err(error) = fs::remove_file(path) {
+                log::warn!("Cannot remove {}: {error}", path.display());
+            }
+        }
+    }
+}
+
+/// Returns in the child. The parent exits once the child is ready, or has printed why it is not.
+#[allow(unsafe_code)]
+fn fork() -> io::Result<PipeWriter> {
+    let (mut news, starter) = io::pipe()?;
+    // SAFETY: the process has one thread, so the child inherits no lock that is held.
+    if let ForkResult::Parent { child } = unsafe { unistd::fork() }? {
+        drop(starter);
+        if news.read_exact(&mut [0]).is_ok() {
+            process::exit(0);
+        }
+        nix::sys::wait::waitpid(child, None)?;
+        process::exit(1);
+    }
+    unistd::setsid()?;
+    Ok(starter)
+}

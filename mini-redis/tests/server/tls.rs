@@ -1,0 +1,181 @@
+//! The TLS port.
+
+use std::fs;
+use std::io::{self, BufReader, Write};
+use std::net::TcpStream;
+use std::sync::Arc;
+
+use rcgen::{
+    BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair,
+};
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
+use tempfile::TempDir;
+
+use crate::support::{Client, PATIENCE, Server, Value, encode, failure_to_start, free_port};
+
+/// An authority, and a certificate for localhost from it, which serves either end.
+struct Issued {
+    authority: Certificate,
+    certificate: Certificate,
+    key: KeyPair,
+}
+
+impl Issued {
+    fn by(name: &str) -> Self {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(DnType::CommonName, name);
+        let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
+        let key = KeyPair::generate().unwrap();
+        let params = CertificateParams::new(["localhost".into()]).unwrap();
+        let certificate = params.signed_by(&key, &issuer).unwrap();
+        Self {
+            authority: issuer.as_ref().clone(),
+            certificate,
+            key,
+        }
+    }
+
+    fn save(&self, folder: &TempDir) {
+        fs::write(folder.path().join("ca.crt"), self.authority.pem()).unwrap();
+        fs::write(folder.path().join("server.crt"), self.certificate.pem()).unwrap();
+        fs::write(folder.path().join("server.key"), self.key.serialize_pem()).unwrap();
+    }
+}
+
+struct TlsServer {
+    server: Server,
+    port: u16,
+}
+
+impl TlsServer {
+    fn start(folder: &TempDir, flags: &str) -> Self {
+        let dir = ["--dir", folder.path().to_str().unwrap()];
+        let flags = format!("--tls-cert-file server.crt --tls-key-file server.key {flags}");
+        let server = Server::start(&dir.into_iter().chain(flags.split(' ')).collect::<Vec<_>>());
+        let opens = |port: &u16| {
+            server
+                .client()
+                .call(&format!("CONFIG SET tls-port {port}"))
+                .to_string()
+                == "+OK"
+        };
+        // Another test may take a free port first.
+        let port = std::iter::repeat_with(free_port)
+            .take(20)
+            .find(opens)
+            .unwrap();
+        Self { server, port }
+    }
+
+    /// Whether a long ECHO comes back to a client that trusts one authority, and may show a
+    /// certificate.
+    fn serves(&self, trusted: &Issued, shown: Option<&Issued>) -> bool {
+        let mut roots = RootCertStore::empty();
+        roots.add(trusted.authority.der().clone()).unwrap();
+        #[allow(deprecated, reason = "it picks ring, the one provider that is built")]
+        let builder = ClientConfig::builder().with_root_certificates(roots);
+        let config = match shown {
+            None => builder.with_no_client_auth(),
+            Some(Issued {
+                certificate, key, ..
+            }) => {
+                let key = PrivatePkcs8KeyDer::from(key.serialize_der());
+                builder
+                    .with_client_auth_cert(vec![certificate.der().clone()], key.into())
+                    .unwrap()
+            }
+        };
+        let tls = ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
+        let socket = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        let mut stream = StreamOwned::new(tls, socket);
+        let text = vec![b'x'; 300_000];
+        let sent = stream.write_all(&encode([b"ECHO", &text[..]]));
+        match sent.and_then(|()| Value::read(&mut BufReader::new(stream))) {
+            Ok(reply) => reply.bytes() == text,
+            Err(error) => {
+                assert_ne!(error.kind(), io::ErrorKind::WouldBlock, "the server hangs");
+                false
+            }
+        }
+    }
+}
+
+#[test]
+fn clients_are_checked_as_tls_auth_clients_says() {
+    let (ours, stranger, folder) = (
+        Issued::by("us"),
+        Issued::by("them"),
+        TempDir::new().unwrap(),
+    );
+    ours.save(&folder);
+    let tls = TlsServer::start(&folder, "--tls-ca-cert-file ca.crt");
+    let served = || [Some(&ours), None, Some(&stranger)].map(|shown| tls.serves(&ours, shown));
+    assert_eq!(served(), [true, false, false]);
+    tls.server
+        .client()
+        .check("CONFIG SET tls-auth-clients optional => +OK");
+    assert_eq!(served(), [true, true, false]);
+    tls.server
+        .client()
+        .check("CONFIG SET tls-auth-clients no => +OK");
+    assert_eq!(served(), [true, true, true]);
+
+    let mut plain = Client::connect(tls.port);
+    plain.send("PING");
+    assert!(!plain.read_to_end().starts_with(b"+PONG"));
+}
+
+#[test]
+fn only_hashed_names_in_a_folder_of_authorities_count() {
+    let (ours, other, folder) = (
+        Issued::by("us"),
+        Issued::by("them"),
+        TempDir::new().unwrap(),
+    );
+    ours.save(&folder);
+    fs::write(folder.path().join("9d66eef0.0"), other.authority.pem()).unwrap();
+    let tls = TlsServer::start(&folder, "--tls-ca-cert-dir .");
+    assert!(tls.serves(&ours, Some(&other)) && !tls.serves(&ours, Some(&ours)));
+}
+
+#[test]
+fn certificates_are_renewed_without_a_restart() {
+    let (old, new, folder) = (
+        Issued::by("old"),
+        Issued::by("new"),
+        TempDir::new().unwrap(),
+    );
+    old.save(&folder);
+    let tls = TlsServer::start(&folder, "--tls-auth-clients no");
+    fs::write(folder.path().join("server.crt"), new.certificate.pem()).unwrap();
+    let mut admin = tls.server.client();
+    admin.check("CONFIG SET tls-cert-file server.crt => -ERR CONFIG SET failed (possibly related to argument 'tls-cert-file') - server.key: not the key...");
+    assert!(tls.serves(&old, None));
+    new.save(&folder);
+    admin.check("CONFIG SET tls-cert-file server.crt => +OK");
+    assert!(tls.serves(&new, None) && !tls.serves(&old, None));
+}
+
+#[test]
+fn missing_files_stop_the_start() {
+    let folder = TempDir::new().unwrap();
+    Issued::by("us").save(&folder);
+    for (flags, cause) in [
+        ("--tls-key-file server.key", "tls-port needs tls-cert-file"),
+        (
+            "--tls-cert-file server.crt --tls-key-file lost",
+            "lost: No such file",
+        ),
+        (
+            "--tls-cert-file server.crt --tls-key-file server.key",
+            "give tls-ca-cert-file",
+        ),
+    ] {
+        let flags = format!("--port 0 --tls-port {} {flags}", free_port());
+        let error = failure_to_start(folder.path(), &flags.split(' ').collect::<Vec<_>>());
+        assert!(error.contains(cause), "{error}");
+    }
+}
