@@ -8,4 +8,5 @@ mod config_file;
 mod config_set;
 mod startup;
 mod tls;
+mod diagnostics;
 mod wire;
