@@ -221,6 +221,11 @@ impl<C> FileTable<C> {
         event.map_or(Interest::empty(), |event| event.interest)
     }
 
+    pub fn ready(&self, fd: RawFd) -> Interest {
+        let event = self.events.get(fd as usize);
+        event.map_or(Interest::empty(), |event| event.ready)
+    }
+
     pub fn set_size(&self) -> usize {
         self.set_size
     }

@@ -1,7 +1,12 @@
 //! The hooks on either side of the poll.
 
+use std::mem;
+use std::os::fd::RawFd;
+
 use super::{EventLoop, Hook};
+use crate::Interest;
 use crate::Phase;
+use crate::backend::Events;
 
 impl<S> EventLoop<S> {
     /// Sets the hook that starts each iteration, in place of any earlier one.
@@ -30,6 +35,22 @@ impl<S> EventLoop<S> {
     #[doc(alias = "aeSetAfterSleepProc")]
     pub fn set_after_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) {
         self.after_sleep = Some(Box::new(hook));
+    }
+
+    /// In the after-sleep hook, the fds that are about to be dispatched and what each is ready for.
+    /// Anywhere else there are none. An fd may be listed twice.
+    pub fn ready_fds(&self) -> impl Iterator<Item = (RawFd, Interest)> + '_ {
+        let batch = self
+            .shown_batch
+            .iter()
+            .map(|(fd, _)| (fd, self.files.ready(fd)));
+        batch.filter(|(_, ready)| !ready.is_empty())
+    }
+
+    pub(super) fn call_after_sleep(&mut self, state: &mut S, batch: &mut Events) {
+        mem::swap(&mut self.shown_batch, batch);
+        let mut showing = scopeguard::guard(self, |el| mem::swap(&mut el.shown_batch, batch));
+        showing.call_hook(state, Phase::AfterSleep, |el| &mut el.after_sleep);
     }
 
     pub(super) fn call_hook(

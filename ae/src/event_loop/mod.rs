@@ -42,6 +42,8 @@ pub struct EventLoop<S> {
     diagnostics: Diagnostics<S>,
     /// Kept between iterations for its capacity.
     batch: Events,
+    /// The batch, while the after-sleep hook may look at it.
+    shown_batch: Events,
     dont_wait: bool,
     stopping: bool,
     error: Option<io::Error>,
@@ -67,6 +69,7 @@ impl<S> EventLoop<S> {
             after_sleep: None,
             diagnostics: Diagnostics::OFF,
             batch: Events::default(),
+            shown_batch: Events::default(),
             dont_wait: false,
             stopping: false,
             error: None,
@@ -124,7 +127,7 @@ impl<S> EventLoop<S> {
             self.files.record_readiness(&mut batch);
         }
         if flags.contains(Flags::CALL_AFTER_SLEEP) {
-            self.call_hook(state, Phase::AfterSleep, |el| &mut el.after_sleep);
+            self.call_after_sleep(state, &mut batch);
         }
 
         let mut called = 0;

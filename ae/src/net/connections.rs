@@ -1,5 +1,6 @@
 //! The table of connections, and all that a server can ask of one.
 
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
@@ -37,6 +38,9 @@ pub struct Connections<T> {
     /// The timer that keeps the loop awake for what a flush has left pending.
     pub(super) wake_up: Option<TimerId>,
     pub(super) lingering: Lingering,
+    pub(super) slots_by_fd: Vec<Option<u32>>,
+    /// The slots of a read-ahead, kept for its capacity.
+    pub(super) reading: Vec<u32>,
     pub(super) pool: BufferPool,
     pub(super) input_limit: usize,
     pub(super) write_cap: usize,
@@ -45,7 +49,8 @@ pub struct Connections<T> {
     added: u64,
 }
 
-pub(super) struct Slots<T>(pub Slab<Slot<T>>);
+/// Boxed, so that growing the table copies and strands little.
+pub(super) struct Slots<T>(pub Slab<Box<Slot<T>>>);
 
 pub(super) struct Slot<T> {
     serial: u64,
@@ -58,11 +63,11 @@ pub(super) struct Slot<T> {
 
 impl<T> Slots<T> {
     pub fn get(&self, id: ConnectionId) -> Option<&Slot<T>> {
-        self.0.get(id.slot).filter(|slot| slot.serial == id.serial)
+        Some(&**self.0.get(id.slot)?).filter(|slot| slot.serial == id.serial)
     }
 
     pub fn get_mut(&mut self, id: ConnectionId) -> Option<&mut Slot<T>> {
-        (self.0.get_mut(id.slot)).filter(|slot| slot.serial == id.serial)
+        Some(&mut **self.0.get_mut(id.slot)?).filter(|slot| slot.serial == id.serial)
     }
 }
 
@@ -87,6 +92,8 @@ impl<T> Connections<T> {
             pending: Vec::new(),
             wake_up: None,
             lingering: Lingering::new(),
+            slots_by_fd: Vec::new(),
+            reading: Vec::new(),
             pool: BufferPool::default(),
             input_limit: DEFAULT_BUFFER_LIMIT,
             write_cap: DEFAULT_WRITE_CAP,
@@ -148,14 +155,18 @@ impl<T> Connections<T> {
             ready::serve(el, state, id, ready);
         })?;
         let handshake_timer = opening::limit_handshake(el, id, stream);
-        self.slots.0.insert(Slot {
+        let fd = stream.as_raw_fd() as usize;
+        self.slots_by_fd
+            .resize(self.slots_by_fd.len().max(fd + 1), None);
+        self.slots_by_fd[fd] = u32::try_from(slot).ok();
+        self.slots.0.insert(Box::new(Slot {
             serial,
             is_pending: false,
             connection,
             data,
             on_detach: None,
             handshake_timer,
-        });
+        }));
         Ok(id)
     }
 

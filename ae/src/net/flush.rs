@@ -1,5 +1,6 @@
 //! The pending-writes queue: sending before sleep, and the deferred ends of connections.
 
+use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use super::connection::{Connection, Phase};
@@ -129,7 +130,8 @@ impl<T> Connections<T> {
     }
 
     fn remove<S>(&mut self, el: &mut EventLoop<S>, id: ConnectionId) -> Slot<T> {
-        let slot = self.slots.0.remove(id.slot);
+        let slot = *self.slots.0.remove(id.slot);
+        self.slots_by_fd[slot.connection.stream.as_raw_fd() as usize] = None;
         el.delete_file_event(
             &slot.connection.stream,
             Interest::READABLE | Interest::WRITABLE,

@@ -74,6 +74,10 @@ impl Input {
         self.needed = count;
     }
 
+    pub(super) fn is_between_messages(&self) -> bool {
+        self.is_empty() && self.needed == 0
+    }
+
     /// Whether the handler should be called, which uses up its `need`.
     pub(super) fn satisfies_need(&mut self) -> bool {
         let satisfied = self.len() >= self.needed.max(1);

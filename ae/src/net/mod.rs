@@ -60,6 +60,7 @@ mod input;
 mod linger;
 mod listener;
 mod opening;
+mod read_ahead;
 mod ready;
 mod socket;
 mod stream;

@@ -3,7 +3,7 @@
 //! 1. `startup` builds the loop, and installs everything below. `logging`, `daemon` and `tls` help it.
 //! 2. `listen` opens the sockets, and `accept` turns a connection into a client.
 //! 3. `read` is handed the bytes that a client sent.
-//! 4. `execute` parses them, looks ahead, and runs the commands.
+//! 4. `execute` parses them and runs the commands, while `look_ahead` fetches their keys.
 //! 5. `reply` queues the answers.
 //! 6. `sleep` has the hooks. Before the loop sleeps, the answers are written.
 //! 7. `cron` does the housekeeping.
@@ -16,6 +16,7 @@ mod daemon;
 mod execute;
 mod listen;
 mod logging;
+mod look_ahead;
 mod read;
 mod reconfigure;
 mod reply;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use ae::Next;
 
-use super::{Loop, cron};
+use super::{Loop, cron, look_ahead};
 use crate::state::{ClientId, Request, Server};
 
 /// The work that is done once for all the clients of an iteration.
@@ -33,6 +33,7 @@ pub fn after(el: &mut Loop, server: &mut Server) {
     server.stats.event_loop = el.stats().cloned();
     server.woke_at = Instant::now();
     server.update_clock();
+    look_ahead::across_clients(el, server);
 }
 
 fn carry_out_requests(el: &mut Loop, server: &mut Server) {

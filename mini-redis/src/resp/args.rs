@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 pub const LARGE_ARGUMENT: usize = 32 * 1024;
 
 /// Room for a batch of ordinary requests, on the stack.
-pub type Words<'a> = SmallVec<[&'a [u8]; 64]>;
+pub type Words<'a> = SmallVec<[&'a [u8]; 128]>;
 
 /// The command's name and what follows it. It dereferences to a slice of them.
 #[derive(Clone, Copy)]

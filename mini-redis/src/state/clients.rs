@@ -71,7 +71,7 @@ pub struct Transaction {
 
 #[derive(Default)]
 pub struct Clients {
-    slots: Slab<(u64, Client)>,
+    slots: Slab<(u64, Box<Client>)>,
     last_number: u64,
 }
 
@@ -79,7 +79,7 @@ impl Clients {
     pub fn add(&mut self, client: Client) -> ClientId {
         self.last_number += 1;
         let number = self.last_number;
-        let slot = self.slots.insert((number, client));
+        let slot = self.slots.insert((number, Box::new(client)));
         ClientId { number, slot }
     }
 
@@ -90,13 +90,13 @@ impl Clients {
     #[inline]
     pub fn get(&self, id: ClientId) -> Option<&Client> {
         let (number, client) = self.slots.get(id.slot)?;
-        (*number == id.number).then_some(client)
+        (*number == id.number).then_some(&**client)
     }
 
     #[inline]
     pub fn get_mut(&mut self, id: ClientId) -> Option<&mut Client> {
         let (number, client) = self.slots.get_mut(id.slot)?;
-        (*number == id.number).then_some(client)
+        (*number == id.number).then_some(&mut **client)
     }
 
     pub fn with_number(&self, number: u64) -> Option<ClientId> {
@@ -104,7 +104,8 @@ impl Clients {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (ClientId, &Client)> {
-        (self.slots.iter()).map(|(slot, &(number, ref client))| (ClientId { number, slot }, client))
+        (self.slots.iter())
+            .map(|(slot, &(number, ref client))| (ClientId { number, slot }, &**client))
     }
 
     /// One of `parts` shares of the clients, for work that is spread over time.

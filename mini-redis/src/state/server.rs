@@ -105,6 +105,16 @@ impl Server {
         self.keyspace.now = since_epoch.as_millis() as i64;
     }
 
+    /// Call it before a run of commands. It also keeps the clock fresh through a long iteration.
+    #[inline]
+    pub fn start_timing(&mut self) {
+        const STALE_AFTER_NANOS: u64 = 100_000;
+        self.diagnostics.stopwatch.restart();
+        if self.diagnostics.stopwatch.ticks(STALE_AFTER_NANOS) {
+            self.update_clock();
+        }
+    }
+
     /// The cached time of day, in Unix milliseconds.
     #[inline]
     pub fn now(&self) -> i64 {

@@ -6,7 +6,7 @@ pub mod support;
 
 mod config_file;
 mod config_set;
+mod diagnostics;
 mod startup;
 mod tls;
-mod diagnostics;
 mod wire;

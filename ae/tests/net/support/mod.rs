@@ -21,7 +21,9 @@ pub use probe::Probe;
 pub use server::{Event, Server};
 
 pub const HANG_GUARD: Duration = Duration::from_secs(60);
-pub const ITERATION: Flags = Flags::ALL_EVENTS.union(Flags::CALL_BEFORE_SLEEP);
+pub const ITERATION: Flags = Flags::ALL_EVENTS
+    .union(Flags::CALL_BEFORE_SLEEP)
+    .union(Flags::CALL_AFTER_SLEEP);
 
 /// Far more than the kernel holds for a peer that does not read.
 pub static LARGE: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -54,6 +56,14 @@ pub fn over(transports: &[Transport], test: impl Fn(&mut Rig)) {
             println!("on {backend}, over {transport:?}");
             test(&mut Rig::new(backend, transport));
         }
+    }
+    // Reading ahead must change nothing that a server can see.
+    for &transport in transports {
+        println!("reading ahead, over {transport:?}");
+        let mut rig = Rig::new(BackendKind::default(), transport);
+        rig.el
+            .set_after_sleep(|el, server| server.table.read_ahead(el, |_, _| {}));
+        test(&mut rig);
     }
 }
 

@@ -6,6 +6,7 @@ pub struct Stopwatch {
     clock: quanta::Clock,
     /// The end of one command is the start of the next.
     last_lap: u64,
+    last_tick: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -16,6 +17,16 @@ impl Stopwatch {
     #[inline]
     pub fn restart(&mut self) {
         self.last_lap = self.clock.raw();
+    }
+
+    /// True at most once in `nanos`, going by the last lap.
+    #[inline]
+    pub fn ticks(&mut self, nanos: u64) -> bool {
+        let is_due = self.clock.delta_as_nanos(self.last_tick, self.last_lap) >= nanos;
+        if is_due {
+            self.last_tick = self.last_lap;
+        }
+        is_due
     }
 
     #[inline]

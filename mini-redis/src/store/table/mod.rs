@@ -171,19 +171,19 @@ impl<T: Item> Table<T> {
         prefetch(self.bucket(self.position(hash)));
     }
 
-    /// The second step: starts loading the item. If that may be `depth` links down the chain or
-    /// further, starts loading the next bucket instead and returns true, for another step.
+    /// The next steps, from `depth` 0 up: starts loading the item if it is that many links down the
+    /// chain, or the next bucket if it may be further.
     #[inline]
-    pub fn prefetch_item(&self, hash: u64, depth: usize) -> bool {
-        let first = self.bucket(self.position(hash));
-        let Some(bucket) = (0..depth).try_fold(first, |bucket, _| bucket.next()) else {
-            return false;
-        };
-        if let Some(index) = bucket.tagged(hash as u8).next() {
-            bucket.items()[index].prefetch();
-            return false;
+    pub fn prefetch_item(&self, hash: u64, depth: usize) {
+        let mut bucket = self.bucket(self.position(hash));
+        for level in 0..=depth {
+            match (bucket.tagged(hash as u8).next(), bucket.next()) {
+                (Some(index), _) if level == depth => return bucket.items()[index].prefetch(),
+                (None, Some(next)) => bucket = next,
+                _ => return,
+            }
         }
-        bucket.next().map(|next| prefetch(next)).is_some()
+        prefetch(bucket);
     }
 
     /// Starts a resize if one is due, and sweeps up to `buckets` old buckets. Returns whether there
