@@ -2,9 +2,9 @@
 
 use super::gate::{self, Admission};
 use super::row::Handler;
-use super::server::transaction;
+use super::server::{client, transaction};
 use super::table::Command;
-use super::{Context, Error, Origin, Session, observe, serve_blocked_clients};
+use super::{Context, Error, Origin, Session, observe, permission, serve_blocked_clients};
 use crate::state::ReplyMode;
 use crate::state::blocking::Wait;
 use crate::state::description::Flags;
@@ -31,6 +31,7 @@ pub fn execute(
             waits = call(session, command, first_hash).map(|wait| (command.id, wait));
         }
         Ok(Admission::Queue(command)) => transaction::queue(session, command),
+        Ok(Admission::Postpone) => return postpone(session, was_skipping),
         Err(error) => refuse(session, command, error),
     }
 
@@ -48,6 +49,19 @@ pub fn execute(
     }
 }
 
+/// Runs a command that passed the gate earlier, and was queued or blocked. Its user's rules may have
+/// changed since.
+pub(super) fn call_later(
+    session: &mut Session<'_>,
+    command: &'static Command,
+) -> Option<Box<Wait>> {
+    if let Err(error) = permission::check(session, command) {
+        refuse(session, Some(command), error);
+        return None;
+    }
+    call(session, command, None)
+}
+
 /// Runs a command that has passed the gate. If it has to wait, it has not replied.
 #[inline]
 pub(super) fn call(
@@ -57,8 +71,9 @@ pub(super) fn call(
 ) -> Option<Box<Wait>> {
     let start = session.reply.mark();
     let started = session.server.diagnostics.stopwatch.last_lap();
-    let db = session.client().db;
-    session.server.keyspace.select(db);
+    let client = &session.server.clients[session.id];
+    session.server.keyspace.select(client.db);
+    session.server.keyspace.no_touch = client.is_no_touch;
 
     let (mut outcome, wait) = match command.handler {
         Handler::Server(handler) => (handler(session), None),
@@ -85,13 +100,26 @@ pub(super) fn call(
         session.server.stats.count_error(error.text());
         session.server.stats.command(command.id).failed += 1;
     }
-    session.server.announce_changes();
+    session.server.announce_changes_by(Some(session.id));
+    if !session.server.tracking.is_empty() {
+        (session.server).remember_reads(session.id, command, &session.args);
+        client::end_caching_exception(session, Some(command));
+    }
     let nanos = session.server.diagnostics.stopwatch.lap(started);
     // A command that waits is counted when it runs again.
     if wait.is_none() {
         observe::record(session, command, nanos);
     }
     wait
+}
+
+/// The request comes here again when the pause ends, so it must leave no trace.
+#[cold]
+fn postpone(session: &mut Session<'_>, was_skipping: bool) {
+    if was_skipping {
+        session.client().reply_mode = ReplyMode::SkipNext;
+    }
+    session.server.postpone(session.id, session.args.to_owned());
 }
 
 #[cold]
@@ -103,6 +131,7 @@ fn refuse(session: &mut Session<'_>, command: Option<&Command>, error: Error) {
         return session.server.close_client(session.id);
     }
     let error = transaction::note_refusal(session, command, error);
+    client::end_caching_exception(session, None);
     session.reply.error(error.text());
     session.server.stats.count_error(error.text());
     if let Some(command) = command {

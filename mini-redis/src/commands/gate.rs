@@ -1,24 +1,35 @@
 //! The checks that a request passes before its command is called, in Redis's order.
 
 use super::table::{self, Command};
-use super::{Error, Outcome, Session};
+use super::{Error, Outcome, Session, permission};
 use crate::resp::{Args, Protocol};
 use crate::state::Client;
+use crate::state::acl::Standing;
 use crate::state::description::Flags;
+use crate::state::pause::Paused;
 
 /// What to do with a request that is not refused.
 pub enum Admission {
     Call(&'static Command),
     /// Keep it for EXEC.
     Queue(&'static Command),
+    /// Ask again when the pause ends.
+    Postpone,
 }
 
 #[inline]
-pub fn admit(session: &Session<'_>, command: Option<&'static Command>) -> Outcome<Admission> {
-    let client = &session.server.clients[session.id];
+pub fn admit(session: &mut Session<'_>, command: Option<&'static Command>) -> Outcome<Admission> {
     let command = command.ok_or_else(|| unknown_command(session.args))?;
     check_arity(command, session.args)?;
+    if session.client().login.standing != Standing::Unrestricted {
+        check_authentication(command, session.client())?;
+        permission::check(session, command)?;
+    }
+    let (server, client) = (&*session.server, &session.server.clients[session.id]);
     check_subscriber_mode(command, client)?;
+    if (server.pause.what()).is_some_and(|paused| is_held_back(command, client, paused)) {
+        return Ok(Admission::Postpone);
+    }
     queue_in_transaction(command, client)
 }
 
@@ -53,6 +64,13 @@ fn check_arity(command: &Command, args: Args<'_>) -> Outcome {
     Err(Error::wrong_arity(command.name))
 }
 
+fn check_authentication(command: &Command, client: &Client) -> Outcome {
+    if client.login.is_stranger() && !command.is(Flags::NO_AUTH) {
+        return Err(Error::new("NOAUTH Authentication required."));
+    }
+    Ok(())
+}
+
 /// In RESP2 a client could not tell a reply from a message.
 #[inline]
 fn check_subscriber_mode(command: &Command, client: &Client) -> Outcome {
@@ -65,6 +83,17 @@ fn check_subscriber_mode(command: &Command, client: &Client) -> Outcome {
     let allowed = "(P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET";
     let name = command.name;
     Err(format!("ERR Can't execute '{name}': only {allowed} are allowed in this context").into())
+}
+
+/// The server's own clients, which have no user, are never held back.
+#[cold]
+fn is_held_back(command: &Command, client: &Client, paused: Paused) -> bool {
+    let may_write = |command: &Command| command.is(Flags::WRITE | Flags::MAY_REPLICATE);
+    let mut queued = client.transaction.iter().flat_map(|found| &found.commands);
+    client.login.user.is_some()
+        && (paused == Paused::All
+            || may_write(command)
+            || (command.name == "exec" && queued.any(|&(id, _)| may_write(table::get(id)))))
 }
 
 #[inline]

@@ -11,6 +11,7 @@ mod error;
 mod gate;
 mod observe;
 mod parse;
+mod permission;
 pub mod redact;
 mod row;
 mod server;

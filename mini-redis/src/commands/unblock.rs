@@ -1,6 +1,6 @@
 //! Serving blocked clients once their keys have changed, by running their commands again.
 
-use super::call::call;
+use super::call::call_later;
 use super::{Origin, Pipeline, Session, table};
 use crate::resp::Reply;
 use crate::state::{ClientId, Server};
@@ -47,7 +47,7 @@ fn retry(server: &mut Server, id: ClientId, holds: Option<Kind>, pipeline: &mut 
             origin: Origin::Client,
             pipeline,
         };
-        call(&mut session, command, None)
+        call_later(&mut session, command)
     });
     if wait.is_none() {
         server.release(id, &mut reply);

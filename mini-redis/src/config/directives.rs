@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use ae::BackendKind;
 
+use super::access::{OutputLimits, Password, PerClass, UserLines, Users};
 use super::bind::{Addresses, BindAddress};
 use super::choices::{ClientCertificate, LOG_LEVELS, Permission, Supervisor};
 use super::directive::{Directive, directives};
@@ -38,6 +39,16 @@ directives! {
     tls_auth_clients: ClientCertificate = "tls-auth-clients", OneOf(ClientCertificate::NAMES), "yes";
     /// Whether to refuse clients from other machines while there is no password.
     protected_mode: bool = "protected-mode", YesNo, "yes";
+    /// The default user's password. Empty is none.
+    requirepass: String = "requirepass", Password, "", secret;
+    /// A user's name and ACL rules. Give one line for each user.
+    users: UserLines = "user", Users, "", words, secret, file_only;
+    /// A file of `user` lines, for ACL LOAD and ACL SAVE. It rules out `user` lines here.
+    aclfile: Option<PathBuf> = "aclfile", Path, "", at_start;
+    /// Whether a new user starts with `allchannels`, or with `resetchannels`, which is none.
+    acl_pubsub_default: bool = "acl-pubsub-default", OneOf(&[("allchannels", true), ("resetchannels", false)]), "resetchannels";
+    /// How many entries ACL LOG keeps.
+    acllog_max_len: usize = "acllog-max-len", Integer(0, ANY), "128";
     /// How many connections the kernel keeps waiting to be accepted.
     tcp_backlog: u32 = "tcp-backlog", Integer(0, INT), "511", at_start;
     /// Seconds of silence after which the kernel probes a client. 0 turns probing off.
@@ -78,6 +89,10 @@ directives! {
     proto_max_bulk_len: usize = "proto-max-bulk-len", Memory(1 << 20, INT), "512mb";
     /// The most that one client may hold in unread requests, a transaction, watches and subscriptions.
     client_query_buffer_limit: usize = "client-query-buffer-limit", Memory(1 << 20, ANY), "1gb";
+    /// For a class of clients, the unsent output that closes one at once, and that closes it after so many seconds.
+    client_output_buffer_limit: OutputLimits = "client-output-buffer-limit", PerClass, "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60", words;
+    /// The most keys remembered for CLIENT TRACKING. 0 is no limit.
+    tracking_table_max_keys: usize = "tracking-table-max-keys", Integer(0, ANY), "1000000";
     /// The most fields in a packed hash.
     hash_max_listpack_entries: usize = "hash-max-listpack-entries", Integer(0, ANY), "512", aliases(&["hash-max-ziplist-entries"]);
     /// The longest field or value in a packed hash.

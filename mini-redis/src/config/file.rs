@@ -6,10 +6,10 @@ use std::path::Path;
 
 use crate::resp::{OwnedArgs, inline};
 
-const LARGEST_FILE: u64 = 16 << 20;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub const LARGEST_FILE: u64 = 16 << 20;
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut text = Vec::new();
     let size = File::open(path)?
         .take(LARGEST_FILE + 1)
@@ -26,7 +26,7 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// Each with its ending, which is LF, CRLF or CR.
-pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.chunk_by(|&byte, &next| byte != b'\n' && (byte != b'\r' || next == b'\n'))
 }
 

@@ -21,6 +21,8 @@ pub struct Source {
     pub(super) started_in: PathBuf,
     /// The directives that were given and have no effect.
     pub ignored: BTreeSet<&'static str>,
+    /// The file and number of each `user` line, since its rules are checked later.
+    pub user_lines: Vec<String>,
 }
 
 pub(super) struct Loader {
@@ -76,7 +78,9 @@ impl Loader {
         for (number, line) in (1..).zip(file::lines(text)) {
             let words = file::words(line).context("unbalanced quotes");
             let done = words.and_then(|words| self.line(&words.iter().collect::<Vec<_>>()));
-            done.with_context(|| format!("{}:{number}", path.display()))?;
+            let place = || format!("{}:{number}", path.display());
+            done.with_context(place)?;
+            (self.config.source.user_lines).resize_with(self.config.users.len(), place);
         }
         self.open.pop();
         Ok(())

@@ -1,10 +1,11 @@
 //! Settings: one declaration for each directive, and the ways to set them.
 
+mod access;
 mod bind;
 mod choices;
 mod directive;
 mod directives;
-mod file;
+pub mod file;
 mod flags;
 mod lacking;
 mod load;
@@ -13,6 +14,7 @@ mod reference;
 mod rewrite;
 mod value;
 
+pub use access::OutputLimit;
 pub use choices::{ClientCertificate, Permission, Supervisor};
 pub use directive::{Changes, Directive};
 pub use directives::{Config, DIRECTIVES};
@@ -21,4 +23,4 @@ pub use lacking::Lacking;
 pub use load::Source;
 pub use notifications::Notifications;
 pub use reference::{help, reference};
-pub use rewrite::rewrite;
+pub use rewrite::{replace, rewrite};

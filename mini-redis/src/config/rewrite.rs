@@ -1,11 +1,12 @@
 //! CONFIG REWRITE: the fewest changes that make the config file load as the running settings.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 
 use super::load::Loader;
 use super::{Config, DIRECTIVES, Directive, file};
@@ -27,7 +28,15 @@ pub fn rewrite(config: &Config, path: &Path) -> anyhow::Result<()> {
         }
     }
     let new = draft.lines.concat();
-    load(config, path, &new).context("the new file would not load")?;
+    let reloaded = load(config, path, &new).context("the new file would not load")?;
+    let names: HashSet<_> = config.users.iter().map(|words| &words[0]).collect();
+    if let Some(words) = reloaded
+        .users
+        .iter()
+        .find(|words| !names.contains(&words[0]))
+    {
+        bail!("an included file would bring the user {:?} back", words[0]);
+    }
     replace(path, &new).with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -86,7 +95,7 @@ impl Draft {
 }
 
 /// A crash leaves the old file or the new one. A symbolic link, the mode and the owner are kept.
-fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
+pub fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
     let mut new = tempfile::NamedTempFile::new_in(folder)?;

@@ -6,7 +6,6 @@ use std::time::Duration;
 use ae::net::{Address, Stream};
 
 use super::Loop;
-use crate::config::Config;
 use crate::state::{Client, Server};
 
 /// Linux refuses more seconds than this.
@@ -23,7 +22,7 @@ pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<
     let Ok(peer) = stream.peer_addr() else {
         return Ok(());
     };
-    if let Some(message) = refusal(&server.config, server.connections.len(), &peer) {
+    if let Some(message) = refusal(server, &peer) {
         server.stats.connections_rejected += 1;
         stream.refuse(message);
         return Ok(());
@@ -41,33 +40,40 @@ pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<
     let connection = server.connections.add(el, stream, client);
     server.clients[client].connection =
         Some(connection.inspect_err(|_| server.remove_client(client))?);
-    server.update_output_limit(client);
+    server.log_out(client);
     server.stats.connections_received += 1;
     Ok(())
 }
 
-fn refusal(config: &Config, connected: usize, peer: &Address) -> Option<&'static [u8]> {
+fn refusal(server: &Server, peer: &Address) -> Option<&'static [u8]> {
     let is_remote = matches!(peer, Address::Tcp(peer) if !peer.ip().is_loopback());
-    if connected >= config.maxclients {
+    let is_protected = server.config.protected_mode && server.acl.default_user().is_nopass;
+    if server.connections.len() >= server.config.maxclients {
         Some(TOO_MANY_CLIENTS)
     } else {
-        (config.protected_mode && is_remote).then_some(PROTECTED)
+        (is_protected && is_remote).then_some(PROTECTED)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::Config;
 
     #[test]
-    fn protected_mode_refuses_only_other_machines() {
-        let mut config = Config::default();
+    fn protected_mode_refuses_other_machines_until_there_is_a_password() {
+        let mut server = Server::new(Config::default()).unwrap();
         let tcp = |address: &str| Address::Tcp(address.parse().unwrap());
         for local in [tcp("127.0.0.2:1"), tcp("[::1]:1"), Address::Unix("".into())] {
-            assert_eq!(refusal(&config, 0, &local), None);
+            assert_eq!(refusal(&server, &local), None);
         }
-        assert_eq!(refusal(&config, 0, &tcp("192.0.2.1:1")), Some(PROTECTED));
-        config.protected_mode = false;
-        assert_eq!(refusal(&config, 0, &tcp("192.0.2.1:1")), None);
+        let remote = tcp("192.0.2.1:1");
+        assert_eq!(refusal(&server, &remote), Some(PROTECTED));
+        server.set_user(b"default", &[b">secret"]).unwrap();
+        assert_eq!(refusal(&server, &remote), None);
+        server.set_user(b"default", &[b"nopass"]).unwrap();
+        assert_eq!(refusal(&server, &remote), Some(PROTECTED));
+        server.config.protected_mode = false;
+        assert_eq!(refusal(&server, &remote), None);
     }
 }

@@ -6,10 +6,11 @@ use ae::Next;
 
 use super::Loop;
 use crate::commands;
-use crate::state::Server;
+use crate::state::{Client, Server};
 
 const EXPIRY_BUDGET: Duration = Duration::from_millis(1);
 const RESIZE_BUDGET: Duration = Duration::from_millis(1);
+const TRACKED_KEYS_BUDGET: usize = 2_000;
 
 pub fn start(el: &mut Loop) {
     let mut tick = 0;
@@ -18,7 +19,8 @@ pub fn start(el: &mut Loop) {
         tick = (tick + 1) % hz;
         expire_keys(el, server, EXPIRY_BUDGET);
         resize_tables(server);
-        close_idle_clients(server, tick);
+        check_clients(server, tick);
+        server.trim_tracking_table(TRACKED_KEYS_BUDGET);
         server.sample_rates();
         if tick == 0 {
             server.forget_short_turns();
@@ -43,21 +45,20 @@ fn resize_tables(server: &mut Server) {
     while server.keyspace.resize_some() && Instant::now() < give_up_at {}
 }
 
-/// Looks at each client once a second. One that waits for a key or a message is not idle.
-fn close_idle_clients(server: &mut Server, tick: u32) {
-    if server.config.timeout == 0 {
-        return;
+/// Looks at each client once a second.
+fn check_clients(server: &mut Server, tick: u32) {
+    let share = (server.clients).share(tick as usize, server.config.hz as usize);
+    for client in share.collect::<Vec<_>>() {
+        server.enforce_soft_output_limit(client);
+        if has_timed_out(server, &server.clients[client]) {
+            server.kill_client(client);
+        }
     }
-    let idle_since = server.now() - server.config.timeout * 1000;
-    let share = server
-        .clients
-        .share(tick as usize, server.config.hz as usize);
-    let idle = share.filter(|&id| {
-        let client = &server.clients[id];
-        let is_waiting = client.blocked.is_some() || client.is_subscribed;
-        client.connection.is_some() && !is_waiting && client.active_at < idle_since
-    });
-    for client in idle.collect::<Vec<_>>() {
-        server.kill_client(client);
-    }
+}
+
+/// A client that waits for a key, a message or the end of a pause is not idle.
+fn has_timed_out(server: &Server, client: &Client) -> bool {
+    let timeout = server.config.timeout * 1000;
+    let is_idle = client.connection.is_some() && !client.is_waiting() && !client.is_subscribed;
+    timeout > 0 && is_idle && client.active_at < server.now() - timeout
 }

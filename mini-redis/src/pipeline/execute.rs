@@ -6,8 +6,8 @@ use super::look_ahead::{self, Batch};
 use super::reply;
 use crate::commands::table::{self, Command};
 use crate::commands::{self, Origin, Pipeline, Session};
-use crate::resp::{Args, Limits, Reply, Source, Words};
-use crate::state::{ClientId, Server};
+use crate::resp::{Args, Limits, OwnedArgs, Reply, Source, Words};
+use crate::state::{Client, ClientId, Server};
 use crate::store::{Entry, Table};
 
 struct Runner<'a> {
@@ -32,13 +32,34 @@ pub fn requests(
         pipeline,
     };
     while !input.is_empty() && runner.server.clients[client].takes_requests() {
-        let is_between_requests = runner.server.clients[client].parser.is_none();
-        if is_between_requests && let consumed @ 1.. = runner.run_batch(input) {
+        // A stranger's requests go one at a time: AUTH lifts the limits for the one behind it.
+        let Client { parser, login, .. } = &runner.server.clients[client];
+        let may_look_ahead = parser.is_none() && !login.is_stranger();
+        if may_look_ahead && let consumed @ 1.. = runner.run_batch(input) {
             input.consume(consumed);
         } else if !runner.parse_and_run_one(input) {
             break;
         }
     }
+}
+
+/// Runs a request that arrived earlier.
+pub fn kept_request(
+    server: &mut Server,
+    client: ClientId,
+    request: &OwnedArgs,
+    reply: &mut Reply,
+    pipeline: &mut dyn Pipeline,
+) {
+    server.update_clock();
+    server.diagnostics.stopwatch.restart();
+    let mut runner = Runner {
+        server,
+        client,
+        reply,
+        pipeline,
+    };
+    request.with(|args| runner.run(args, table::lookup(&args), None));
 }
 
 impl Runner<'_> {
@@ -68,7 +89,7 @@ impl Runner<'_> {
     fn parse_and_run_one(&mut self, input: &mut Input) -> bool {
         let limits = Limits {
             longest_argument: self.server.config.proto_max_bulk_len,
-            authenticated: true,
+            authenticated: !self.server.clients[self.client].login.is_stranger(),
         };
         let kept = &mut self.server.clients[self.client].parser;
         let mut parser = kept.take().unwrap_or_default();

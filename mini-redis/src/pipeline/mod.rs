@@ -9,6 +9,7 @@
 //! 7. `cron` does the housekeeping.
 //!
 //! `services` is what a running command can ask for, such as to `reconfigure` the server.
+//! `resume` runs the requests that a pause held back.
 
 mod accept;
 mod cron;
@@ -20,6 +21,7 @@ mod look_ahead;
 mod read;
 mod reconfigure;
 mod reply;
+mod resume;
 mod services;
 mod sleep;
 mod startup;

@@ -7,6 +7,9 @@ use ae::net::{CloseReason, ConnectionId, Connections, Handler, Input};
 use super::{Loop, execute, reply};
 use crate::state::{ClientId, Server};
 
+/// What a client that has not logged in may send ahead, while a pause holds its AUTH.
+const STRANGER_INPUT_LIMIT: usize = 1 << 20;
+
 impl Handler for Server {
     type Data = ClientId;
 
@@ -21,8 +24,12 @@ impl Handler for Server {
         };
         let mut reply = reply::begin(self, client);
         execute::requests(self, client, input, &mut reply, el);
-        if input.len() + self.held_bytes(client) > self.config.client_query_buffer_limit {
-            log_closing(client, &CloseReason::InputLimit);
+        let most_held = match self.clients[client].login.is_stranger() {
+            true => STRANGER_INPUT_LIMIT,
+            false => self.config.client_query_buffer_limit,
+        };
+        if input.len() + self.held_bytes(client) > most_held {
+            note_closing(self, client, &CloseReason::InputLimit);
             self.kill_client(client);
         }
         reply::end(self, client, reply);
@@ -36,7 +43,7 @@ impl Handler for Server {
     }
 
     fn on_close(&mut self, _: &mut Loop, _: ConnectionId, id: ClientId, reason: CloseReason) {
-        log_closing(id, &reason);
+        note_closing(self, id, &reason);
         let client = &mut self.clients[id];
         (client.connection, client.is_closing) = (None, true);
         // If a command of its own is turning the loop, `reply::end` removes it afterwards.
@@ -46,7 +53,12 @@ impl Handler for Server {
     }
 }
 
-fn log_closing(client: ClientId, reason: &CloseReason) {
+fn note_closing(server: &mut Server, client: ClientId, reason: &CloseReason) {
+    match reason {
+        CloseReason::InputLimit => server.stats.input_limit_disconnections += 1,
+        CloseReason::OutputLimit => server.stats.output_limit_disconnections += 1,
+        _ => {}
+    }
     let level = match reason {
         CloseReason::InputLimit | CloseReason::OutputLimit => log::Level::Warn,
         _ => log::Level::Debug,

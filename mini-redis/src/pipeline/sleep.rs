@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use ae::Next;
 
-use super::{Loop, cron, look_ahead};
+use super::{Loop, cron, look_ahead, resume};
 use crate::state::{ClientId, Request, Server};
 
 /// The work that is done once for all the clients of an iteration.
 pub fn before(el: &mut Loop, server: &mut Server) {
+    resume::postponed_requests(el, server);
     if server.is_expiry_behind {
         // In proportion to the commands' time, so that it keeps up with a flood of new keys.
         let budget = server.woke_at.elapsed() / 2;
@@ -19,6 +20,7 @@ pub fn before(el: &mut Loop, server: &mut Server) {
             budget.clamp(Duration::from_millis(1), Duration::from_millis(25)),
         );
     }
+    server.broadcast_invalidations();
     // Writes the replies, and removes the clients that have closed.
     ae::net::flush(el, server);
     carry_out_requests(el, server);
@@ -44,6 +46,7 @@ fn carry_out_requests(el: &mut Loop, server: &mut Server) {
                 ticket,
                 after,
             } => start_timeout(el, server, client, ticket, after),
+            Request::TimePause => resume::time_pause(el, server),
             Request::Stop => el.stop(),
             Request::CancelTimer(timer) => _ = el.delete_time_event(timer),
         }

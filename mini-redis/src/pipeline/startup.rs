@@ -6,6 +6,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::daemon::Daemon;
 use super::{Loop, cron, listen, logging, sleep, tls};
+use crate::commands::table;
 use crate::config::Config;
 use crate::state::Server;
 
@@ -51,6 +52,7 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
     let mut el = EventLoop::with_backend(backend);
     el.resize_set(set_size)?;
     let mut server = Server::new(config)?;
+    server.load_users(table::all().iter().map(|command| &**command).collect())?;
 
     watch_signals(&mut el).context("cannot watch for signals")?;
     tls::load(&mut el, &mut server)?;

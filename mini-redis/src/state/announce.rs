@@ -2,23 +2,33 @@
 
 use std::mem;
 
-use super::Server;
 use super::pubsub::Scope;
+use super::{ClientId, Server};
 use crate::store::{Change, Event};
 
 impl Server {
     /// Call it after anything that may have changed a key, a lookup included.
     #[inline]
     pub fn announce_changes(&mut self) {
+        self.announce_changes_by(None);
+    }
+
+    /// `author` is the client whose command made them.
+    #[inline]
+    pub fn announce_changes_by(&mut self, author: Option<ClientId>) {
         if self.keyspace.changes.is_empty() {
             return;
         }
         let has_audience = !self.watches.is_empty()
             || !self.blocking.is_empty()
+            || !self.tracking.is_empty()
             || !self.config.notify_keyspace_events.is_empty();
         if has_audience {
             let changes = mem::take(&mut self.keyspace.changes);
             changes.iter().for_each(|change| self.announce(change));
+            if !self.tracking.is_empty() {
+                self.invalidate(&changes, author);
+            }
             self.keyspace.changes = changes;
         }
         self.keyspace.changes.clear();

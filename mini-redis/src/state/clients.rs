@@ -5,8 +5,10 @@ use std::ops::{Index, IndexMut};
 use ae::net::ConnectionId;
 use slab::Slab;
 
+use super::acl::Login;
 use super::blocking::Blocked;
 use super::description::CommandId;
+use super::pause::Postponed;
 use crate::resp::{OwnedArgs, Parser, Protocol, Reply};
 
 /// Ordered by age, and never reused.
@@ -22,6 +24,7 @@ pub struct ClientId {
 pub struct Client {
     /// `None` for a client that only exists to run commands, such as those of a log.
     pub connection: Option<ConnectionId>,
+    pub login: Login,
     pub db: usize,
     pub protocol: Protocol,
     pub reply_mode: ReplyMode,
@@ -36,7 +39,12 @@ pub struct Client {
     pub parser: Option<Box<Parser>>,
     pub transaction: Option<Box<Transaction>>,
     pub blocked: Option<Box<Blocked>>,
+    pub postponed: Option<Box<Postponed>>,
     pub is_subscribed: bool,
+    pub is_no_evict: bool,
+    pub is_no_touch: bool,
+    /// How many looks in a row, a second apart, found it over its soft output limit.
+    pub looks_over_soft_limit: u32,
     /// Its commands are running, and their replies are not yet queued on its connection.
     pub is_executing: bool,
     /// Messages for it that came up meanwhile, which follow the current reply.
@@ -48,8 +56,37 @@ pub struct Client {
 impl Client {
     #[inline]
     pub fn takes_requests(&self) -> bool {
-        !self.is_closing && self.blocked.is_none()
+        !self.is_closing && !self.is_waiting()
     }
+
+    /// For a key, or for the end of a pause.
+    #[inline]
+    pub fn is_waiting(&self) -> bool {
+        self.blocked.is_some() || self.postponed.is_some()
+    }
+
+    pub fn class(&self) -> Class {
+        if self.is_subscribed {
+            Class::PubSub
+        } else {
+            Class::Normal
+        }
+    }
+
+    /// The size of the request that has partly arrived, or that a pause holds.
+    pub fn request_bytes(&self) -> usize {
+        self.parser.as_ref().map_or(0, |parser| parser.footprint())
+            + (self.postponed.as_ref()).map_or(0, |postponed| postponed.args.footprint())
+    }
+}
+
+/// The kinds of client that output limits and CLIENT KILL tell apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Normal,
+    PubSub,
+    Replica,
+    Master,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -54,6 +54,8 @@ bitflags! {
         const WHILE_SUBSCRIBED = 1 << 17;
         /// Answers with pushes, which CLIENT REPLY does not turn off.
         const ANSWERS_BY_PUSH = 1 << 18;
+        /// Not a write, but it may reach replicas, so a pause of writes holds it too.
+        const MAY_REPLICATE = 1 << 24;
     }
 
     /// The ACL categories.

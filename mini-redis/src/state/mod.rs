@@ -1,5 +1,6 @@
 //! What the server holds. It knows commands by id and description, and never runs one.
 
+pub mod acl;
 mod announce;
 pub mod blocking;
 mod clients;
@@ -7,12 +8,14 @@ pub mod description;
 pub mod diagnostics;
 mod journal;
 mod output;
+pub mod pause;
 pub mod pubsub;
 mod server;
 mod stats;
+pub mod tracking;
 pub mod watch;
 
-pub use clients::{Client, ClientId, Clients, ReplyMode, Transaction};
+pub use clients::{Class, Client, ClientId, Clients, ReplyMode, Transaction};
 pub use journal::Journal;
 pub use server::{Endpoint, Request, Server};
 pub use stats::Stats;

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use super::{ClientId, Server};
+use super::{Class, ClientId, Server};
+use crate::config::OutputLimit;
 use crate::resp::{Part, Reply};
 
 /// From this size, handing a buffer over is cheaper than copying it.
 const WORTH_MOVING: usize = 64 * 1024;
 
-/// The most unsent output that a client may have.
-const OUTPUT_LIMIT: usize = 4 << 30;
-/// Nothing that a subscriber does slows its messages down, so it gets less room.
-const SUBSCRIBER_OUTPUT_LIMIT: usize = 32 << 20;
+/// Stands in for a hard limit of 0, so that no client can take all memory.
+const OUTPUT_CEILING: usize = 4 << 30;
+/// For a client that has not logged in.
+const STRANGER_OUTPUT_LIMIT: usize = 16 * 1024;
 
 impl Server {
     /// Moves replies to the client's connection. They leave before the loop sleeps.
@@ -36,6 +37,7 @@ impl Server {
         held.append(message);
         if held.is_overflowing() {
             held.clear();
+            self.stats.output_limit_disconnections += 1;
             self.kill_client(id);
         }
     }
@@ -53,26 +55,71 @@ impl Server {
         client.is_closing |= !self.connections.is_open(connection);
     }
 
-    /// Call it when a client arrives, and when it changes class.
-    pub fn update_output_limit(&mut self, client: ClientId) {
-        let client = &self.clients[client];
+    fn output_limit(&self, client: ClientId) -> OutputLimit {
+        let limits = &self.config.client_output_buffer_limit;
+        match self.clients[client].class() {
+            Class::Normal | Class::Master => limits.normal,
+            Class::PubSub => limits.pubsub,
+            Class::Replica => limits.replica,
+        }
+    }
+
+    /// Hands the hard limit to the connection. Call it when a client changes class.
+    pub fn update_output_limit(&mut self, id: ClientId) {
+        let client = &self.clients[id];
         if let Some(connection) = client.connection {
-            let limit = if client.is_subscribed {
-                SUBSCRIBER_OUTPUT_LIMIT
-            } else {
-                OUTPUT_LIMIT
+            let limit = match self.output_limit(id).hard {
+                _ if client.login.is_stranger() => STRANGER_OUTPUT_LIMIT,
+                0 => OUTPUT_CEILING,
+                hard => hard,
             };
             self.connections.set_output_limit(connection, limit);
+        }
+    }
+
+    pub(super) fn update_output_limits(&mut self) {
+        for client in Vec::from_iter(self.clients.iter().map(|(id, _)| id)) {
+            self.update_output_limit(client);
+        }
+    }
+
+    /// Call it once a second for each client.
+    pub fn enforce_soft_output_limit(&mut self, id: ClientId) {
+        let (limit, client) = (self.output_limit(id), &mut self.clients[id]);
+        let unsent = (client.connection).map_or(0, |found| self.connections.unsent(found));
+        let looks = &mut client.looks_over_soft_limit;
+        *looks = if limit.soft > 0 && unsent >= limit.soft {
+            looks.saturating_add(1)
+        } else {
+            0
+        };
+        if *looks > limit.soft_seconds {
+            log::warn!(
+                "Closing client {}: too much unsent output for too long",
+                id.number
+            );
+            self.stats.output_limit_disconnections += 1;
+            self.kill_client(id);
         }
     }
 
     /// Closes a client once its replies so far are sent. It is removed before a later sleep.
     pub fn close_client(&mut self, id: ClientId) {
         self.stop_waiting(id);
+        self.take_postponed(id);
         let client = &mut self.clients[id];
         client.is_closing = true;
         if let Some(connection) = client.connection.filter(|_| !client.is_executing) {
             self.connections.close(connection);
+        }
+    }
+
+    /// Closes a client on a command's orders. If that is its own command, it gets the reply.
+    pub fn dismiss_client(&mut self, id: ClientId) {
+        if self.clients[id].is_executing {
+            self.close_client(id);
+        } else {
+            self.kill_client(id);
         }
     }
 

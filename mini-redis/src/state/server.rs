@@ -6,9 +6,12 @@ use std::time::{Duration, Instant, SystemTime};
 use ae::net::{Address, Connections, Listening, tls};
 use ae::{Pool, TimerId};
 
+use super::acl::Acl;
 use super::blocking::Blocking;
 use super::diagnostics::Diagnostics;
+use super::pause::Pause;
 use super::pubsub::PubSub;
+use super::tracking::Tracking;
 use super::watch::Watches;
 use super::{ClientId, Clients, Journal, Stats};
 use crate::config::{Config, Permission};
@@ -27,6 +30,9 @@ pub struct Server {
     pub blocking: Blocking,
     pub watches: Watches,
     pub pubsub: PubSub,
+    pub acl: Acl,
+    pub pause: Pause,
+    pub tracking: Tracking,
     pub stats: Stats,
     pub diagnostics: Diagnostics,
     pub started_at: Instant,
@@ -59,6 +65,8 @@ pub enum Request {
         after: Duration,
     },
     CancelTimer(TimerId),
+    /// Set the timer that ends the pause.
+    TimePause,
     Stop,
 }
 
@@ -74,6 +82,9 @@ impl Server {
             blocking: Blocking::new(config.databases),
             watches: Watches::new(config.databases),
             pubsub: PubSub::default(),
+            acl: Acl::default(),
+            pause: Pause::default(),
+            tracking: Tracking::default(),
             stats: Stats::default(),
             diagnostics: Diagnostics::default(),
             started_at: Instant::now(),
@@ -98,6 +109,8 @@ impl Server {
         let events = self.config.notify_keyspace_events;
         self.keyspace.records_new_and_missed = events.has(b'n') || events.has(b'm');
         self.update_diagnostics();
+        self.apply_requirepass();
+        self.update_output_limits();
     }
 
     pub fn update_clock(&mut self) {
@@ -127,6 +140,8 @@ impl Server {
         self.watches.forget(client);
         self.pubsub.forget(client);
         self.stop_monitoring(client);
+        self.stop_tracking(client);
+        self.take_postponed(client);
         self.clients.remove(client);
     }
 
@@ -159,10 +174,7 @@ impl Server {
     /// bounds.
     pub fn held_bytes(&self, id: ClientId) -> usize {
         let client = &self.clients[id];
-        client
-            .parser
-            .as_ref()
-            .map_or(0, |parser| parser.footprint())
+        client.request_bytes()
             + (client.transaction.as_ref()).map_or(0, |transaction| transaction.footprint)
             + self.watches.footprint(id)
             + self.pubsub.footprint(id)

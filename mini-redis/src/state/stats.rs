@@ -18,6 +18,10 @@ const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 pub struct Stats {
     pub connections_received: u64,
     pub connections_rejected: u64,
+    pub input_limit_disconnections: u64,
+    pub output_limit_disconnections: u64,
+    /// By [`Reason`](super::acl::Reason).
+    pub acl_denials: [u64; 4],
     pub commands_processed: u64,
     /// Time in commands, counting those that others ran only once.
     pub command_nanos: u64,

@@ -72,6 +72,11 @@ impl Watches {
         self.clients.get(&client).map_or(&[], |found| &found.keys)
     }
 
+    /// Whether a watched key was there when the watch began.
+    pub fn existed(&self, db: usize, key: &[u8]) -> bool {
+        self.keys[db].get(key).is_some_and(|watched| watched.exists)
+    }
+
     pub fn is_touched(&self, client: ClientId) -> bool {
         (self.clients.get(&client)).is_some_and(|watcher| watcher.is_touched)
     }

@@ -18,13 +18,34 @@ impl Keyspace {
         deadline <= self.now
     }
 
+    /// Returns whether the key has expired. It is then gone, unless the keyspace is frozen.
     #[inline]
-    pub fn expire_if_due(&mut self, key: Key<'_>) {
+    pub fn expire_if_due(&mut self, key: Key<'_>) -> bool {
+        let is_due = self.is_due(key);
+        if is_due && !self.is_frozen {
+            self.expire(key);
+        }
+        is_due
+    }
+
+    /// Before a write, which must not build on an expired value.
+    #[inline]
+    pub(super) fn remove_if_expired(&mut self, key: Key<'_>) {
+        if self.is_due(key) {
+            self.expire(key);
+        }
+    }
+
+    #[inline]
+    fn is_due(&self, key: Key<'_>) -> bool {
         let database = self.database();
-        if database.expiring() > 0
+        database.expiring() > 0
             && (database.table.get(key)).is_some_and(|entry| self.has_expired(entry))
-            && let Some(entry) = self.databases[self.selected].remove(key)
-        {
+    }
+
+    #[cold]
+    fn expire(&mut self, key: Key<'_>) {
+        if let Some(entry) = self.databases[self.selected].remove(key) {
             self.record_expiry(self.selected, entry);
         }
     }
@@ -32,6 +53,9 @@ impl Keyspace {
     /// Carries on a pass over all databases, removing expired keys. Returns false if `give_up_at`
     /// came before the end of the pass.
     pub fn sweep_expired(&mut self, give_up_at: Instant) -> bool {
+        if self.is_frozen {
+            return true;
+        }
         loop {
             for _ in 0..STEPS_PER_CLOCK_READ {
                 let (db, block) = self.sweep;

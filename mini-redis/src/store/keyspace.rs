@@ -34,6 +34,9 @@ pub struct Keyspace {
     pub records_new_and_missed: bool,
     /// Lookups do not count as uses of their keys, as CLIENT NO-TOUCH asks.
     pub no_touch: bool,
+    /// The server removes nothing of its own accord: no key is evicted, and an expired one is only
+    /// hidden, until a command writes to it. It is for a pause, and for a replica.
+    pub is_frozen: bool,
     /// Left for a background thread.
     pub garbage: Vec<Garbage>,
     pub stats: KeyspaceStats,
@@ -51,6 +54,7 @@ impl Keyspace {
             writes: 0,
             records_new_and_missed: false,
             no_touch: false,
+            is_frozen: false,
             garbage: Vec::new(),
             stats: KeyspaceStats::default(),
             sweep: (0, 0),
@@ -112,7 +116,7 @@ impl Keyspace {
 
     #[inline]
     pub fn write_any(&mut self, key: Key<'_>) -> Option<&mut Entry> {
-        self.expire_if_due(key);
+        self.remove_if_expired(key);
         let entry = self.databases[self.selected].table.get_mut(key)?;
         if !self.no_touch {
             touch(entry, self.now);
@@ -164,7 +168,7 @@ impl Keyspace {
 
     /// Takes a key out, without its deadline. The caller must call [`Self::changed`].
     pub fn remove(&mut self, key: Key<'_>) -> Option<Entry> {
-        self.expire_if_due(key);
+        self.remove_if_expired(key);
         self.database_mut().remove(key)
     }
 
@@ -177,7 +181,7 @@ impl Keyspace {
 
     /// Does nothing if the key is missing. The caller must call [`Self::changed`].
     pub fn set_deadline(&mut self, key: Key<'_>, at: Option<i64>) {
-        self.expire_if_due(key);
+        self.remove_if_expired(key);
         self.database_mut().set_deadline(key, at);
     }
 
@@ -222,8 +226,9 @@ impl Keyspace {
 
     #[inline]
     fn count_lookup(&mut self, key: Key<'_>, is_use: bool) -> Option<&Entry> {
-        self.expire_if_due(key);
-        let Some(entry) = self.databases[self.selected].table.get_mut(key) else {
+        let is_hidden = self.expire_if_due(key);
+        let table = &mut self.databases[self.selected].table;
+        let Some(entry) = table.get_mut(key).filter(|_| !is_hidden) else {
             self.stats.misses += 1;
             if self.records_new_and_missed {
                 self.changes.push_key(self.selected, key.bytes, Event::MISS);

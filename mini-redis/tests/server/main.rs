@@ -4,9 +4,16 @@
 #[doc(hidden)]
 pub mod support;
 
+mod acl;
+mod acl_sources;
+mod auth;
+mod bad_neighbours;
+mod clients;
 mod config_file;
 mod config_set;
 mod diagnostics;
+mod pause;
 mod startup;
 mod tls;
+mod tracking;
 mod wire;

@@ -114,6 +114,14 @@ impl Client {
             .to_owned()
     }
 
+    /// Waits until cron has had over a second, in which it looks at everything.
+    #[track_caller]
+    pub fn wait_for_cron(&mut self) {
+        let mut uptime = || self.info("uptime_in_seconds").parse::<u64>().unwrap();
+        let enough = uptime() + 2;
+        wait_until("a second has passed", || uptime() >= enough);
+    }
+
     #[track_caller]
     pub fn wait_for_info(&mut self, field: &str, value: &str) {
         wait_until(&format!("{field} is {value}"), || self.info(field) == value);

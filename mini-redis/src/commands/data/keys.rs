@@ -14,7 +14,7 @@ pub fn rows() -> Vec<Row> {
         data("del", -2, WRITE, |ctx| delete(ctx, |_, entry| drop(entry))).writes(Rest(1)).doc("Deletes keys."),
         data("unlink", -2, WRITE | FAST, |ctx| delete(ctx, Keyspace::discard)).writes(Rest(1)).doc("Deletes keys, and frees large values in the background."),
         data("exists", -2, READONLY | FAST, |ctx| count_found(ctx, Keyspace::inspect)).inspects(Rest(1)).doc("Counts the keys that exist."),
-        data("touch", -2, READONLY | FAST, |ctx| count_found(ctx, Keyspace::read_any)).inspects(Rest(1)).doc("Marks keys as just used."),
+        data("touch", -2, READONLY | FAST, touch).inspects(Rest(1)).doc("Marks keys as just used."),
         data("type", 2, READONLY | FAST, type_of).inspects(At(1)).doc("Tells the type of a key's value."),
         data("rename", 3, WRITE, rename).updates(At(1)).writes(At(2)).doc("Renames a key."),
         data("renamenx", 3, WRITE | FAST, renamenx).updates(At(1)).writes(At(2)).doc("Renames a key if the new name is free."),
@@ -144,6 +144,12 @@ fn exists_in(keyspace: &mut Keyspace, db: usize, key: Key<'_>) -> bool {
     let exists = keyspace.write_any(key).is_some();
     keyspace.select(selected);
     exists
+}
+
+/// The one command that CLIENT NO-TOUCH does not hold for.
+fn touch(ctx: &mut Context<'_>) -> Outcome {
+    ctx.db.no_touch = false;
+    count_found(ctx, Keyspace::read_any)
 }
 
 fn randomkey(ctx: &mut Context<'_>) -> Outcome {

@@ -105,6 +105,8 @@ fn failure(name: &[u8], reason: &str) -> Error {
 }
 
 fn rewrite(session: &mut Session<'_>) -> Outcome {
+    (session.server.store_users_in_config())
+        .map_err(|why| format!("ERR Rewriting config file: {why}"))?;
     let config = &session.server.config;
     let file = config.source.file.as_ref();
     let file = file.ok_or(Error::new(

@@ -2,10 +2,11 @@
 
 use super::{REDIS_VERSION, client, pubsub, transaction};
 use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
-use crate::commands::{Error, Outcome, Session, parse};
+use crate::commands::{Error, Outcome, Session, parse, permission};
 use crate::resp::Protocol;
 use crate::resp::number::parse_integer;
 use crate::state::ReplyMode;
+use crate::state::acl::{DEFAULT_USER, Reason};
 use crate::state::description::{Categories, Flags};
 
 #[rustfmt::skip]
@@ -16,6 +17,7 @@ pub fn rows() -> Vec<Row> {
         server("ping", -1, FAST | Flags::WHILE_SUBSCRIBED, ping).doc("Checks that the server answers."),
         server("echo", 2, ANY_TIME | FAST, echo).doc("Returns its argument."),
         server("select", 2, ANY_TIME | FAST, select).doc("Changes the connection's database."),
+        server("auth", -2, opening, auth).doc("Logs in as a user, or as the default one."),
         server("hello", -1, opening, hello).doc("Chooses the protocol, and describes the server."),
         server("reset", 1, leaving, reset).doc("Returns the connection to how it started."),
         server("quit", -1, leaving, quit).doc("Closes the connection."),
@@ -49,6 +51,34 @@ fn select(session: &mut Session<'_>) -> Outcome {
     Ok(())
 }
 
+fn auth(session: &mut Session<'_>) -> Outcome {
+    match session.args.from(1) {
+        [_] if session.server.acl.default_user().is_nopass => Err(Error::new(
+            "ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?",
+        )),
+        [password] => log_in(session, DEFAULT_USER, password),
+        [name, password] => log_in(session, name, password),
+        _ => Err(Error::SYNTAX),
+    }?;
+    session.reply.ok();
+    Ok(())
+}
+
+fn log_in(session: &mut Session<'_>, name: &[u8], password: &[u8]) -> Outcome {
+    if session.server.log_in(session.id, name, password) {
+        return Ok(());
+    }
+    permission::log_denial(
+        session,
+        Reason::Auth,
+        &session.args[0].to_ascii_lowercase(),
+        name,
+    );
+    Err(Error::new(
+        "WRONGPASS invalid username-password pair or user is disabled.",
+    ))
+}
+
 fn hello(session: &mut Session<'_>) -> Outcome {
     let protocol = match session.args.get(1).map(|word| parse_integer(word)) {
         None => session.client().protocol,
@@ -61,12 +91,12 @@ fn hello(session: &mut Session<'_>) -> Outcome {
             ));
         }
     };
-    let (mut user, mut name) = (None, None);
+    let (mut credentials, mut name) = (None, None);
     let mut words = session.args.from(session.args.len().min(2));
     while let [option, rest @ ..] = words {
         words = match (&*parse::keyword(option), rest) {
-            (b"AUTH", [given, _password, rest @ ..]) => {
-                user = Some(*given);
+            (b"AUTH", [user, password, rest @ ..]) => {
+                credentials = Some((*user, *password));
                 rest
             }
             (b"SETNAME", [given, rest @ ..]) => {
@@ -82,9 +112,12 @@ fn hello(session: &mut Session<'_>) -> Outcome {
             }
         };
     }
-    if user.is_some_and(|user| user != b"default") {
+    if let Some((user, password)) = credentials {
+        log_in(session, user, password)?;
+    }
+    if session.client().login.is_stranger() {
         return Err(Error::new(
-            "WRONGPASS invalid username-password pair or user is disabled.",
+            "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time",
         ));
     }
     if let Some(name) = name {
@@ -116,10 +149,15 @@ fn reset(session: &mut Session<'_>) -> Outcome {
     transaction::end(session);
     session.server.pubsub.forget(session.id);
     session.server.stop_monitoring(session.id);
+    session.server.stop_tracking(session.id);
+    if session.client().login.user.is_some() {
+        session.server.log_out(session.id);
+    }
     pubsub::update_subscriber_mode(session);
     set_protocol(session, Protocol::Resp2);
     let client = session.client();
     (client.db, client.reply_mode, client.name) = (0, ReplyMode::On, None);
+    (client.is_no_evict, client.is_no_touch) = (false, false);
     session.reply.simple("RESET");
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! Commands that see the whole server.
 
+mod acl;
 mod admin;
-mod client;
+pub mod client;
 mod config;
 mod connection;
 mod info;
@@ -17,6 +18,7 @@ const REDIS_VERSION: &str = "7.4.0";
 
 pub fn rows() -> impl Iterator<Item = Row> {
     let families = [
+        acl::rows,
         admin::rows,
         client::rows,
         config::rows,

@@ -10,6 +10,7 @@ use crate::state::pubsub::Scope::{self, Channel, Pattern, Shard};
 pub fn rows() -> Vec<Row> {
     let flags = Flags::PUBSUB | ANY_TIME;
     let subscribing = flags | NOSCRIPT | Flags::WHILE_SUBSCRIBED | Flags::ANSWERS_BY_PUSH;
+    let publishing = flags | FAST | Flags::MAY_REPLICATE;
     family("pubsub", Categories::empty(), [
         server("subscribe", -2, subscribing, |session| subscribe(session, Channel)).doc("Listens to channels."),
         server("psubscribe", -2, subscribing, |session| subscribe(session, Pattern)).doc("Listens to the channels that match patterns."),
@@ -17,8 +18,8 @@ pub fn rows() -> Vec<Row> {
         server("unsubscribe", -1, subscribing, |session| unsubscribe(session, Channel)).doc("Stops listening to channels."),
         server("punsubscribe", -1, subscribing, |session| unsubscribe(session, Pattern)).doc("Stops listening to patterns."),
         server("sunsubscribe", -1, subscribing, |session| unsubscribe(session, Shard)).doc("Stops listening to shard channels."),
-        server("publish", 3, flags | FAST, |session| publish(session, Channel)).doc("Sends a message to a channel."),
-        server("spublish", 3, flags | FAST, |session| publish(session, Shard)).doc("Sends a message to a shard channel."),
+        server("publish", 3, publishing, |session| publish(session, Channel)).doc("Sends a message to a channel."),
+        server("spublish", 3, publishing, |session| publish(session, Shard)).doc("Sends a message to a shard channel."),
         server("pubsub|channels", -2, flags, |session| list(session, Channel)).doc("Lists the channels that have listeners."),
         server("pubsub|shardchannels", -2, flags, |session| list(session, Shard)).doc("Lists the shard channels that have listeners."),
         server("pubsub|numsub", -2, flags, |session| count(session, Channel)).doc("Counts the listeners of channels."),

@@ -1,6 +1,6 @@
 //! MULTI, EXEC and WATCH.
 
-use crate::commands::call::call;
+use crate::commands::call::call_later;
 use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::table::{self, Command};
 use crate::commands::{Error, Origin, Outcome, Session};
@@ -90,10 +90,9 @@ fn exec(session: &mut Session<'_>) -> Outcome {
     session.reply.array(transaction.commands.len());
     for (command, args) in transaction.commands {
         args.with(|args| {
-            call(
+            call_later(
                 &mut session.nested(args, Origin::Transaction),
                 table::get(command),
-                None,
             )
         });
     }
@@ -103,12 +102,14 @@ fn exec(session: &mut Session<'_>) -> Outcome {
 /// A key whose time is up has changed, whether or not anybody has noticed.
 fn watched_key_has_changed(session: &mut Session<'_>) -> bool {
     let server = &mut *session.server;
+    let mut has_expired = false;
     for (db, key) in server.watches.keys_of(session.id) {
         server.keyspace.select(*db);
-        server.keyspace.expire_if_due(Key::new(key));
+        has_expired |=
+            server.keyspace.expire_if_due(Key::new(key)) && server.watches.existed(*db, key);
     }
     server.announce_changes();
-    server.watches.is_touched(session.id)
+    has_expired || server.watches.is_touched(session.id)
 }
 
 fn watch(session: &mut Session<'_>) -> Outcome {

@@ -24,7 +24,25 @@ pub fn stats(server: &Server, report: &mut Report) {
         "pubsubshard_channels",
         server.pubsub.names(Scope::Shard).len(),
     );
+    let tracking = &server.tracking;
+    report.field("tracking_total_keys", tracking.readers.key_count());
+    report.field("tracking_total_items", tracking.readers.item_count());
+    report.field("tracking_total_prefixes", tracking.prefixes.count());
     report.field("total_error_replies", stats.error_replies);
+    report.field(
+        "client_query_buffer_limit_disconnections",
+        stats.input_limit_disconnections,
+    );
+    report.field(
+        "client_output_buffer_limit_disconnections",
+        stats.output_limit_disconnections,
+    );
+    for (what, count) in ["auth", "cmd", "key", "channel"]
+        .iter()
+        .zip(stats.acl_denials)
+    {
+        report.field(format_args!("acl_access_denied_{what}"), count);
+    }
     report.field("eventloop_cycles", totals.cycles);
     report.field("eventloop_duration_sum", totals.busy_micros);
     report.field("eventloop_duration_cmd_sum", stats.command_nanos / 1000);

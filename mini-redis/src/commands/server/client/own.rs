@@ -1,24 +1,24 @@
-//! CLIENT: what a connection says about itself.
+//! What a connection says about itself.
 
-use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
+use super::on_or_off;
+use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, server};
 use crate::commands::{Error, Origin, Outcome, Session, parse};
-use crate::resp::Reply;
 use crate::state::ReplyMode;
-use crate::state::description::Categories;
 
 const LONGEST_LABEL: usize = 64 * 1024;
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     let flags = NOSCRIPT | ANY_TIME;
-    family("connection", Categories::CONNECTION, [
+    vec![
         server("client|id", 2, flags, id).doc("Tells the connection's number."),
         server("client|getname", 2, flags, getname).doc("Tells the connection's name."),
         server("client|setname", 3, flags, setname).doc("Names the connection."),
         server("client|setinfo", 4, flags, setinfo).doc("Records the client library's name or version."),
         server("client|reply", 3, flags, reply).doc("Turns replies on or off, or skips the next."),
-        server("client|unblock", -3, flags | ADMIN, unblock).doc("Ends another client's blocking command."),
-    ])
+        server("client|no-evict", 3, flags | ADMIN, no_evict).doc("Marks the connection as one to keep when memory is short."),
+        server("client|no-touch", 3, flags, no_touch).doc("Stops the connection's commands from counting as uses of keys."),
+    ]
 }
 
 fn id(session: &mut Session<'_>) -> Outcome {
@@ -81,32 +81,14 @@ fn reply(session: &mut Session<'_>) -> Outcome {
     Ok(())
 }
 
-fn unblock(session: &mut Session<'_>) -> Outcome {
-    let with_error = match session.args.from(3) {
-        [] => false,
-        [reason] => match &*parse::keyword(reason) {
-            b"TIMEOUT" => false,
-            b"ERROR" => true,
-            _ => {
-                return Err(Error::new(
-                    "ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR",
-                ));
-            }
-        },
-        _ => return Err(Error::subcommand_syntax(&session.args)),
-    };
-    let server = &mut *session.server;
-    let target = server
-        .clients
-        .with_number(parse::integer(session.args[2])? as u64);
-    let was_blocked = target.is_some_and(|target| {
-        if !with_error {
-            return server.time_out(target);
-        }
-        let mut reply = Reply::default();
-        reply.error(b"UNBLOCKED client unblocked via CLIENT UNBLOCK");
-        server.release(target, &mut reply)
-    });
-    session.reply.integer(was_blocked.into());
+fn no_evict(session: &mut Session<'_>) -> Outcome {
+    session.client().is_no_evict = on_or_off(session.args[2])?;
+    session.reply.ok();
+    Ok(())
+}
+
+fn no_touch(session: &mut Session<'_>) -> Outcome {
+    session.client().is_no_touch = on_or_off(session.args[2])?;
+    session.reply.ok();
     Ok(())
 }

@@ -1,0 +1,175 @@
+//! Whether a user's rules allow a request.
+
+use super::server::client;
+use super::table::Command;
+use super::{Error, Origin, Outcome, Session};
+use crate::state::acl::{Access, Incident, Reason, Selector, Standing, User};
+use crate::state::description::{Flags, KeySpec};
+
+/// Ordered by how far a request got. Of a user's selectors, the one that went furthest is reported.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Denial<'a> {
+    Command,
+    /// With its place among the request's keys.
+    Key(usize, &'a [u8]),
+    Channel(usize, &'a [u8]),
+    /// SORT's BY or GET, which can read any key.
+    SortOption(&'static str),
+}
+
+/// Checks the session's request. A denial goes into the ACL log.
+#[inline]
+pub fn check(session: &mut Session<'_>, command: &Command) -> Outcome {
+    if session.client().login.standing == Standing::Unrestricted {
+        return Ok(());
+    }
+    check_rules(session, command)
+}
+
+fn check_rules(session: &mut Session<'_>, command: &Command) -> Outcome {
+    let (args, login) = (
+        session.args.from(0),
+        &session.server.clients[session.id].login,
+    );
+    let Some(denial) = (login.user.as_ref()).and_then(|user| denial(user, command, args)) else {
+        return Ok(());
+    };
+    let username = login.username().to_vec();
+    let (reason, object) = match denial {
+        Denial::Command => (Reason::Command, command.name.as_bytes()),
+        Denial::Key(_, key) => (Reason::Key, key),
+        Denial::Channel(_, channel) => (Reason::Channel, channel),
+        Denial::SortOption(_) => {
+            return Err([b"ERR ", &*denial.explain(&username, command)]
+                .concat()
+                .into());
+        }
+    };
+    log_denial(session, reason, object, &username);
+    Err(match (session.origin == Origin::Transaction, reason) {
+        (true, _) => changed_since_queued(reason),
+        (_, Reason::Key) => Error::new("NOPERM No permissions to access a key"),
+        (_, Reason::Channel) => Error::new("NOPERM No permissions to access a channel"),
+        _ => [b"NOPERM ", &*denial.explain(&username, command)]
+            .concat()
+            .into(),
+    })
+}
+
+fn changed_since_queued(reason: Reason) -> Error {
+    let what = match reason {
+        Reason::Key => "touch the specified keys",
+        Reason::Channel => "access one of the channels used as arguments",
+        _ => "execute the command or subcommand",
+    };
+    Error::from(format!(
+        "NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC \
+         call. This command is no longer allowed for the following reason: no permission to {what}"
+    ))
+}
+
+pub fn log_denial(session: &mut Session<'_>, reason: Reason, object: &[u8], username: &[u8]) {
+    let is_queueing = session.client().transaction.is_some();
+    let context = match session.origin {
+        Origin::Client if !is_queueing => "toplevel",
+        Origin::Client | Origin::Transaction => "multi",
+    };
+    let server = &mut *session.server;
+    let incident = Incident::new(reason, context, object, username);
+    let client = client::describe(server, session.id);
+    (server.acl.log).record(
+        incident,
+        client,
+        server.keyspace.now,
+        server.config.acllog_max_len,
+    );
+    server.stats.acl_denials[reason as usize] += 1;
+}
+
+/// Why none of the user's selectors allows a request, if none does.
+pub fn denial<'a>(user: &User, command: &Command, args: &[&'a [u8]]) -> Option<Denial<'a>> {
+    user.selectors()
+        .try_fold(Denial::Command, |furthest, selector| {
+            Some(furthest.max(denial_by(selector, command, args)?))
+        })
+}
+
+fn denial_by<'a>(selector: &Selector, command: &Command, args: &[&'a [u8]]) -> Option<Denial<'a>> {
+    if !command.is(Flags::NO_AUTH) && !selector.commands.allow(command.id, args.get(1).copied()) {
+        return Some(Denial::Command);
+    }
+    for (place, (key, spec)) in command.keys_in(args).enumerate() {
+        if !selector.allows_key(key, access(command, spec, args)) {
+            return Some(Denial::Key(place, key));
+        }
+    }
+    let (channels, are_patterns) = match command.name {
+        "publish" | "spublish" => (&args[1..2], false),
+        "subscribe" | "ssubscribe" => (&args[1..], false),
+        "psubscribe" => (&args[1..], true),
+        "sort" | "sort_ro" if !selector.allows_every_key(Access::READ) => {
+            return sort_option_with_pattern(&args[2..]).map(Denial::SortOption);
+        }
+        _ => return None,
+    };
+    let place = (channels.iter()).position(|name| !selector.allows_channel(name, are_patterns))?;
+    Some(Denial::Channel(place, channels[place]))
+}
+
+/// For two commands it depends on their options.
+fn access(command: &Command, spec: KeySpec, args: &[&[u8]]) -> Access {
+    let has = |from: usize, option: &[u8]| {
+        args[from..]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(option))
+    };
+    let (reads, writes) = match command.name {
+        "set" => (has(3, b"get"), true),
+        "bitfield" => (true, has(2, b"set") || has(2, b"incrby")),
+        _ => (spec.reads, spec.writes),
+    };
+    let mut access = Access::empty();
+    access.set(Access::READ, reads);
+    access.set(Access::WRITE, writes);
+    access
+}
+
+fn sort_option_with_pattern(mut options: &[&[u8]]) -> Option<&'static str> {
+    while let [option, rest @ ..] = options {
+        options = match (&*super::parse::keyword(option), rest) {
+            (b"BY", [pattern, ..]) if pattern.contains(&b'*') => return Some("BY"),
+            (b"GET", [_, ..]) => return Some("GET"),
+            (b"BY" | b"STORE", [_, rest @ ..]) => rest,
+            _ => rest,
+        };
+    }
+    None
+}
+
+impl Denial<'_> {
+    pub fn explain(self, username: &[u8], command: &Command) -> Vec<u8> {
+        let (verb, object, noun) = match self {
+            Self::Command => ("run", command.name.as_bytes(), "command"),
+            Self::Key(_, key) => ("access", key, "key"),
+            Self::Channel(_, channel) => ("access", channel, "channel"),
+            Self::SortOption(option) => {
+                return format!(
+                    "{option} option of SORT denied due to insufficient ACL permissions."
+                )
+                .into();
+            }
+        };
+        let (middle, end) = (
+            format!(" has no permissions to {verb} the '"),
+            format!("' {noun}"),
+        );
+        [
+            b"User ",
+            username,
+            middle.as_bytes(),
+            object,
+            end.as_bytes(),
+        ]
+        .concat()
+    }
+}

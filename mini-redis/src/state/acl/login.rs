@@ -1,0 +1,110 @@
+//! Which user each client is, kept up to date as users change.
+
+use std::rc::Rc;
+
+use super::User;
+use crate::state::pubsub::Scope;
+use crate::state::{ClientId, Server};
+
+/// The default is for the server's own clients, such as a log's: no user, and no checks.
+#[derive(Default)]
+pub struct Login {
+    pub user: Option<Rc<User>>,
+    /// It gave a password, or arrived when none was needed. Setting one later does not lock it out.
+    is_proven: bool,
+    pub standing: Standing,
+}
+
+/// All that the gate needs to know of most clients.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Standing {
+    #[default]
+    Unrestricted,
+    /// Each request is checked against the user's rules.
+    Restricted,
+    /// It has to log in first.
+    Stranger,
+}
+
+impl Login {
+    #[inline]
+    pub fn is_stranger(&self) -> bool {
+        self.standing == Standing::Stranger
+    }
+
+    pub fn username(&self) -> &[u8] {
+        (self.user.as_ref()).map_or(b"(superuser)", |user| &user.name)
+    }
+}
+
+impl Server {
+    /// Makes a client the default user, as a new connection is.
+    pub fn log_out(&mut self, client: ClientId) {
+        self.set_login(
+            client,
+            Rc::clone(self.acl.default_user()),
+            self.acl.is_open(),
+        );
+    }
+
+    /// Returns whether the password was right. If not, the client stays who it was.
+    pub fn log_in(&mut self, client: ClientId, name: &[u8], password: &[u8]) -> bool {
+        let user = self.acl.user(name);
+        // The password is hashed either way, so that the time does not tell which users exist.
+        let is_accepted = user.unwrap_or(self.acl.default_user()).accepts(password);
+        let user = user.filter(|_| is_accepted).cloned();
+        user.map(|user| self.set_login(client, user, true))
+            .is_some()
+    }
+
+    fn set_login(&mut self, client: ClientId, user: Rc<User>, is_proven: bool) {
+        let standing = if !is_proven && !self.acl.is_open() {
+            Standing::Stranger
+        } else if user.root.allows_everything() {
+            Standing::Unrestricted
+        } else {
+            Standing::Restricted
+        };
+        self.clients[client].login = Login {
+            user: Some(user),
+            is_proven,
+            standing,
+        };
+        self.update_output_limit(client);
+    }
+
+    /// Hands clients their changed users. Those whose user is gone, or who listen to a channel that
+    /// is no longer theirs, are closed.
+    pub(super) fn review_logins(&mut self) {
+        let outdated = self.clients.iter().filter_map(|(id, client)| {
+            let old = client.login.user.as_ref()?;
+            let new = self.acl.user(&old.name);
+            let is_current = new.is_some_and(|new| Rc::ptr_eq(old, new));
+            (!is_current).then(|| {
+                (
+                    id,
+                    Rc::clone(&old.name),
+                    new.cloned(),
+                    client.login.is_proven,
+                )
+            })
+        });
+        for (client, name, user, is_proven) in outdated.collect::<Vec<_>>() {
+            if !(user.as_ref()).is_some_and(|user| self.may_keep_listening(client, user)) {
+                self.dismiss_client(client);
+            }
+            // The rest of its transaction may still run, and must be denied.
+            let user = user.unwrap_or_else(|| User::new(name, false).into());
+            self.set_login(client, user, is_proven);
+        }
+    }
+
+    fn may_keep_listening(&self, client: ClientId, user: &User) -> bool {
+        Scope::ALL.into_iter().all(|scope| {
+            self.pubsub.names_of(client, scope).iter().all(|name| {
+                (user.selectors())
+                    .any(|selector| selector.allows_channel(name, scope == Scope::Pattern))
+            })
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! A set of commands, keys and channels. A request needs one selector that allows all of it.
+
+use bitflags::bitflags;
+
+use super::command_rules::{Catalogue, CommandRules};
+use super::error::SYNTAX;
+use crate::glob;
+
+const AFTER_ALL_KEYS: &str = "Adding a pattern after the * pattern (or the 'allkeys' flag) is not \
+    valid and does not have any effect. Try 'resetkeys' to start with an empty list of patterns";
+const AFTER_ALL_CHANNELS: &str = "Adding a pattern after the * pattern (or the 'allchannels' flag) \
+    is not valid and does not have any effect. Try 'resetchannels' to start with an empty list of \
+    channels";
+
+bitflags! {
+    /// What may be done to a key. Asking for its type or length needs a pattern with either.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub struct Access: u8 {
+        const READ = 1;
+        const WRITE = 2;
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Selector {
+    pub commands: CommandRules,
+    keys: Vec<(Vec<u8>, Access)>,
+    channels: Vec<Vec<u8>>,
+}
+
+impl Selector {
+    pub fn new(has_all_channels: bool) -> Self {
+        Self {
+            channels: Vec::from_iter(has_all_channels.then(|| b"*".into())),
+            ..Self::default()
+        }
+    }
+
+    pub fn unrestricted() -> Self {
+        Self {
+            commands: CommandRules::all(true),
+            keys: vec![(b"*".into(), Access::all())],
+            ..Self::new(true)
+        }
+    }
+
+    pub fn allows_everything(&self) -> bool {
+        self.commands.allow_everything()
+            && self.allows_every_key(Access::all())
+            && self.has_all_channels()
+    }
+
+    pub fn allows_key(&self, key: &[u8], wanted: Access) -> bool {
+        (self.keys.iter())
+            .any(|(pattern, access)| access.contains(wanted) && glob::matches(pattern, key))
+    }
+
+    pub fn allows_every_key(&self, wanted: Access) -> bool {
+        (self.keys.iter()).any(|(pattern, access)| access.contains(wanted) && pattern == b"*")
+    }
+
+    /// A pattern to subscribe to must be one of ours letter for letter, or it might match more.
+    pub fn allows_channel(&self, name: &[u8], is_pattern: bool) -> bool {
+        let covers = |allowed: &Vec<u8>| {
+            if is_pattern {
+                allowed == name
+            } else {
+                glob::matches(allowed, name)
+            }
+        };
+        self.has_all_channels() || self.channels.iter().any(covers)
+    }
+
+    fn has_all_channels(&self) -> bool {
+        self.channels == [b"*"]
+    }
+
+    pub(super) fn apply(&mut self, rule: &[u8], catalogue: &Catalogue) -> Result<(), &'static str> {
+        if !super::is_one_word(rule) {
+            return Err(SYNTAX);
+        }
+        match (&*rule.to_ascii_lowercase(), rule) {
+            (b"allkeys" | b"~*", _) => self.keys = vec![(b"*".into(), Access::all())],
+            (b"resetkeys", _) => self.keys.clear(),
+            (b"allchannels" | b"&*", _) => self.channels = vec![b"*".into()],
+            (b"resetchannels", _) => self.channels.clear(),
+            (b"allcommands", _) => self.commands = CommandRules::all(true),
+            (b"nocommands", _) => self.commands = CommandRules::all(false),
+            (_, [b'+' | b'-', ..]) => self.commands.apply(rule, catalogue)?,
+            (_, [b'~', pattern @ ..]) => self.add_keys(pattern, Access::all())?,
+            (_, [b'%', rest @ ..]) => {
+                let mut parts = rest.splitn(2, |&byte| byte == b'~');
+                let access = match &*parts.next().unwrap_or_default().to_ascii_uppercase() {
+                    b"R" => Access::READ,
+                    b"W" => Access::WRITE,
+                    b"RW" | b"WR" => Access::all(),
+                    _ => return Err(SYNTAX),
+                };
+                self.add_keys(parts.next().unwrap_or_default(), access)?;
+            }
+            (_, [b'&', ..]) if self.has_all_channels() => return Err(AFTER_ALL_CHANNELS),
+            (_, [b'&', pattern @ ..]) => {
+                if !self.channels.iter().any(|known| known == pattern) {
+                    self.channels.push(pattern.into());
+                }
+            }
+            _ => return Err(SYNTAX),
+        }
+        Ok(())
+    }
+
+    fn add_keys(&mut self, pattern: &[u8], access: Access) -> Result<(), &'static str> {
+        if self.allows_every_key(Access::all()) {
+            return Err(AFTER_ALL_KEYS);
+        }
+        match self.keys.iter_mut().find(|(known, _)| known == pattern) {
+            Some((_, known)) => *known |= access,
+            None => self.keys.push((pattern.into(), access)),
+        }
+        // No pattern may follow `~*`, so the rules would not load again with one there.
+        if self.allows_every_key(Access::all()) {
+            self.keys.retain(|(pattern, _)| pattern == b"*");
+        }
+        Ok(())
+    }
+
+    pub fn key_rules(&self) -> Vec<Vec<u8>> {
+        let write = |(pattern, access): &(Vec<u8>, Access)| match *access {
+            Access::READ => [b"%R~", &**pattern].concat(),
+            Access::WRITE => [b"%W~", &**pattern].concat(),
+            _ => [b"~", &**pattern].concat(),
+        };
+        self.keys.iter().map(write).collect()
+    }
+
+    pub fn channel_rules(&self) -> Vec<Vec<u8>> {
+        (self.channels.iter())
+            .map(|pattern| [b"&", &**pattern].concat())
+            .collect()
+    }
+
+    /// The rules that make this selector, whatever `acl-pubsub-default` is.
+    pub(super) fn rules(&self) -> Vec<Vec<u8>> {
+        let mut rules = self.key_rules();
+        rules.extend((!self.has_all_channels()).then(|| b"resetchannels".into()));
+        rules.extend(self.channel_rules());
+        rules.extend(self.commands.words().map(Vec::from));
+        rules
+    }
+}
