@@ -12,3 +12,7 @@ struct Connections;
 #[cfg(doctest)]
 #[doc = include_str!("../../ae/README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct FrontPage;
