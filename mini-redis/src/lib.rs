@@ -9,9 +9,12 @@
 //! | `commands` | the table, the gate, the call, and a file for each family |
 //! | `state` | what the server holds: clients, and who waits for or watches what |
 //! | `store` | the keyspace and its values |
-//! | `config` | directives and flags |
+//! | `config` | directives, flags and config files |
 //! | `resp` | bytes to arguments, and values to bytes |
+//! | `allocator` | counts the memory in use |
 
+#[doc(hidden)]
+pub mod allocator;
 #[doc(hidden)]
 pub mod commands;
 #[doc(hidden)]

@@ -1,13 +1,15 @@
-//! Reads the flags, and runs the server.
+//! Reads the flags and the config file, and runs the server.
 
 use std::process::ExitCode;
 
+use mini_redis::allocator;
 use mini_redis::config::{self, Invocation};
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Counting = allocator::Counting;
 
 fn main() -> ExitCode {
+    allocator::favor_this_thread();
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

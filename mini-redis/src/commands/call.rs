@@ -25,6 +25,7 @@ pub fn execute(
         client.reply_mode = ReplyMode::On;
     }
 
+    session.server.make_room();
     let mut waits = None;
     match gate::admit(session, command) {
         Ok(Admission::Call(command)) => {

@@ -26,6 +26,7 @@ pub fn admit(session: &mut Session<'_>, command: Option<&'static Command>) -> Ou
         permission::check(session, command)?;
     }
     let (server, client) = (&*session.server, &session.server.clients[session.id]);
+    check_memory(command, client, server.memory.is_full)?;
     check_subscriber_mode(command, client)?;
     if (server.pause.what()).is_some_and(|paused| is_held_back(command, client, paused)) {
         return Ok(Admission::Postpone);
@@ -67,6 +68,20 @@ fn check_arity(command: &Command, args: Args<'_>) -> Outcome {
 fn check_authentication(command: &Command, client: &Client) -> Outcome {
     if client.login.is_stranger() && !command.is(Flags::NO_AUTH) {
         return Err(Error::new("NOAUTH Authentication required."));
+    }
+    Ok(())
+}
+
+/// EXEC answers for all that it would run, since a transaction cannot stop half-way.
+#[inline]
+fn check_memory(command: &Command, client: &Client, is_full: bool) -> Outcome {
+    let queued = client.transaction.iter().flat_map(|it| &it.commands);
+    let mut queued = queued.map(|&(id, _)| table::get(id));
+    let grows = |command: &Command| command.is(Flags::DENYOOM);
+    if is_full && (grows(command) || command.name == "exec" && queued.any(grows)) {
+        return Err(Error::new(
+            "OOM command not allowed when used memory > 'maxmemory'.",
+        ));
     }
     Ok(())
 }

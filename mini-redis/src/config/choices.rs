@@ -58,3 +58,34 @@ pub(super) const LOG_LEVELS: &[(&str, LevelFilter)] = &[
     ("warning", LevelFilter::Warn),
     ("nothing", LevelFilter::Off),
 ];
+
+/// Which keys are evicted for memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Policy {
+    /// Only keys with a deadline may go.
+    pub is_volatile: bool,
+    pub order: Order,
+}
+
+/// Which key goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    LeastRecentlyUsed,
+    LeastFrequentlyUsed,
+    SoonestToExpire,
+    Random,
+}
+
+impl Policy {
+    #[rustfmt::skip]
+    pub(super) const NAMES: &[(&str, Option<Self>)] = &[
+        ("volatile-lru", Some(Self { is_volatile: true, order: Order::LeastRecentlyUsed })),
+        ("volatile-lfu", Some(Self { is_volatile: true, order: Order::LeastFrequentlyUsed })),
+        ("volatile-random", Some(Self { is_volatile: true, order: Order::Random })),
+        ("volatile-ttl", Some(Self { is_volatile: true, order: Order::SoonestToExpire })),
+        ("allkeys-lru", Some(Self { is_volatile: false, order: Order::LeastRecentlyUsed })),
+        ("allkeys-lfu", Some(Self { is_volatile: false, order: Order::LeastFrequentlyUsed })),
+        ("allkeys-random", Some(Self { is_volatile: false, order: Order::Random })),
+        ("noeviction", None),
+    ];
+}

@@ -9,7 +9,7 @@ use ae::BackendKind;
 
 use super::access::{OutputLimits, Password, PerClass, UserLines, Users};
 use super::bind::{Addresses, BindAddress};
-use super::choices::{ClientCertificate, LOG_LEVELS, Permission, Supervisor};
+use super::choices::{ClientCertificate, LOG_LEVELS, Permission, Policy, Supervisor};
 use super::directive::{Directive, directives};
 use super::value::{Backend, Folder, Integer, Memory, Mode, OneOf, Path, Syntax, YesNo};
 
@@ -85,6 +85,16 @@ directives! {
     slowlog_max_len: usize = "slowlog-max-len", Integer(0, ANY), "128";
     /// The milliseconds from which LATENCY records a delay. With 0, only DOCTOR does, from 10.
     latency_monitor_threshold: u64 = "latency-monitor-threshold", Integer(0, ANY), "0";
+    /// The most memory to use. 0 is no limit.
+    maxmemory: usize = "maxmemory", Memory(0, ANY), "0";
+    /// What goes at the limit: `allkeys-` or `volatile-` with `lru`, `lfu` or `random`; `volatile-ttl`; or `noeviction`.
+    maxmemory_policy: Option<Policy> = "maxmemory-policy", OneOf(Policy::NAMES), "noeviction";
+    /// How many keys an eviction looks at, at least.
+    maxmemory_samples: usize = "maxmemory-samples", Integer(1, 64), "5";
+    /// The higher, the more uses it takes to raise a key's LFU count.
+    lfu_log_factor: u32 = "lfu-log-factor", Integer(0, INT), "10";
+    /// The idle minutes that take one off a key's LFU count. 0 is never.
+    lfu_decay_time: u32 = "lfu-decay-time", Integer(0, INT), "1";
     /// The longest argument, and the longest string value.
     proto_max_bulk_len: usize = "proto-max-bulk-len", Memory(1 << 20, INT), "512mb";
     /// The most that one client may hold in unread requests, a transaction, watches and subscriptions.

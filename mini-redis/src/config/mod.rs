@@ -15,7 +15,7 @@ mod rewrite;
 mod value;
 
 pub use access::OutputLimit;
-pub use choices::{ClientCertificate, Permission, Supervisor};
+pub use choices::{ClientCertificate, Order, Permission, Policy, Supervisor};
 pub use directive::{Changes, Directive};
 pub use directives::{Config, DIRECTIVES};
 pub use flags::{Invocation, parse_flags};

@@ -22,6 +22,7 @@ pub fn start(el: &mut Loop) {
         check_clients(server, tick);
         server.trim_tracking_table(TRACKED_KEYS_BUDGET);
         server.sample_rates();
+        server.memory.note_peak();
         if tick == 0 {
             server.forget_short_turns();
             server.connections.trim_buffers();

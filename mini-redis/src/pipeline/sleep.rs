@@ -20,12 +20,13 @@ pub fn before(el: &mut Loop, server: &mut Server) {
             budget.clamp(Duration::from_millis(1), Duration::from_millis(25)),
         );
     }
+    server.work_off_memory();
     server.broadcast_invalidations();
     // Writes the replies, and removes the clients that have closed.
     ae::net::flush(el, server);
     carry_out_requests(el, server);
     free_garbage(el, server);
-    el.set_dont_wait(server.is_expiry_behind);
+    el.set_dont_wait(server.memory.is_behind() || server.is_expiry_behind);
 }
 
 pub fn after(el: &mut Loop, server: &mut Server) {

@@ -62,6 +62,7 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
     el.set_observer(Server::observe_phase);
     cron::start(&mut el);
 
+    server.memory.at_start = crate::allocator::used();
     daemon.ready(&server.config)?;
     log::info!(
         "Ready to accept connections on {} (mini-redis {}, {} backend)",

@@ -7,6 +7,7 @@ mod clients;
 pub mod description;
 pub mod diagnostics;
 mod journal;
+mod memory;
 mod output;
 pub mod pause;
 pub mod pubsub;

@@ -9,6 +9,7 @@ use ae::{Pool, TimerId};
 use super::acl::Acl;
 use super::blocking::Blocking;
 use super::diagnostics::Diagnostics;
+use super::memory::Memory;
 use super::pause::Pause;
 use super::pubsub::PubSub;
 use super::tracking::Tracking;
@@ -33,6 +34,7 @@ pub struct Server {
     pub acl: Acl,
     pub pause: Pause,
     pub tracking: Tracking,
+    pub memory: Memory,
     pub stats: Stats,
     pub diagnostics: Diagnostics,
     pub started_at: Instant,
@@ -85,6 +87,7 @@ impl Server {
             acl: Acl::default(),
             pause: Pause::default(),
             tracking: Tracking::default(),
+            memory: Memory::default(),
             stats: Stats::default(),
             diagnostics: Diagnostics::default(),
             started_at: Instant::now(),
@@ -106,6 +109,7 @@ impl Server {
         log::set_max_level(self.config.loglevel);
         self.config.hz = self.config.hz.clamp(1, 500);
         (self.connections).set_input_limit(self.config.client_query_buffer_limit);
+        self.apply_memory_config();
         let events = self.config.notify_keyspace_events;
         self.keyspace.records_new_and_missed = events.has(b'n') || events.has(b'm');
         self.update_diagnostics();

@@ -138,6 +138,7 @@ impl Server {
     }
 
     pub fn reset_stats(&mut self) {
+        self.memory.reset_peak();
         self.keyspace.stats = Default::default();
         self.stats = Stats {
             earlier_bytes: (

@@ -25,17 +25,36 @@ impl Database {
         self.deadlines.average()
     }
 
+    /// Roughly the memory of one of its entries, with its share of the table and the deadline list.
+    pub fn footprint_of(&self, entry: &Entry) -> usize {
+        const TABLE_SHARE: usize = 16;
+        entry.footprint() + TABLE_SHARE + entry.deadline().map_or(0, |_| size_of::<Listed>())
+    }
+
     /// The entry comes back with no deadline, so that it can go into any database.
     pub(super) fn remove(&mut self, key: Key<'_>) -> Option<Entry> {
         let entry = self.table.remove(key)?;
         Some(self.unlisted(entry))
     }
 
-    /// Removes the key in a slot of the deadline list.
+    pub(super) fn remove_where(
+        &mut self,
+        hash: u64,
+        is_it: impl Fn(&Entry) -> bool,
+    ) -> Option<Entry> {
+        let entry = self.table.remove_where(hash, is_it)?;
+        Some(self.unlisted(entry))
+    }
+
+    /// The key in a slot of the deadline list.
+    pub(super) fn listed(&self, slot: u32) -> &Entry {
+        let entry = self.table.find(self.deadlines.get(slot).hash, is_in(slot));
+        entry.expect("a listed key is in the table")
+    }
+
     pub(super) fn remove_listed(&mut self, slot: u32) -> Entry {
-        let hash = self.deadlines.get(slot).hash;
-        let entry = self.table.remove_where(hash, is_in(slot));
-        self.unlisted(entry.expect("a listed key is in the table"))
+        let entry = self.remove_where(self.deadlines.get(slot).hash, is_in(slot));
+        entry.expect("a listed key is in the table")
     }
 
     /// Does nothing if the key is missing.

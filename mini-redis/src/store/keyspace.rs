@@ -2,7 +2,9 @@
 
 use std::mem;
 
-use super::{Changes, Database, Entry, Event, Key, Kind, Text};
+use super::eviction::Pool;
+use super::{Changes, Database, Entry, Event, Key, Kind, Text, Usage};
+use crate::allocator::{self, Exemption};
 
 /// A value that takes more effort than this to free is worth sending to another thread.
 const CHEAP_TO_FREE: usize = 64;
@@ -19,6 +21,7 @@ pub struct KeyspaceStats {
     pub hits: u64,
     pub misses: u64,
     pub expired: u64,
+    pub evicted: u64,
 }
 
 pub struct Keyspace {
@@ -32,6 +35,8 @@ pub struct Keyspace {
     pub writes: u64,
     /// Whether to record [`Event::NEW`] and [`Event::MISS`] too.
     pub records_new_and_missed: bool,
+    /// What entries record of their use.
+    pub usage: Usage,
     /// Lookups do not count as uses of their keys, as CLIENT NO-TOUCH asks.
     pub no_touch: bool,
     /// The server removes nothing of its own accord: no key is evicted, and an expired one is only
@@ -42,6 +47,7 @@ pub struct Keyspace {
     pub stats: KeyspaceStats,
     /// The database and block at which the sweep for expired keys carries on.
     pub(super) sweep: (usize, usize),
+    pub(super) eviction_pool: Pool,
 }
 
 impl Keyspace {
@@ -53,11 +59,13 @@ impl Keyspace {
             changes: Changes::default(),
             writes: 0,
             records_new_and_missed: false,
+            usage: Usage::default(),
             no_touch: false,
             is_frozen: false,
             garbage: Vec::new(),
             stats: KeyspaceStats::default(),
             sweep: (0, 0),
+            eviction_pool: Pool::default(),
         }
     }
 
@@ -119,7 +127,7 @@ impl Keyspace {
         self.remove_if_expired(key);
         let entry = self.databases[self.selected].table.get_mut(key)?;
         if !self.no_touch {
-            touch(entry, self.now);
+            self.usage.touch(entry, self.now);
         }
         Some(entry)
     }
@@ -136,9 +144,11 @@ impl Keyspace {
     /// Stores `entry`, which must have this key, over any old value and deadline.
     pub fn insert(&mut self, key: Key<'_>, mut entry: Entry) {
         self.set_deadline(key, None);
-        touch(&mut entry, self.now);
         match self.write_any(key) {
-            Some(old) => *old = entry,
+            Some(old) => {
+                entry.set_access(old.access());
+                *old = entry;
+            }
             None => _ = self.insert_new(key, entry),
         }
     }
@@ -162,7 +172,7 @@ impl Keyspace {
         if self.records_new_and_missed {
             self.changes.push_key(self.selected, key.bytes, Event::NEW);
         }
-        touch(&mut entry, self.now);
+        self.usage.welcome(&mut entry, self.now);
         self.database_mut().table.insert_new(key.hash, entry)
     }
 
@@ -195,8 +205,19 @@ impl Keyspace {
     /// Drops an entry, on another thread if that would take long.
     pub fn discard(&mut self, entry: Entry) {
         if (entry.object()).is_some_and(|object| object.free_effort() > CHEAP_TO_FREE) {
-            self.garbage.push(Box::new(entry));
+            self.free_later(entry.footprint(), entry);
         }
+    }
+
+    /// Drops what [`Self::take_database`] returned, on another thread.
+    pub fn discard_database(&mut self, database: Database) {
+        self.free_later(database.table.estimate_bytes(Entry::footprint), database);
+    }
+
+    /// Its memory is as good as free, so no more keys should be evicted on its account.
+    fn free_later(&mut self, bytes: usize, garbage: impl Send + 'static) {
+        let exemption = Exemption::new(bytes.min(allocator::counted()));
+        self.garbage.push(Box::new((garbage, exemption)));
     }
 
     /// Empties a database, and returns what it held.
@@ -237,7 +258,7 @@ impl Keyspace {
         };
         self.stats.hits += 1;
         if is_use && !self.no_touch {
-            touch(entry, self.now);
+            self.usage.touch(entry, self.now);
         }
         Some(entry)
     }
@@ -252,10 +273,4 @@ fn of_kind<E: std::ops::Deref<Target = Entry>>(
         Some(entry) if entry.kind() != kind => Err(WrongType),
         entry => Ok(entry),
     }
-}
-
-/// Notes the second of a use, modulo 2^24.
-#[inline]
-fn touch(entry: &mut Entry, now: i64) {
-    entry.set_access((now / 1000) as u32);
 }

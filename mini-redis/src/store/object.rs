@@ -87,6 +87,14 @@ impl Object {
 }
 
 impl Entry {
+    /// Roughly the memory that dropping it frees.
+    pub fn footprint(&self) -> usize {
+        let object = self
+            .object()
+            .map_or(0, |object| size_of::<Object>() + object.heap_bytes());
+        crate::allocator::block_size(self.size()) + object
+    }
+
     /// Redis's name for the nearest of its own encodings, for OBJECT ENCODING.
     pub fn encoding(&self) -> &'static str {
         match self.kind() {

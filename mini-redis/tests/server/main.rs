@@ -12,6 +12,7 @@ mod clients;
 mod config_file;
 mod config_set;
 mod diagnostics;
+mod memory;
 mod pause;
 mod startup;
 mod tls;

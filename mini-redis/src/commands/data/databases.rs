@@ -30,7 +30,7 @@ fn flush(ctx: &mut Context<'_>, databases: impl IntoIterator<Item = usize>) -> O
     for db in databases {
         let old = ctx.db.take_database(db);
         if in_background && !old.table().is_empty() {
-            ctx.db.garbage.push(Box::new(old));
+            ctx.db.discard_database(old);
         }
     }
     ctx.reply.ok();

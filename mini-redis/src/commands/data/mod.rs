@@ -5,6 +5,7 @@ mod decimal;
 mod expire;
 mod keys;
 mod lcs;
+mod object;
 mod scan;
 mod strings;
 
@@ -16,6 +17,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         expire::rows,
         keys::rows,
         lcs::rows,
+        object::rows,
         scan::rows,
         strings::rows,
     ];

@@ -7,6 +7,7 @@ mod config;
 mod connection;
 mod info;
 mod latency;
+mod memory;
 mod pubsub;
 mod slowlog;
 pub mod transaction;
@@ -25,6 +26,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         connection::rows,
         info::rows,
         latency::rows,
+        memory::rows,
         pubsub::rows,
         slowlog::rows,
         transaction::rows,

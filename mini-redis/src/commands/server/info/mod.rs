@@ -5,6 +5,7 @@ mod clients;
 mod commands;
 mod event_loop;
 mod keyspace;
+mod memory;
 mod process;
 mod stats;
 
@@ -27,6 +28,7 @@ type Section = (&'static str, fn(&Server, &mut Report));
 const SECTIONS: &[Section] = &[
     ("Server", process::server),
     ("Clients", clients::clients),
+    ("Memory", memory::memory),
     ("Stats", stats::stats),
     ("Replication", process::replication),
     ("CPU", process::cpu),

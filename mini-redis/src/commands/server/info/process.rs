@@ -32,6 +32,8 @@ pub fn server(server: &Server, report: &mut Report) {
         "executable",
         env::current_exe().unwrap_or_default().display(),
     );
+    let file = server.config.source.file.clone().unwrap_or_default();
+    report.field("config_file", file.display());
 }
 
 pub fn replication(_: &Server, report: &mut Report) {

@@ -16,6 +16,7 @@ pub fn stats(server: &Server, report: &mut Report) {
     report.field("instantaneous_output_kbps", kilobytes(rates.bytes_written));
     report.field("rejected_connections", stats.connections_rejected);
     report.field("expired_keys", server.keyspace.stats.expired);
+    report.field("evicted_keys", server.keyspace.stats.evicted);
     report.field("keyspace_hits", server.keyspace.stats.hits);
     report.field("keyspace_misses", server.keyspace.stats.misses);
     report.field("pubsub_channels", server.pubsub.names(Scope::Channel).len());

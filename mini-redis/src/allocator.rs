@@ -1,0 +1,186 @@
+//! mimalloc, with a count of the bytes in use, in the sizes of the blocks that it really hands out.
+
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use libmimalloc_sys::{mi_collect, mi_good_size, mi_usable_size};
+use mimalloc::MiMalloc;
+
+/// Alone on its cache line. A block may be freed by another thread than took it, so each counter
+/// wraps, and only their sum means anything.
+#[repr(align(128))]
+struct Counter(AtomicUsize);
+
+/// One thread writes it, and so needs no locked instruction.
+static BY_LOOP: Counter = Counter(AtomicUsize::new(0));
+static BY_OTHERS: Counter = Counter(AtomicUsize::new(0));
+static EXEMPT: Counter = Counter(AtomicUsize::new(0));
+
+thread_local! {
+    static IS_LOOP: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Gives the calling thread the cheap counter. Only the first thread to ask gets it.
+pub fn favor_this_thread() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| IS_LOOP.set(true));
+}
+
+/// The bytes in use.
+#[inline]
+pub fn used() -> usize {
+    BY_LOOP
+        .0
+        .load(Relaxed)
+        .wrapping_add(BY_OTHERS.0.load(Relaxed))
+}
+
+/// The bytes in use that count against `maxmemory`.
+#[inline]
+pub fn counted() -> usize {
+    used().saturating_sub(exempt())
+}
+
+#[inline]
+pub fn exempt() -> usize {
+    EXEMPT.0.load(Relaxed)
+}
+
+/// The process's resident memory, where the system tells it.
+pub fn resident() -> Option<usize> {
+    memory_stats::memory_stats().map(|stats| stats.physical_mem)
+}
+
+/// The size of the block that a request for `bytes` gets.
+pub fn block_size(bytes: usize) -> usize {
+    // SAFETY: it only computes.
+    unsafe { mi_good_size(bytes) }
+}
+
+/// Returns free pages to the system now, and not after mimalloc's delay.
+pub fn purge() {
+    // SAFETY: it may be called at any time, and touches no block that is in use.
+    unsafe { mi_collect(true) }
+}
+
+/// While it lives, this many bytes do not count against `maxmemory`. It is for memory that evicting
+/// more keys would not bring down.
+pub struct Exemption(usize);
+
+impl Exemption {
+    pub fn new(bytes: usize) -> Self {
+        EXEMPT.0.fetch_add(bytes, Relaxed);
+        Self(bytes)
+    }
+}
+
+impl Drop for Exemption {
+    fn drop(&mut self) {
+        EXEMPT.0.fetch_sub(self.0, Relaxed);
+    }
+}
+
+/// `change` wraps: it is a negative number for a free.
+#[inline]
+fn count(change: usize) {
+    if IS_LOOP.get() {
+        BY_LOOP
+            .0
+            .store(BY_LOOP.0.load(Relaxed).wrapping_add(change), Relaxed);
+    } else {
+        BY_OTHERS.0.fetch_add(change, Relaxed);
+    }
+}
+
+/// # Safety
+/// `block` must be null, which has size 0, or a live block of mimalloc's.
+#[inline]
+unsafe fn size_of_block(block: *mut u8) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { mi_usable_size(block.cast()) }
+}
+
+pub struct Counting;
+
+// SAFETY: every call goes to mimalloc unchanged, and counting neither allocates nor panics.
+unsafe impl GlobalAlloc for Counting {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are mimalloc's requirements, and the block is new or null.
+        unsafe {
+            let block = MiMalloc.alloc(layout);
+            count(size_of_block(block));
+            block
+        }
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as for `alloc`.
+        unsafe {
+            let block = MiMalloc.alloc_zeroed(layout);
+            count(size_of_block(block));
+            block
+        }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller promises a live block from this allocator.
+        unsafe {
+            count(size_of_block(block).wrapping_neg());
+            MiMalloc.dealloc(block, layout);
+        }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        // SAFETY: the caller promises a live block from this allocator. It is measured first.
+        unsafe {
+            let old_size = size_of_block(block);
+            let moved = MiMalloc.realloc(block, layout, new_size);
+            if !moved.is_null() {
+                count(size_of_block(moved).wrapping_sub(old_size));
+            }
+            moved
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::AtomicPtr;
+
+    use super::*;
+
+    /// The test program's own allocator is the system's, so only this test moves the count.
+    #[test]
+    fn the_count_returns_to_zero_whichever_thread_frees() {
+        favor_this_thread();
+        let mut random = fastrand::Rng::with_seed(2);
+        for round in 0..300 {
+            let align = 1 << random.u32(..13);
+            let mut layout = || {
+                Layout::from_size_align(1 + (random.usize(..1 << 22) >> random.u32(..22)), align)
+                    .unwrap()
+            };
+            let (first, second) = (layout(), layout());
+            // SAFETY: the sizes are not zero, and the block has the layout that it is said to have.
+            let block =
+                unsafe { Counting.realloc(Counting.alloc_zeroed(first), first, second.size()) };
+            assert!(used() >= second.size());
+            let block = AtomicPtr::new(block);
+            // SAFETY: the block is live, and `second` is its layout now.
+            let free = move || unsafe { Counting.dealloc(block.into_inner(), second) };
+            match round % 2 {
+                0 => free(),
+                _ => std::thread::spawn(free).join().unwrap(),
+            }
+            assert_eq!(used(), 0);
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The section on memory.
+
+use bytesize::ByteSize;
+
+use super::Report;
+use crate::allocator;
+use crate::config::Directive;
+use crate::state::Server;
+
+pub fn memory(server: &Server, report: &mut Report) {
+    let (used, resident) = (allocator::used(), allocator::resident());
+    size(report, "used_memory", used);
+    if let Some(resident) = resident {
+        size(report, "used_memory_rss", resident);
+        let ratio = resident as f64 / used as f64;
+        report.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
+        report.field("mem_fragmentation_bytes", resident as i64 - used as i64);
+    }
+    size(report, "used_memory_peak", server.memory.peak().max(used));
+    report.field("used_memory_startup", server.memory.at_start);
+    size(report, "maxmemory", server.config.maxmemory);
+    let policy = Directive::find(b"maxmemory-policy").expect("it is declared");
+    report.field("maxmemory_policy", (policy.get)(&server.config));
+    report.field("mem_not_counted_for_evict", allocator::exempt());
+    report.field("mem_allocator", "mimalloc");
+}
+
+/// In bytes, and again in the form `1.50M`.
+fn size(report: &mut Report, name: &str, bytes: usize) {
+    report.field(name, bytes);
+    let human = ByteSize(bytes as u64).display().iec_short();
+    report.field(format_args!("{name}_human"), format_args!("{human:.2}"));
+}
