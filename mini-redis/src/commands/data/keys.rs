@@ -130,10 +130,13 @@ fn move_key(ctx: &mut Context<'_>) -> Outcome {
     let moving = has_room.then(|| ctx.db.remove(key)).flatten();
     ctx.reply.integer(moving.is_some().into());
     if let Some(entry) = moving {
-        ctx.db.changed(key, Event::generic("move_from"));
+        let source_db = ctx.db.selected();
         ctx.db.select(target_db);
         place(ctx.db, key, entry, deadline);
-        ctx.db.changed(key, Event::generic("move_to"));
+        for (db, event) in [(source_db, "move_from"), (target_db, "move_to")] {
+            ctx.db.select(db);
+            ctx.db.changed(key, Event::generic(event));
+        }
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod acl;
 mod admin;
 pub mod client;
+mod command;
 mod config;
 mod connection;
 mod info;
@@ -22,6 +23,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         acl::rows,
         admin::rows,
         client::rows,
+        command::rows,
         config::rows,
         connection::rows,
         info::rows,

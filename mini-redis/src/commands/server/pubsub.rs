@@ -12,9 +12,9 @@ pub fn rows() -> Vec<Row> {
     let subscribing = flags | NOSCRIPT | Flags::WHILE_SUBSCRIBED | Flags::ANSWERS_BY_PUSH;
     let publishing = flags | FAST | Flags::MAY_REPLICATE;
     family("pubsub", Categories::empty(), [
-        server("subscribe", -2, subscribing, |session| subscribe(session, Channel)).doc("Listens to channels."),
-        server("psubscribe", -2, subscribing, |session| subscribe(session, Pattern)).doc("Listens to the channels that match patterns."),
-        server("ssubscribe", -2, subscribing, |session| subscribe(session, Shard)).doc("Listens to shard channels."),
+        server("subscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Channel)).doc("Listens to channels."),
+        server("psubscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Pattern)).doc("Listens to the channels that match patterns."),
+        server("ssubscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Shard)).doc("Listens to shard channels."),
         server("unsubscribe", -1, subscribing, |session| unsubscribe(session, Channel)).doc("Stops listening to channels."),
         server("punsubscribe", -1, subscribing, |session| unsubscribe(session, Pattern)).doc("Stops listening to patterns."),
         server("sunsubscribe", -1, subscribing, |session| unsubscribe(session, Shard)).doc("Stops listening to shard channels."),
