@@ -81,6 +81,11 @@ impl Command {
         self.name.contains('|')
     }
 
+    /// Whether it sees only the keyspace.
+    pub fn is_data(&self) -> bool {
+        matches!(self.handler, Handler::Data(_))
+    }
+
     /// In alphabetical order.
     pub fn subcommands(&self) -> Vec<&'static Command> {
         let mut found: Vec<_> = self.subcommands.values().copied().map(get).collect();

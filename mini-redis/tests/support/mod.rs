@@ -1,12 +1,15 @@
 //! Throwaway servers on loopback, and a client that speaks raw RESP to them.
 
 mod client;
+mod dataset;
 mod process;
 mod value;
+pub mod workload;
 
 use std::time::{Duration, Instant};
 
 pub use client::{Client, encode};
+pub use dataset::Dataset;
 pub use process::{MINI_REDIS, Server, failure_to_start, free_port};
 pub use value::Value;
 

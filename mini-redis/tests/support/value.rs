@@ -85,6 +85,21 @@ impl Value {
         };
         items
     }
+
+    pub fn is_error(&self) -> bool {
+        matches!(self, Self::Line(b'-', _))
+    }
+
+    /// An aggregate with its items in order, where `width` of them belong together.
+    #[track_caller]
+    pub fn sorted(&self, width: usize) -> Self {
+        let Self::Aggregate(kind, items) = self else {
+            panic!("{self} is not an aggregate")
+        };
+        let mut groups: Vec<_> = items.chunks(width).collect();
+        groups.sort();
+        Self::Aggregate(*kind, groups.concat())
+    }
 }
 
 impl fmt::Display for Value {

@@ -1,0 +1,119 @@
+//! The same random commands go to mini-redis and to Redis. Replies, keyspace notifications and data
+//! must be equal, except as `allowances` says.
+//!
+//! | variable | meaning | default |
+//! |---|---|---|
+//! | `INTEROP_SEEDS` | a seed, or a range such as `0..30` | `0..6` |
+//! | `INTEROP_COMMANDS` | commands for each seed | 20000 |
+//! | `INTEROP_FAMILIES` | some of `strings,keys,lists,hashes,sets,zsets,bits,streams` | all |
+
+mod allowances;
+mod escort;
+mod pair;
+
+use std::env;
+use std::ops::Range;
+
+use mini_redis::commands::table;
+
+use crate::support::workload::{Step, Workload, display};
+use pair::{Difference, Pair};
+
+/// Each round starts with no data, so that a failure has a short history.
+const STEPS_PER_ROUND: usize = 2_000;
+const MOST_REPORTS: usize = 12;
+
+#[test]
+#[ignore = "needs Redis"]
+fn random_commands_do_what_they_do_in_redis() {
+    let commands = env::var("INTEROP_COMMANDS").map_or(20_000, |text| text.parse().unwrap());
+    let families = env::var("INTEROP_FAMILIES").ok();
+    // The commands that differ. They are left out from then on, to find what else does.
+    let mut failed: Vec<String> = Vec::new();
+    for seed in seeds() {
+        let mut workload = match &families {
+            Some(names) => Workload::of_families(seed, &names.split(',').collect::<Vec<_>>()),
+            None => Workload::new(seed),
+        };
+        let mut pair = Pair::start(&Workload::flags(seed));
+        let (mut sent, mut protocol) = (0, 2 + seed % 2);
+        while sent < commands && failed.len() < MOST_REPORTS {
+            let mut steps: Vec<Step> = (0..STEPS_PER_ROUND).map(|_| workload.step()).collect();
+            steps.retain(|step| !step.iter().any(|words| failed.contains(&name_of(words))));
+            sent += steps.iter().map(Vec::len).sum::<usize>();
+            if let Err(difference) = pair.run(protocol, &steps) {
+                let (steps, difference) = shrink(&mut pair, protocol, steps, difference);
+                let flags = Workload::flags(seed).join(" ");
+                println!("\nINTEROP_SEEDS={seed}, or on empty servers with {flags}");
+                println!("  HELLO {protocol}");
+                (steps.iter().flatten()).for_each(|words| println!("  {:.2000}", display(words)));
+                println!("{:.4000}", difference.report);
+                failed.push(difference.subject);
+            }
+            protocol = if protocol == 2 { 3 } else { 2 };
+        }
+    }
+    assert!(failed.is_empty(), "differences from Redis: {failed:?}");
+}
+
+#[test]
+#[ignore = "belongs with the test that needs Redis"]
+fn every_data_command_has_a_generator() {
+    let generated = Workload::command_names();
+    let missing: Vec<_> = (table::all().iter())
+        .filter(|command| command.is_data() && !generated.iter().any(|name| name == command.name))
+        .map(|command| command.name)
+        .filter(|name| !allowances::NOT_GENERATED.contains(name))
+        .collect();
+    assert!(missing.is_empty(), "the grammar lacks {missing:?}");
+}
+
+fn seeds() -> Range<u64> {
+    let text = env::var("INTEROP_SEEDS").unwrap_or("0..6".into());
+    let number = |text: &str| text.parse::<u64>().unwrap();
+    let seeds = match text.split_once("..") {
+        Some((first, end)) => number(first)..number(end),
+        None => number(&text)..number(&text) + 1,
+    };
+    assert!(!seeds.is_empty(), "INTEROP_SEEDS names no seed");
+    seeds
+}
+
+/// In the command table's spelling.
+fn name_of(words: &[Vec<u8>]) -> String {
+    let words: Vec<&[u8]> = words.iter().map(Vec::as_slice).collect();
+    match table::lookup(&words) {
+        Some(command) => command.name.into(),
+        None => String::from_utf8_lossy(words[0]).to_lowercase(),
+    }
+}
+
+/// Drops ever smaller runs of steps, as long as the servers still differ.
+fn shrink(
+    pair: &mut Pair,
+    protocol: u64,
+    mut steps: Vec<Step>,
+    mut difference: Difference,
+) -> (Vec<Step>, Difference) {
+    const MOST_TRIES: usize = 400;
+    steps.truncate(difference.step + 1);
+    let (mut run, mut start) = (steps.len().div_ceil(2), 0);
+    for _ in 0..MOST_TRIES {
+        if start >= steps.len() {
+            if run == 1 {
+                break;
+            }
+            (run, start) = (run.div_ceil(2), 0);
+        }
+        let mut fewer = steps.clone();
+        fewer.drain(start..steps.len().min(start + run));
+        match pair.run(protocol, &fewer) {
+            Ok(()) => start += run,
+            Err(found) => {
+                fewer.truncate(found.step + 1);
+                (steps, difference) = (fewer, found);
+            }
+        }
+    }
+    (steps, difference)
+}

@@ -1,0 +1,15 @@
+//! mini-redis beside real Redis, and under Redis's own tools. These tests need those programs on
+//! the PATH, so they run only when asked for:
+//!
+//! ```sh
+//! PATH="$(.ci/install-peers):$PATH" cargo test -p mini-redis --test interop -- --ignored
+//! ```
+
+#[path = "../support/mod.rs"]
+#[doc(hidden)]
+pub mod support;
+
+mod command_table;
+mod differential;
+mod programs;
+mod tools;
