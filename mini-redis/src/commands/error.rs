@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::resp::Reply;
 use crate::store::WrongType;
 
 /// On `Err`, whatever the command has replied so far is dropped, and the error is its reply.
@@ -46,6 +47,15 @@ impl Error {
             args[1],
             &advice,
         )
+    }
+
+    /// A command that takes what it replies with asks this first, so that nothing is lost.
+    #[inline]
+    pub fn if_overflowing(reply: &Reply) -> Outcome {
+        if reply.is_overflowing() {
+            return Err(Self::REPLY_TOO_LARGE);
+        }
+        Ok(())
     }
 
     pub fn text(&self) -> &[u8] {

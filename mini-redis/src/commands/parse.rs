@@ -8,6 +8,9 @@ use arrayvec::ArrayVec;
 use super::{Error, Outcome};
 use crate::resp::number;
 
+/// The error for a bad [`count`] of items to pop.
+pub const NOT_POSITIVE: &str = "ERR value is out of range, must be positive";
+
 #[inline]
 pub fn integer(word: &[u8]) -> Outcome<i64> {
     number::parse_integer(word).ok_or(Error::NOT_AN_INTEGER)
@@ -29,6 +32,10 @@ pub fn count(word: &[u8], least: usize, error: &'static str) -> Outcome<usize> {
     count
         .filter(|&count| count >= least)
         .ok_or(Error::new(error))
+}
+
+pub fn unlimited_if_zero(count: usize) -> usize {
+    if count == 0 { usize::MAX } else { count }
 }
 
 pub fn float(word: &[u8]) -> Outcome<f64> {

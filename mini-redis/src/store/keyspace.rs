@@ -202,6 +202,15 @@ impl Keyspace {
         self.changes.push_key(self.selected, key.bytes, event);
     }
 
+    /// [`Self::changed`], for a collection that has `left` items now. An empty one is deleted.
+    #[inline]
+    pub fn shrank(&mut self, key: Key<'_>, event: Event, left: usize) {
+        self.changed(key, event);
+        if left == 0 {
+            self.delete(key);
+        }
+    }
+
     /// Drops an entry, on another thread if that would take long.
     pub fn discard(&mut self, entry: Entry) {
         if (entry.object()).is_some_and(|object| object.free_effort() > CHEAP_TO_FREE) {

@@ -2,11 +2,15 @@
 
 mod databases;
 mod decimal;
+mod draw;
 mod expire;
+mod hashes;
 mod keys;
 mod lcs;
 mod object;
+mod lists;
 mod scan;
+mod sets;
 mod strings;
 
 use super::row::Row;
@@ -15,10 +19,13 @@ pub fn rows() -> impl Iterator<Item = Row> {
     let families = [
         databases::rows,
         expire::rows,
+        hashes::rows,
         keys::rows,
         lcs::rows,
         object::rows,
+        lists::rows,
         scan::rows,
+        sets::rows,
         strings::rows,
     ];
     families.into_iter().flat_map(|rows| rows())

@@ -63,6 +63,14 @@ impl<'a> ScanOptions<'a> {
     }
 }
 
+/// Refuses an option that a scan does not have.
+pub fn no_other_option(keyword: &[u8]) -> Outcome {
+    Err(match keyword {
+        b"NOVALUES" => Error::new("ERR NOVALUES option can only be used in HSCAN"),
+        _ => Error::SYNTAX,
+    })
+}
+
 /// Starts a scan's reply. An array of what it found must follow.
 pub fn reply_with_cursor(reply: &mut Reply, cursor: u64) {
     reply.array(2);
@@ -73,7 +81,7 @@ fn scan(ctx: &mut Context<'_>) -> Outcome {
     let (cursor, mut type_name) = (parse_cursor(ctx.args[1])?, None);
     let options = ScanOptions::parse(ctx.args.from(2), |keyword, rest| match keyword {
         b"TYPE" => parse::value(rest).map(|name| type_name = Some(name)),
-        _ => Err(Error::SYNTAX),
+        _ => no_other_option(keyword),
     })?;
     let (cursor, mut entries) = options.scan(ctx.db.database().table(), cursor);
     entries.retain(|entry| {
