@@ -39,6 +39,8 @@ impl Server {
             Change::Key { db, key, event } => {
                 if event.modifies() {
                     self.watches.touch_key(db, key);
+                }
+                if event.modifies() || event == Event::GROUP_DESTROYED {
                     self.blocking.signal_key(db, key);
                 }
                 self.notify(db, key, event);

@@ -17,6 +17,7 @@ impl Event {
     pub const PERSIST: Self = Self::generic("persist");
     pub const EXPIRED: Self = Self::new(b'x', "expired");
     pub const EVICTED: Self = Self::new(b'e', "evicted");
+    pub const GROUP_DESTROYED: Self = Self::stream("xgroup-destroy");
     /// These two are only for notifications: they change nothing themselves.
     pub const NEW: Self = Self::new(b'n', "new");
     pub const MISS: Self = Self::new(b'm', "keymiss");
@@ -53,9 +54,14 @@ impl Event {
         Self { class, name }
     }
 
-    /// Whether the key's value or deadline is different now.
+    /// Whether the key's value or deadline is different now. As in Redis, a stream's groups and
+    /// counters are no part of its value.
     pub fn modifies(self) -> bool {
-        !matches!(self.class, b'n' | b'm')
+        match self.class {
+            b'n' | b'm' => false,
+            b't' => !self.name.starts_with("xgroup-") && self.name != "xsetid",
+            _ => true,
+        }
     }
 
     /// Whether the server removed the key of its own accord, and no command did.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::hash::Pair;
 use super::list::Nodes;
 use super::set::Set;
+use super::stream::Stream;
 use super::{Entry, Record, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +53,7 @@ pub enum Object {
     List(Nodes),
     Set(Table<Record>),
     Hash(Table<Pair>),
+    Stream(Box<Stream>),
 }
 
 impl Object {
@@ -61,6 +63,7 @@ impl Object {
             Self::List(_) => Kind::List,
             Self::Set(_) => Kind::Set,
             Self::Hash(_) => Kind::Hash,
+            Self::Stream(_) => Kind::Stream,
         }
     }
 
@@ -71,6 +74,7 @@ impl Object {
             Self::List(nodes) => nodes.heap_bytes(),
             Self::Set(table) => table.estimate_bytes(Record::heap_bytes),
             Self::Hash(table) => table.estimate_bytes(Pair::heap_bytes),
+            Self::Stream(stream) => stream.heap_bytes(),
         }
     }
 
@@ -82,6 +86,7 @@ impl Object {
             Self::List(nodes) => nodes.node_count(),
             Self::Set(table) => table.len(),
             Self::Hash(table) => table.len(),
+            Self::Stream(stream) => stream.free_effort(),
         }
     }
 }

@@ -19,6 +19,7 @@ mod lists;
 mod pause;
 mod sets;
 mod startup;
+mod streams;
 mod tls;
 mod tracking;
 mod wire;

@@ -11,6 +11,7 @@ mod object;
 mod lists;
 mod scan;
 mod sets;
+mod streams;
 mod strings;
 
 use super::row::Row;
@@ -26,6 +27,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         lists::rows,
         scan::rows,
         sets::rows,
+        streams::rows,
         strings::rows,
     ];
     families.into_iter().flat_map(|rows| rows())
