@@ -16,3 +16,15 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct FrontPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/iteration.md")]
+struct Iteration;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/backends.md")]
+struct Backends;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/threads.md")]
+struct Threads;

@@ -1,7 +1,7 @@
 //! ae beside bare epoll, mio, polling, calloop and tokio, on Linux. The method and the results are
 //! in docs/comparison.md.
 //!
-//! `cargo bench -p ae-benches -- dispatch` runs one group. Each benchmark sets itself up only if
+//! `cargo bench -p ae-benches -- '^dispatch'` runs one group. Each benchmark sets itself up only if
 //! the filter selects it.
 
 mod echo;
