@@ -148,6 +148,8 @@ pub fn xclaim(ctx: &mut Context<'_>) -> Outcome {
 pub fn xautoclaim(ctx: &mut Context<'_>) -> Outcome {
     const BAD_COUNT: &str = "ERR COUNT must be > 0";
     let (reader, now) = (reader(ctx), ctx.db.now);
+    // A miss is counted at once, but a bad argument is reported before it.
+    let found = find::group(ctx.db, reader.key, reader.group);
     let min_idle = integer(ctx.args[4], "min-idle-time", "XAUTOCLAIM")?;
     let first = ids::start(ctx.args[5])?;
     let (mut count, mut just_id) = (100, false);
@@ -168,7 +170,7 @@ pub fn xautoclaim(ctx: &mut Context<'_>) -> Outcome {
         just_id,
     };
 
-    let (group, entries) = find::group(ctx.db, reader.key, reader.group)?;
+    let (group, entries) = found?;
     let (mut effects, mut cursor) = (Effects::default(), Id::ZERO);
     let start = ctx.reply.mark();
     for (attempt, (&id, pending)) in group.pending().range(first..).enumerate() {

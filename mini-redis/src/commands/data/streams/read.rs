@@ -8,7 +8,7 @@ use super::{find, ids, replies};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::{OwnedArgs, number};
 use crate::store::stream::Id;
-use crate::store::{Entry, Key, Kind};
+use crate::store::{Key, Kind};
 
 pub struct ReadOptions<'a> {
     pub keys: &'a [&'a [u8]],
@@ -99,7 +99,7 @@ pub fn xread(ctx: &mut Context<'_>) -> Outcome {
 
     let (start, mut served) = (ctx.reply.mark(), 0);
     for &(key, after) in &positions {
-        let Some(stream) = ctx.db.peek(key).and_then(Entry::stream) else {
+        let Some(stream) = find::stream(ctx.db, key)? else {
             continue;
         };
         let mut entries = stream.entries.after(after).take(options.count).peekable();
