@@ -1,8 +1,9 @@
 //! Numbers as Redis reads and writes them.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use arrayvec::ArrayString;
+use lexical_write_float::{BUFFER_SIZE, ToLexical};
 
 /// Only the canonical form is an integer: no `+`, no leading zero, no `-0`, no spaces.
 #[inline]
@@ -17,36 +18,126 @@ pub fn parse_integer(bytes: &[u8]) -> Option<i64> {
 }
 
 /// `inf` is a float; `nan`, stray spaces and what overflows or underflows a double are not.
+#[inline]
 pub fn parse_float(bytes: &[u8]) -> Option<f64> {
-    let value: f64 = str::from_utf8(bytes).ok()?.parse().ok()?;
+    let value = parse_rounding(bytes)?;
     let mut mantissa = bytes.iter().take_while(|byte| !b"eE".contains(byte));
     let out_of_range = (value.is_infinite() || value == 0.0)
         && mantissa.any(|digit| (b'1'..=b'9').contains(digit));
-    (!value.is_nan() && !out_of_range).then_some(value)
+    (!out_of_range).then_some(value)
 }
 
-/// The shortest digits that read back as `value`, in Redis's choice of notation.
-pub fn format_float(value: f64) -> ArrayString<40> {
+/// As Redis reads the ends of a range of scores: the text stops at a NUL, may start with spaces, is
+/// 0 if empty, and may round to zero or infinity.
+pub fn parse_float_leniently(bytes: &[u8]) -> Option<f64> {
+    match bytes.split(|&byte| byte == 0).next()? {
+        [] => Some(0.0),
+        text => parse_rounding(text.trim_ascii_start()),
+    }
+}
+
+#[inline]
+fn parse_rounding(bytes: &[u8]) -> Option<f64> {
+    let value: f64 = str::from_utf8(bytes).ok()?.parse().ok()?;
+    (!value.is_nan()).then_some(value)
+}
+
+type FloatText = ArrayString<40>;
+
+/// Few digits that read back as `value`, in Redis's choice of notation.
+pub fn format_float(value: f64) -> FloatText {
     const LARGEST_PLAIN: f64 = (1u64 << 62) as f64;
-    let mut text = ArrayString::new();
-    if value.fract() == 0.0 && value.abs() <= LARGEST_PLAIN && value != 0.0 {
+    if value == 0.0 || !value.is_finite() {
+        return format(format_args!("{value}"));
+    }
+    if value as i64 as f64 == value && value.abs() <= LARGEST_PLAIN {
+        let mut text = FloatText::new();
         text.push_str(itoa::Buffer::new().format(value as i64));
         return text;
     }
-    let mut scientific = ArrayString::<40>::new();
-    write!(scientific, "{value:e}").expect("a double has at most 24 characters");
-    let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
-    let exponent: i32 = exponent.parse().unwrap_or(0);
-    let digits = mantissa.bytes().filter(u8::is_ascii_digit).count() as i32;
-    let last_digit = exponent - digits + 1;
-    let is_plain = (-6..8).contains(&last_digit) || (last_digit < 0 && exponent.abs() < 4);
-    let written = if is_plain {
-        write!(text, "{value}")
+    // The crate's `compact` feature is Grisu2, whose last digit is now and then not the best one.
+    // Redis gives the same digit.
+    let mut buffer = [0; BUFFER_SIZE];
+    let text = str::from_utf8(value.to_lexical(&mut buffer));
+    let decimal = Decimal::parse(text.expect("a number is ASCII"));
+    let last = decimal.last_power;
+    if (-6..8).contains(&last) || (last < 0 && decimal.first_power().abs() < 4) {
+        decimal.plain()
     } else {
-        write!(text, "{mantissa}e{exponent:+}")
-    };
-    written.expect("a plain number has at most 17 digits and 7 zeros");
+        decimal.scientific(1)
+    }
+}
+
+/// As C's `%.17g`, which ZSCAN uses for a large sorted set.
+pub fn format_float_in_full(value: f64) -> FloatText {
+    if value == 0.0 || !value.is_finite() {
+        return format_float(value);
+    }
+    let decimal = Decimal::parse(&format(format_args!("{value:.16e}")));
+    match decimal.first_power() {
+        -4..17 => decimal.plain(),
+        _ => decimal.scientific(2),
+    }
+}
+
+fn format(arguments: fmt::Arguments<'_>) -> FloatText {
+    let mut text = FloatText::new();
+    (text.write_fmt(arguments)).expect("a number has at most 18 digits and 20 other characters");
     text
+}
+
+/// The digits of a finite number other than zero, to lay out in either notation.
+struct Decimal {
+    sign: &'static str,
+    /// With no zero at either end.
+    digits: FloatText,
+    /// The power of ten that the last digit counts.
+    last_power: i32,
+}
+
+impl Decimal {
+    fn parse(text: &str) -> Self {
+        let (mantissa, exponent) = text.split_once('e').unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let mut padded = FloatText::new();
+        padded.push_str(whole);
+        padded.push_str(fraction);
+        let trailing_zeros = padded.len() - padded.trim_end_matches('0').len();
+        let mut digits = FloatText::new();
+        digits.push_str(padded.trim_matches(['-', '0']));
+        Self {
+            sign: if text.starts_with('-') { "-" } else { "" },
+            digits,
+            last_power: exponent.parse().unwrap_or(0) + trailing_zeros as i32
+                - fraction.len() as i32,
+        }
+    }
+
+    fn first_power(&self) -> i32 {
+        self.last_power + self.digits.len() as i32 - 1
+    }
+
+    fn plain(&self) -> FloatText {
+        let (sign, digits) = (self.sign, self.digits.as_str());
+        let places = self.last_power.unsigned_abs() as usize;
+        if self.last_power >= 0 {
+            format(format_args!("{sign}{digits}{:0<places$}", ""))
+        } else if places < digits.len() {
+            let (whole, fraction) = digits.split_at(digits.len() - places);
+            format(format_args!("{sign}{whole}.{fraction}"))
+        } else {
+            format(format_args!("{sign}0.{digits:0>places$}"))
+        }
+    }
+
+    fn scientific(&self, least_exponent_digits: usize) -> FloatText {
+        let (sign, (first, rest)) = (self.sign, self.digits.split_at(1));
+        let point = if rest.is_empty() { "" } else { "." };
+        let (exponent, width) = (self.first_power(), least_exponent_digits + 1);
+        format(format_args!(
+            "{sign}{first}{point}{rest}e{exponent:+0width$}"
+        ))
+    }
 }
 
 #[cfg(test)]
@@ -81,6 +172,46 @@ mod tests {
         }
         for text in ["", "nan", "1e400", "1e-400", " 1", "1 ", "1x"] {
             assert_eq!(parse_float(text.as_bytes()), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn floats_have_redis_digits_and_notation() {
+        for text in [
+            "-0",
+            "19.700000000000003",
+            "-0.42000000000000004",
+            "0.032015999999999996",
+            "3.5514807840000006e+5",
+            "-1.7976931348623157e+308",
+            "5e-324",
+        ] {
+            assert_eq!(&format_float(text.parse().unwrap()), text);
+        }
+        for text in [
+            "0.10000000000000001",
+            "9.9999999999999995e-08",
+            "1e+17",
+            "-250",
+            "inf",
+        ] {
+            assert_eq!(&format_float_in_full(text.parse().unwrap()), text);
+        }
+    }
+
+    #[test]
+    fn every_float_reads_back() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..20_000 {
+            let ordinary = random.f64() * 10_f64.powi(random.i32(-10..30));
+            for value in [ordinary, f64::from_bits(random.u64(..))] {
+                for text in [format_float(value), format_float_in_full(value)] {
+                    assert_eq!(
+                        parse_float(text.as_bytes()),
+                        (!value.is_nan()).then_some(value)
+                    );
+                }
+            }
         }
     }
 }
