@@ -16,6 +16,7 @@ mod record;
 #[cfg(test)]
 mod samples;
 pub mod set;
+pub mod sorted_set;
 pub mod stream;
 pub mod string;
 mod table;

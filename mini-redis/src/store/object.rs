@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::hash::Pair;
 use super::list::Nodes;
 use super::set::Set;
+use super::sorted_set::LargeSortedSet;
 use super::stream::Stream;
 use super::{Entry, Record, Table};
 
@@ -52,6 +53,7 @@ pub enum Object {
     String(Arc<Vec<u8>>),
     List(Nodes),
     Set(Table<Record>),
+    SortedSet(LargeSortedSet),
     Hash(Table<Pair>),
     Stream(Box<Stream>),
 }
@@ -62,6 +64,7 @@ impl Object {
             Self::String(_) => Kind::String,
             Self::List(_) => Kind::List,
             Self::Set(_) => Kind::Set,
+            Self::SortedSet(_) => Kind::SortedSet,
             Self::Hash(_) => Kind::Hash,
             Self::Stream(_) => Kind::Stream,
         }
@@ -73,6 +76,7 @@ impl Object {
             Self::String(bytes) => bytes.capacity(),
             Self::List(nodes) => nodes.heap_bytes(),
             Self::Set(table) => table.estimate_bytes(Record::heap_bytes),
+            Self::SortedSet(set) => set.heap_bytes(),
             Self::Hash(table) => table.estimate_bytes(Pair::heap_bytes),
             Self::Stream(stream) => stream.heap_bytes(),
         }
@@ -85,6 +89,7 @@ impl Object {
             Self::String(bytes) => bytes.capacity() / (64 << 10),
             Self::List(nodes) => nodes.node_count(),
             Self::Set(table) => table.len(),
+            Self::SortedSet(set) => set.member_count(),
             Self::Hash(table) => table.len(),
             Self::Stream(stream) => stream.free_effort(),
         }
@@ -107,6 +112,7 @@ impl Entry {
             Kind::List if self.object().is_some() => "quicklist",
             Kind::List => "listpack",
             Kind::Set => Set::of(self).encoding(),
+            Kind::SortedSet if self.object().is_some() => "skiplist",
             Kind::SortedSet => "listpack",
             Kind::Hash if self.object().is_some() => "hashtable",
             Kind::Hash => "listpack",

@@ -1,0 +1,83 @@
+//! A large sorted set: a table to find members by name, and a tree to keep them in order.
+
+use std::ops::Range;
+
+use super::tree::Tree;
+use super::{Cut, Member};
+use crate::store::{Key, Table};
+
+pub struct LargeSortedSet {
+    pub(super) table: Table<Member>,
+    pub(super) tree: Tree,
+}
+
+impl LargeSortedSet {
+    /// The names must be distinct.
+    pub(super) fn from_items<'a>(items: impl ExactSizeIterator<Item = (&'a [u8], f64)>) -> Self {
+        let mut set = Self {
+            table: Table::with_capacity(items.len()),
+            tree: Tree::default(),
+        };
+        items.for_each(|(name, score)| set.insert_new(Key::new(name), score));
+        set
+    }
+
+    pub fn member_count(&self) -> usize {
+        self.table.len()
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        let records = self.table.estimate_bytes(Member::heap_bytes);
+        records + self.member_count() * size_of::<Member>()
+    }
+
+    pub(super) fn score(&self, name: &[u8]) -> Option<f64> {
+        self.table.get(Key::new(name)).map(Member::score)
+    }
+
+    pub(super) fn rank(&self, name: &[u8]) -> Option<(usize, f64)> {
+        let score = self.score(name)?;
+        Some((self.tree.rank(Cut::AfterMember(name, score)) - 1, score))
+    }
+
+    pub(super) fn update(&mut self, name: &[u8], decide: impl FnOnce(Option<f64>) -> Option<f64>) {
+        let name = Key::new(name);
+        let found = self.table.get(name);
+        match (found, decide(found.map(Member::score))) {
+            (_, None) => {}
+            (None, Some(score)) => self.insert_new(name, score),
+            (Some(member), Some(score)) => {
+                let moving = self.tree.remove(member);
+                moving.set_score(score);
+                self.tree.insert(moving);
+            }
+        }
+    }
+
+    fn insert_new(&mut self, name: Key<'_>, score: f64) {
+        let [by_name, in_order] = Member::pair(name.bytes, score);
+        self.table.insert_new(name.hash, by_name);
+        self.tree.insert(in_order);
+    }
+
+    pub(super) fn remove(&mut self, name: &[u8]) -> bool {
+        let Some(member) = self.table.remove(Key::new(name)) else {
+            return false;
+        };
+        self.tree.remove(&member);
+        true
+    }
+
+    pub(super) fn remove_ranks(&mut self, ranks: Range<usize>) {
+        self.tree.drain(ranks, |member| {
+            let hash = Key::new(member.name()).hash;
+            self.table.remove_where(hash, |other| other.is(&member));
+        });
+    }
+}
+
+impl Clone for LargeSortedSet {
+    fn clone(&self) -> Self {
+        Self::from_items(super::SortedSet::Large(self).iter())
+    }
+}
