@@ -10,6 +10,7 @@ mod auth;
 mod bad_neighbours;
 mod clients;
 mod config_file;
+mod bits;
 mod config_set;
 mod diagnostics;
 mod hashes;

@@ -1,5 +1,6 @@
 //! Commands that see only the keyspace.
 
+mod bits;
 mod databases;
 mod decimal;
 mod draw;
@@ -18,6 +19,7 @@ use super::row::Row;
 
 pub fn rows() -> impl Iterator<Item = Row> {
     let families = [
+        bits::rows,
         databases::rows,
         expire::rows,
         hashes::rows,

@@ -1,0 +1,212 @@
+//! Strings as arrays of bits. Bit 0 is the highest bit of the first byte.
+
+mod fields;
+
+use std::ops::Range;
+
+use super::strings::bytes_of;
+use crate::commands::row::{FAST, GROWS, READONLY, Row, data, family};
+use crate::commands::{Context, Error, Outcome, parse};
+use crate::resp::Reply;
+use crate::resp::number::parse_integer;
+use crate::state::description::Categories;
+use crate::state::description::Keys::{At, Rest};
+use crate::store::{Entry, Event, Kind, string};
+
+const BAD_OFFSET: Error = Error::new("ERR bit offset is not an integer or out of range");
+
+#[rustfmt::skip]
+pub fn rows() -> Vec<Row> {
+    family("bitmap", Categories::BITMAP, [
+        data("getbit", 3, READONLY | FAST, getbit).reads(At(1)).doc("Returns one bit of a string."),
+        data("setbit", 4, GROWS, setbit).updates(At(1)).doc("Sets or clears one bit of a string."),
+        data("bitcount", -2, READONLY, bitcount).reads(At(1)).doc("Counts the bits that are set."),
+        data("bitpos", -3, READONLY, bitpos).reads(At(1)).doc("Finds the first bit that is set, or clear."),
+        data("bitop", -4, GROWS, bitop).writes(At(2)).reads(Rest(3)).doc("Combines strings bit by bit, and stores the result."),
+        data("bitfield", -2, GROWS, |ctx| fields::bitfield(ctx, true)).updates(At(1)).doc("Reads and changes integers of any width in a string."),
+        data("bitfield_ro", -2, READONLY | FAST, |ctx| fields::bitfield(ctx, false)).reads(At(1)).doc("Reads integers of any width in a string."),
+    ])
+}
+
+/// An offset, given in steps of `stride` bits, that is within the longest string allowed.
+fn parse_offset(ctx: &Context<'_>, word: &[u8], stride: u64) -> Outcome<u64> {
+    let steps = parse_integer(word).and_then(|steps| u64::try_from(steps).ok());
+    (steps.and_then(|steps| steps.checked_mul(stride)))
+        .filter(|offset| offset / 8 < ctx.config.proto_max_bulk_len as u64)
+        .ok_or(BAD_OFFSET)
+}
+
+/// The index of the byte that has a bit, and the bit's mask in it.
+fn locate(offset: u64) -> (usize, u8) {
+    ((offset / 8) as usize, 0x80 >> (offset % 8))
+}
+
+/// Bits past the end are clear.
+fn is_set(bytes: &[u8], offset: u64) -> bool {
+    let (index, mask) = locate(offset);
+    bytes.get(index).is_some_and(|byte| byte & mask != 0)
+}
+
+/// Lets `change` edit the first key's string, padded to `least_len`. It says whether it did.
+fn edit(
+    ctx: &mut Context<'_>,
+    least_len: usize,
+    change: impl FnOnce(&mut [u8], &mut Reply) -> bool,
+) -> Outcome {
+    let key = ctx.key(1);
+    let entry = ctx.db.write_or_create(key, Kind::String)?;
+    let grows = bytes_of(Some(entry)).len() < least_len;
+    if change(string::edit(entry, least_len), ctx.reply) || grows {
+        ctx.db.changed(key, Event::string("setbit"));
+    }
+    Ok(())
+}
+
+fn getbit(ctx: &mut Context<'_>) -> Outcome {
+    let offset = parse_offset(ctx, ctx.args[2], 1)?;
+    let bytes = bytes_of(ctx.db.read(ctx.key(1), Kind::String)?);
+    ctx.reply.integer(is_set(bytes, offset).into());
+    Ok(())
+}
+
+fn setbit(ctx: &mut Context<'_>) -> Outcome {
+    let (index, mask) = locate(parse_offset(ctx, ctx.args[2], 1)?);
+    let bit = match ctx.args[3] {
+        b"0" => 0,
+        b"1" => mask,
+        _ => return Err(Error::new("ERR bit is not an integer or out of range")),
+    };
+    edit(ctx, index + 1, |bytes, reply| {
+        let old = bytes[index] & mask;
+        bytes[index] ^= old ^ bit;
+        reply.integer((old != 0).into());
+        old != bit
+    })
+}
+
+/// How many bits an index counts for.
+fn parse_unit(word: Option<&&[u8]>) -> Outcome<i64> {
+    match word.map(|word| parse::keyword(word)).as_deref() {
+        None | Some(b"BYTE") => Ok(8),
+        Some(b"BIT") => Ok(1),
+        _ => Err(Error::SYNTAX),
+    }
+}
+
+/// The offsets from index `first` through `last`. Negative indexes count from the end.
+fn offsets(bytes: &[u8], first: i64, last: i64, unit: i64) -> Range<u64> {
+    let len = bytes.len() as i64 * 8 / unit;
+    let [first, last] = [first, last].map(|index| match index {
+        ..0 => (len + index).max(0),
+        _ => index.min(len),
+    });
+    (first * unit) as u64..((last + 1).min(len) * unit) as u64
+}
+
+/// Splits offsets into the bits before a byte boundary, whole bytes, and the bits after those.
+fn split(offsets: Range<u64>) -> (Range<u64>, Range<usize>, Range<u64>) {
+    let Range { start, end } = offsets;
+    let head_end = start.next_multiple_of(8).min(end);
+    let tail_start = (end - end % 8).max(head_end);
+    let whole = (head_end / 8) as usize..(tail_start / 8) as usize;
+    (start..head_end, whole, tail_start..end)
+}
+
+fn bitcount(ctx: &mut Context<'_>) -> Outcome {
+    let (first, last) = match ctx.args[2..] {
+        [] => (0, -1),
+        [first, last] | [first, last, _] => (parse::integer(first)?, parse::integer(last)?),
+        _ => return Err(Error::SYNTAX),
+    };
+    let unit = parse_unit(ctx.args.get(4))?;
+    let bytes = bytes_of(ctx.db.read(ctx.key(1), Kind::String)?);
+    if first < 0 && last < first {
+        ctx.reply.integer(0);
+        return Ok(());
+    }
+    let (head, whole, tail) = split(offsets(bytes, first, last, unit));
+    let at_edges = head.chain(tail).filter(|&offset| is_set(bytes, offset));
+    let (words, rest) = bytes[whole].as_chunks();
+    let ones = (words.iter().map(|&word| u64::from_ne_bytes(word)))
+        .chain(rest.iter().map(|&byte| byte.into()))
+        .map(|word| word.count_ones() as usize);
+    ctx.reply.count(at_edges.count() + ones.sum::<usize>());
+    Ok(())
+}
+
+fn find_bit(bytes: &[u8], offsets: Range<u64>, wanted: bool) -> Option<u64> {
+    const BLOCK: usize = 16;
+    let end = offsets.end;
+    let (mut head, whole, _) = split(offsets);
+    let is_wanted = |&offset: &u64| is_set(bytes, offset) == wanted;
+    head.find(is_wanted).or_else(|| {
+        let barren = [if wanted { 0 } else { u8::MAX }; BLOCK];
+        let (blocks, _) = bytes[whole].as_chunks();
+        let skipped = blocks.iter().take_while(|&block| *block == barren).count();
+        (head.end + 8 * (skipped * BLOCK) as u64..end).find(is_wanted)
+    })
+}
+
+fn bitpos(ctx: &mut Context<'_>) -> Outcome {
+    let wanted = match parse::integer(ctx.args[2])? {
+        bit @ (0 | 1) => bit == 1,
+        _ => return Err(Error::new("ERR The bit argument must be 1 or 0.")),
+    };
+    if ctx.args.len() > 6 {
+        return Err(Error::SYNTAX);
+    }
+    let index = |at| (ctx.args.get(at).map(|word: &&[u8]| parse::integer(word))).transpose();
+    let (first, unit, last) = (index(3)?, parse_unit(ctx.args.get(5))?, index(4)?);
+    let Some(entry) = ctx.db.read(ctx.key(1), Kind::String)? else {
+        ctx.reply.integer(if wanted { -1 } else { 0 });
+        return Ok(());
+    };
+    let bytes = bytes_of(Some(entry));
+    let offsets = offsets(bytes, first.unwrap_or(0), last.unwrap_or(-1), unit);
+    // With no last index, the string is taken to go on in zeros.
+    let past_end = (!wanted && last.is_none() && !offsets.is_empty()).then_some(offsets.end);
+    let found = find_bit(bytes, offsets, wanted).or(past_end);
+    ctx.reply.integer(found.map_or(-1, |offset| offset as i64));
+    Ok(())
+}
+
+/// Folds `source` into `result`, as if it went on in zeros.
+fn combine(result: &mut [u8], source: &[u8], operator: impl Fn(u8, u8) -> u8) {
+    let (overlap, rest) = result.split_at_mut(source.len());
+    (overlap.iter_mut().zip(source)).for_each(|(byte, other)| *byte = operator(*byte, *other));
+    rest.iter_mut().for_each(|byte| *byte = operator(*byte, 0));
+}
+
+fn bitop(ctx: &mut Context<'_>) -> Outcome {
+    type Fold = fn(&mut [u8], &[u8]);
+    let xor: Fold = |result, source| combine(result, source, |a, b| a ^ b);
+    let (initial, fold): (u8, Fold) = match &*parse::keyword(ctx.args[1]) {
+        b"AND" => (!0, |result, source| combine(result, source, |a, b| a & b)),
+        b"OR" => (0, |result, source| combine(result, source, |a, b| a | b)),
+        b"XOR" => (0, xor),
+        b"NOT" if ctx.args.len() == 4 => (!0, xor),
+        b"NOT" => {
+            let text = "ERR BITOP NOT must be called with a single source key.";
+            return Err(Error::new(text));
+        }
+        _ => return Err(Error::SYNTAX),
+    };
+    let (destination, mut len) = (ctx.key(2), 0);
+    for index in 3..ctx.args.len() {
+        len = len.max(bytes_of(ctx.db.read(ctx.key(index), Kind::String)?).len());
+    }
+    ctx.reply.count(len);
+    if len == 0 {
+        ctx.db.delete(destination);
+        return Ok(());
+    }
+    let mut entry = Entry::new(destination.bytes, Kind::String, &[]);
+    let result = string::edit(&mut entry, len);
+    result.fill(initial);
+    for index in 3..ctx.args.len() {
+        fold(result, bytes_of(ctx.db.peek(ctx.key(index))));
+    }
+    ctx.db.insert(destination, entry);
+    ctx.db.changed(destination, Event::string("set"));
+    Ok(())
+}
