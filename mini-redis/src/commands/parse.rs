@@ -1,6 +1,6 @@
 //! Reading arguments, with Redis's errors.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use arrayvec::ArrayVec;
@@ -38,6 +38,39 @@ pub fn unlimited_if_zero(count: usize) -> usize {
     if count == 0 { usize::MAX } else { count }
 }
 
+/// Both indexes are included, and cut to the list.
+pub fn index_range(first: i64, last: i64, len: usize) -> Range<usize> {
+    let len = len as i64;
+    let resolve = |index: i64| if index < 0 { index + len } else { index };
+    let (start, end) = (resolve(first).max(0), resolve(last).min(len - 1) + 1);
+    if start < end {
+        start as usize..end as usize
+    } else {
+        0..0
+    }
+}
+
+/// `numkeys key [key ...] END [COUNT count]`, as LMPOP and ZMPOP take it.
+pub fn multi_pop<'a, End>(
+    words: &'a [&'a [u8]],
+    parse_end: fn(&[u8]) -> Outcome<End>,
+) -> Outcome<(&'a [&'a [u8]], End, usize)> {
+    let key_count = count(words[0], 1, "ERR numkeys should be greater than 0")?;
+    let Some((keys, [end, options @ ..])) = words[1..].split_at_checked(key_count) else {
+        return Err(Error::SYNTAX);
+    };
+    let (end, mut most, mut options) = (parse_end(end)?, None, options.iter());
+    while let Some(option) = options.next() {
+        if most.is_some() || !option.eq_ignore_ascii_case(b"COUNT") {
+            return Err(Error::SYNTAX);
+        }
+        let word = value(&mut options)?;
+        most = Some(count(word, 1, "ERR count should be greater than 0")?);
+    }
+    Ok((keys, end, most.unwrap_or(1)))
+}
+
+#[inline]
 pub fn float(word: &[u8]) -> Outcome<f64> {
     number::parse_float(word).ok_or(Error::NOT_A_FLOAT)
 }

@@ -1,4 +1,4 @@
-//! Drawing items of a collection at random, for SRANDMEMBER, HRANDFIELD and SPOP.
+//! Drawing items of a collection at random, for SRANDMEMBER, HRANDFIELD, ZRANDMEMBER and SPOP.
 
 use std::hash::Hash;
 
@@ -23,6 +23,18 @@ pub struct Pool<All, One> {
 /// A positive count asks for different items, and a negative one lets them repeat.
 pub fn parse_count(word: &[u8]) -> Outcome<i64> {
     parse::integer_in(word, -i64::MAX..=i64::MAX)
+}
+
+/// A [count](parse_count), and whether `flag` follows it to ask for two replies an item.
+pub fn parse_count_with(count: &[u8], options: &[&[u8]], flag: &[u8]) -> Outcome<(i64, bool)> {
+    let count = parse_count(count)?;
+    match options {
+        [] => Ok((count, false)),
+        [option] if option.eq_ignore_ascii_case(flag) => (count.abs() <= i64::MAX / 2)
+            .then_some((count, true))
+            .ok_or(OUT_OF_RANGE),
+        _ => Err(Error::SYNTAX),
+    }
 }
 
 impl<T, All, One> Pool<All, One>

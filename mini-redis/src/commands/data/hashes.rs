@@ -178,15 +178,7 @@ fn hrandfield(ctx: &mut Context<'_>) -> Outcome {
         ctx.reply.bulk_or_null(pair.map(|(field, _)| field));
         return Ok(());
     };
-    let count = draw::parse_count(count)?;
-    let with_values = match options {
-        [] => false,
-        [option] if option.eq_ignore_ascii_case(b"WITHVALUES") => true,
-        _ => return Err(Error::SYNTAX),
-    };
-    if with_values && count.abs() > i64::MAX / 2 {
-        return Err(draw::OUT_OF_RANGE);
-    }
+    let (count, with_values) = draw::parse_count_with(count, options, b"WITHVALUES")?;
     let hash = read(ctx.key(1), ctx.db)?;
     // Values that are not wanted would only slow down the search for repeats.
     let wanted = |(field, value)| (field, with_values.then_some(value));

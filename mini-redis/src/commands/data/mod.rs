@@ -12,6 +12,7 @@ mod lists;
 mod object;
 mod scan;
 mod sets;
+mod sorted_sets;
 mod streams;
 mod strings;
 
@@ -30,6 +31,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         scan::rows,
         sets::rows,
         streams::rows,
+        sorted_sets::rows,
         strings::rows,
     ];
     families.into_iter().flat_map(|rows| rows())

@@ -2,8 +2,6 @@
 
 mod pop;
 
-use std::ops::Range;
-
 use crate::commands::row::{BLOCKING, FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
@@ -57,18 +55,6 @@ fn resolve_index(index: i64, len: usize) -> Option<usize> {
     usize::try_from(index).ok().filter(|&index| index < len)
 }
 
-/// Both indexes are included, and cut to the list.
-fn resolve_range(first: i64, last: i64, len: usize) -> Range<usize> {
-    let len = len as i64;
-    let resolve = |index: i64| if index < 0 { index + len } else { index };
-    let (start, end) = (resolve(first).max(0), resolve(last).min(len - 1) + 1);
-    if start < end {
-        start as usize..end as usize
-    } else {
-        0..0
-    }
-}
-
 #[inline(always)]
 fn reply_with(reply: &mut Reply, item: Element<'_>) {
     match item {
@@ -116,7 +102,7 @@ fn lindex(ctx: &mut Context<'_>) -> Outcome {
 fn lrange(ctx: &mut Context<'_>) -> Outcome {
     let (first, last) = (parse::integer(ctx.args[2])?, parse::integer(ctx.args[3])?);
     let list = List::or_empty(ctx.db.read(ctx.key(1), Kind::List)?);
-    let range = resolve_range(first, last, list.len());
+    let range = parse::index_range(first, last, list.len());
     ctx.reply.array(range.len());
     let (mut runs, mut wanted) = (list.runs_from(range.start), range.len());
     while wanted > 0
@@ -230,7 +216,7 @@ fn ltrim(ctx: &mut Context<'_>) -> Outcome {
     let key = ctx.key(1);
     if let Some(entry) = ctx.db.write(key, Kind::List)? {
         let len = List::of(entry).len();
-        let kept = resolve_range(first, last, len);
+        let kept = parse::index_range(first, last, len);
         list::remove_end(entry, Tail, len - kept.end, ctx.config);
         list::remove_end(entry, Head, kept.start, ctx.config);
         // Redis tells watchers and subscribers even if nothing was cut off.

@@ -72,23 +72,8 @@ struct FirstOf<'a> {
 impl<'a> FirstOf<'a> {
     /// `numkeys key [key ...] LEFT|RIGHT [COUNT count]`
     fn parse(words: &'a [&'a [u8]]) -> Outcome<Self> {
-        let key_count = parse::count(words[0], 1, "ERR numkeys should be greater than 0")?;
-        let Some((keys, [end, options @ ..])) = words[1..].split_at_checked(key_count) else {
-            return Err(Error::SYNTAX);
-        };
-        let (end, mut count, mut options) = (parse_end(end)?, None, options.iter());
-        while let Some(option) = options.next() {
-            if count.is_some() || !option.eq_ignore_ascii_case(b"COUNT") {
-                return Err(Error::SYNTAX);
-            }
-            let value = parse::value(&mut options)?;
-            count = Some(parse::count(
-                value,
-                1,
-                "ERR count should be greater than 0",
-            )?);
-        }
-        let count = count.or(Some(1));
+        let (keys, end, count) = parse::multi_pop(words, parse_end)?;
+        let count = Some(count);
         Ok(Self { keys, end, count })
     }
 
