@@ -1,0 +1,94 @@
+//! COMMAND, and the list of commands in the docs.
+
+use std::collections::BTreeMap;
+use std::{env, fs};
+
+use mini_redis::commands::table;
+
+use crate::support::Server;
+
+#[test]
+fn info_and_docs_describe_a_command() {
+    Server::start(&[]).client().check(
+        r#"COMMAND INFO nope => [nil]
+        COMMAND INFO MSET => [["mset", -3, [+write, +denyoom], 1, -1, 2, [+@write, +@string, +@slow], ...
+        COMMAND INFO rename => [["rename", 3, [+write], 1, 2, 1, ...
+        COMMAND INFO object|encoding => [["object|encoding", 3, [+readonly], 2, 2, 1, ...
+        HELLO 3 => {...
+        COMMAND DOCS nope get => {"get": {"summary": "Returns a string.", "group": "string"}}
+        COMMAND DOCS pubsub => {"pubsub": {"summary": "Holds subcommands.", "group": "pubsub", "subcommands": {"pubsub|channels": {..."#,
+    );
+}
+
+#[test]
+fn every_listing_has_the_whole_table() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    let count = client.call("COMMAND COUNT").integer() as usize;
+    let all = client.call("COMMAND");
+    assert_eq!(all.items().len(), count);
+    assert_eq!(client.call("COMMAND INFO"), all);
+    assert_eq!(client.call("COMMAND DOCS").items().len(), 2 * count);
+    let subcommands = all.items().iter().flat_map(|info| info.items()[9].items());
+    assert_eq!(count + subcommands.count(), table::all().len());
+    assert_eq!(
+        client.call("COMMAND LIST").items().len(),
+        table::all().len()
+    );
+}
+
+#[test]
+fn list_filters() {
+    Server::start(&[]).client().check(
+        r#"COMMAND LIST FILTERBY PATTERN *WATCH => ["unwatch", "watch"]
+        COMMAND LIST FILTERBY ACLCAT Transaction => ["discard", "exec", "multi", "unwatch", "watch"]
+        COMMAND LIST FILTERBY ACLCAT nope => []
+        COMMAND LIST FILTERBY MODULE json => []
+        COMMAND LIST FILTERBY COLOUR red => -ERR syntax error
+        COMMAND LIST FILTERBY => -ERR syntax error"#,
+    );
+}
+
+#[test]
+fn getkeys_finds_keys_or_says_why_not() {
+    Server::start(&[]).client().check(
+        r#"COMMAND GETKEYS MSET a 1 b 2 => ["a", "b"]
+        COMMAND GETKEYS OBJECT ENCODING a => ["a"]
+        COMMAND GETKEYSANDFLAGS COPY a b => [["a", [+RO, +access]], ["b", [+RW, +update]]]
+        COMMAND GETKEYS NOPE a => -ERR Invalid command specified
+        COMMAND GETKEYS SPUBLISH c m => -ERR The command has no key arguments
+        COMMAND GETKEYS SET a => -ERR Invalid number of arguments specified for command"#,
+    );
+}
+
+#[test]
+fn the_reference_lists_every_command() {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for command in table::all() {
+        let only_holds_subcommands = command.arity == -2 && !command.subcommands().is_empty();
+        if !only_holds_subcommands && !command.name.ends_with("|help") {
+            groups.entry(command.group).or_default().push(command);
+        }
+    }
+    let mut page = String::from(
+        "# Commands\n\n\
+         Every command of mini-redis, in the groups of `COMMAND DOCS`. One that has subcommands also \
+         takes `HELP`.\n[Compatibility](compatibility.md) says how they differ from Redis's.\n\n\
+         <!-- Generated from the command table. -->\n",
+    );
+    for (group, commands) in groups {
+        page += &format!("\n## {group}\n\n| command | what it does |\n|---|---|\n");
+        for command in commands {
+            let name = command.name.to_uppercase().replace('|', " ");
+            page += &format!("| `{name}` | {} |\n", command.summary);
+        }
+    }
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/commands.md");
+    if env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(path, &page).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == page,
+        "run `UPDATE_DOCS=1 cargo test --test server the_reference`"
+    );
+}
