@@ -104,7 +104,9 @@ pub(super) fn call(
     session.server.announce_changes_by(Some(session.id));
     if !session.server.tracking.is_empty() {
         (session.server).remember_reads(session.id, command, &session.args);
-        client::end_caching_exception(session, Some(command));
+        if wait.is_none() {
+            client::end_caching_exception(session, Some(command));
+        }
     }
     let nanos = session.server.diagnostics.stopwatch.lap(started);
     // A command that waits is counted when it runs again.

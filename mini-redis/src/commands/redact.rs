@@ -1,10 +1,11 @@
 //! Which words of a request must not be shown to anybody: in SLOWLOG, MONITOR or a log.
 
-const SECRET_DIRECTIVES: [&str; 6] = [
-    "requirepass",
+use crate::config::Directive;
+
+/// Redis's, which tools may try to set whether or not this server has them.
+const OTHER_SECRET_DIRECTIVES: [&str; 4] = [
     "masterauth",
     "masteruser",
-    "user",
     "tls-key-file-pass",
     "tls-client-key-file-pass",
 ];
@@ -24,7 +25,11 @@ pub fn is_secret(args: &[&[u8]], index: usize) -> bool {
                 .iter()
                 .any(|sub| is(1, sub))
     } else if is(0, "config") && is(1, "set") {
-        index >= 3 && SECRET_DIRECTIVES.iter().any(|name| is(index - 1, name))
+        index >= 3
+            && (Directive::find(args[index - 1]).is_some_and(|directive| directive.is_secret)
+                || OTHER_SECRET_DIRECTIVES
+                    .iter()
+                    .any(|name| is(index - 1, name)))
     } else {
         false
     }

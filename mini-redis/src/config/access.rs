@@ -108,7 +108,7 @@ impl Syntax<OutputLimits> for PerClass {
     }
 }
 
-/// Any text, such as a password.
+/// Any text.
 pub(super) struct Password;
 
 impl Syntax<String> for Password {

@@ -147,6 +147,7 @@ impl Server {
         let Some(blocked) = self.stop_waiting(id) else {
             return false;
         };
+        self.tracking.set_exception(id, false);
         if !blocked.is_silent {
             self.queue_replies(id, reply);
         }
