@@ -87,7 +87,10 @@ impl Selector {
             (b"allcommands", _) => self.commands = CommandRules::all(true),
             (b"nocommands", _) => self.commands = CommandRules::all(false),
             (_, [b'+' | b'-', ..]) => self.commands.apply(rule, catalogue)?,
-            (_, [b'~', pattern @ ..]) => self.add_keys(pattern, Access::all())?,
+            (_, [b'~' | b'%', ..]) if self.allows_every_key(Access::all()) => {
+                return Err(AFTER_ALL_KEYS);
+            }
+            (_, [b'~', pattern @ ..]) => self.add_keys(pattern, Access::all()),
             (_, [b'%', rest @ ..]) => {
                 let mut parts = rest.splitn(2, |&byte| byte == b'~');
                 let access = match &*parts.next().unwrap_or_default().to_ascii_uppercase() {
@@ -96,7 +99,7 @@ impl Selector {
                     b"RW" | b"WR" => Access::all(),
                     _ => return Err(SYNTAX),
                 };
-                self.add_keys(parts.next().unwrap_or_default(), access)?;
+                self.add_keys(parts.next().unwrap_or_default(), access);
             }
             (_, [b'&', ..]) if self.has_all_channels() => return Err(AFTER_ALL_CHANNELS),
             (_, [b'&', pattern @ ..]) => {
@@ -109,10 +112,7 @@ impl Selector {
         Ok(())
     }
 
-    fn add_keys(&mut self, pattern: &[u8], access: Access) -> Result<(), &'static str> {
-        if self.allows_every_key(Access::all()) {
-            return Err(AFTER_ALL_KEYS);
-        }
+    fn add_keys(&mut self, pattern: &[u8], access: Access) {
         match self.keys.iter_mut().find(|(known, _)| known == pattern) {
             Some((_, known)) => *known |= access,
             None => self.keys.push((pattern.into(), access)),
@@ -121,7 +121,6 @@ impl Selector {
         if self.allows_every_key(Access::all()) {
             self.keys.retain(|(pattern, _)| pattern == b"*");
         }
-        Ok(())
     }
 
     pub fn key_rules(&self) -> Vec<Vec<u8>> {

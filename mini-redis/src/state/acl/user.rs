@@ -126,18 +126,8 @@ impl User {
             ));
         }
         check_size(rules)?;
-        let mut rest = rules;
-        while let [first, ..] = rest {
-            // A selector may be spread over several words.
-            let last = match first {
-                [b'(', ..] => rest.iter().position(|word| word.ends_with(b")")),
-                _ => Some(0),
-            };
-            let (words, after) =
-                rest.split_at(last.ok_or_else(|| RuleError::open_selector(first))? + 1);
-            let rule = words.join(&b' ');
+        for rule in join_selectors(rules)? {
             (self.apply(&rule, dialect)).map_err(|reason| RuleError::in_rule(&rule, reason))?;
-            rest = after;
         }
         // So that what is saved always loads.
         check_size(&self.declaration())?;
@@ -184,14 +174,27 @@ impl User {
 }
 
 fn check_size(rules: &[impl AsRef<[u8]>]) -> Result<(), RuleError> {
-    let mut rules = rules.iter().map(AsRef::as_ref);
+    let rules = rules.iter().map(AsRef::as_ref);
     let are_short = rules.clone().all(|rule| rule.len() <= LONGEST_RULE);
-    let mut words = rules
-        .by_ref()
-        .flat_map(|rule| rule.split(|&byte| byte == b' '));
+    let mut words = rules.flat_map(|rule| rule.split(|&byte| byte == b' '));
     (are_short && words.nth(MOST_RULES).is_none())
         .then_some(())
         .ok_or(TOO_LARGE)
+}
+
+/// A selector may be spread over several words, and is one rule.
+fn join_selectors(mut words: &[&[u8]]) -> Result<Vec<Vec<u8>>, RuleError> {
+    let mut rules = Vec::new();
+    while let [first, ..] = words {
+        let last = match first {
+            [b'(', ..] => words.iter().position(|word| word.ends_with(b")")),
+            _ => Some(0),
+        };
+        let (rule, rest) = words.split_at(last.ok_or_else(|| RuleError::open_selector(first))? + 1);
+        rules.push(rule.join(&b' '));
+        words = rest;
+    }
+    Ok(rules)
 }
 
 fn parse_selector(rules: &[u8], dialect: Dialect<'_>) -> Result<Selector, &'static str> {
