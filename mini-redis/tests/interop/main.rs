@@ -9,6 +9,7 @@
 #[doc(hidden)]
 pub mod support;
 
+mod access;
 mod command_table;
 mod differential;
 mod programs;

@@ -128,3 +128,15 @@ fn a_soft_limit_closes_only_a_client_that_stays_over_it() {
     admin.wait_for_info(DISCONNECTIONS, "1");
     assert!(client.read_to_end().len() < 100 << 20);
 }
+
+#[test]
+fn no_touch_leaves_a_key_idle_except_for_touch() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    client.check("SET k v => +OK\nCLIENT NO-TOUCH ON => +OK");
+    wait_until("the key is idle, though read", || {
+        client.check(r#"GET k => "v""#);
+        client.call("OBJECT IDLETIME k").integer() >= 2
+    });
+    client.check("MULTI => +OK\nTOUCH k => +QUEUED\nOBJECT IDLETIME k => +QUEUED\nEXEC => [1, 0]");
+}

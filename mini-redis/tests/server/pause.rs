@@ -89,3 +89,15 @@ fn expired_keys_are_hidden_but_stay_until_the_pause_ends() {
     client.check("DBSIZE => 1\nCLIENT UNPAUSE => +OK");
     client.wait_for_info("expired_keys", "1");
 }
+
+#[test]
+fn nothing_is_evicted_until_the_pause_ends() {
+    let server = Server::start(&["--maxmemory-policy", "allkeys-random"]);
+    let mut client = server.client();
+    client.check(&format!(
+        "SET k v => +OK\n{PAUSE_WRITES}\nCONFIG SET maxmemory 1 => +OK"
+    ));
+    client.wait_for_cron();
+    client.check("DBSIZE => 1\nCLIENT UNPAUSE => +OK");
+    client.wait_for_info("evicted_keys", "1");
+}

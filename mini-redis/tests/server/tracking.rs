@@ -178,3 +178,11 @@ fn readers_that_have_left_do_not_pile_up() {
     }
     assert_eq!(admin.info("tracking_total_items"), "1");
 }
+
+#[test]
+fn eviction_invalidates() {
+    let (_server, mut cache, mut writer) = tracking("");
+    cache.check("SET k v => +OK\nSTRLEN k => 1");
+    writer.check("CONFIG SET maxmemory-policy allkeys-lru maxmemory 1 => +OK");
+    cache.check(r#"=> >["invalidate", ["k"]]"#);
+}
