@@ -13,8 +13,6 @@ pub enum Denial<'a> {
     /// With its place among the request's keys.
     Key(usize, &'a [u8]),
     Channel(usize, &'a [u8]),
-    /// SORT's BY or GET, which can read any key.
-    SortOption(&'static str),
 }
 
 /// Checks the session's request. A denial goes into the ACL log.
@@ -39,11 +37,6 @@ fn check_rules(session: &mut Session<'_>, command: &Command) -> Outcome {
         Denial::Command => (Reason::Command, command.name.as_bytes()),
         Denial::Key(_, key) => (Reason::Key, key),
         Denial::Channel(_, channel) => (Reason::Channel, channel),
-        Denial::SortOption(_) => {
-            return Err([b"ERR ", &*denial.explain(&username, command)]
-                .concat()
-                .into());
-        }
     };
     log_denial(session, reason, object, &username);
     Err(match (session.origin == Origin::Transaction, reason) {
@@ -107,9 +100,6 @@ fn denial_by<'a>(selector: &Selector, command: &Command, args: &[&'a [u8]]) -> O
         "publish" | "spublish" => (&args[1..2], false),
         "subscribe" | "ssubscribe" => (&args[1..], false),
         "psubscribe" => (&args[1..], true),
-        "sort" | "sort_ro" if !selector.allows_every_key(Access::READ) => {
-            return sort_option_with_pattern(&args[2..]).map(Denial::SortOption);
-        }
         _ => return None,
     };
     let place = (channels.iter()).position(|name| !selector.allows_channel(name, are_patterns))?;
@@ -134,30 +124,12 @@ fn access(command: &Command, spec: KeySpec, args: &[&[u8]]) -> Access {
     access
 }
 
-fn sort_option_with_pattern(mut options: &[&[u8]]) -> Option<&'static str> {
-    while let [option, rest @ ..] = options {
-        options = match (&*super::parse::keyword(option), rest) {
-            (b"BY", [pattern, ..]) if pattern.contains(&b'*') => return Some("BY"),
-            (b"GET", [_, ..]) => return Some("GET"),
-            (b"BY" | b"STORE", [_, rest @ ..]) => rest,
-            _ => rest,
-        };
-    }
-    None
-}
-
 impl Denial<'_> {
     pub fn explain(self, username: &[u8], command: &Command) -> Vec<u8> {
         let (verb, object, noun) = match self {
             Self::Command => ("run", command.name.as_bytes(), "command"),
             Self::Key(_, key) => ("access", key, "key"),
             Self::Channel(_, channel) => ("access", channel, "channel"),
-            Self::SortOption(option) => {
-                return format!(
-                    "{option} option of SORT denied due to insufficient ACL permissions."
-                )
-                .into();
-            }
         };
         let (middle, end) = (
             format!(" has no permissions to {verb} the '"),

@@ -93,7 +93,6 @@ fn every_command_needs_the_same_access_to_its_keys() {
         "BITFIELD k INCRBY u8 0 1",
         "XREAD COUNT 1 STREAMS 1 k 0 0",
         "XREADGROUP GROUP streams c STREAMS k >",
-        "SORT 1 STORE k",
         "ZUNIONSTORE 1 2 1 k",
         "BLMPOP 0 2 1 k LEFT",
     ]

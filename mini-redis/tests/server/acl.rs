@@ -252,3 +252,12 @@ fn categories_are_listed_and_passwords_made() {
     assert_eq!(password.text().len(), 64);
     assert_ne!(password, client.call("ACL GENPASS"));
 }
+
+#[test]
+fn permissions_are_checked_again_when_a_blocked_command_is_retried() {
+    let (_server, mut admin, mut ann) = with_user("+@all ~*");
+    ann.send("BLPOP list 0");
+    admin.wait_for_info("blocked_clients", "1");
+    admin.check("ACL SETUSER ann resetkeys => +OK\nRPUSH list x => 1\nLLEN list => 1");
+    ann.check(&format!("=> {NO_KEY}\nPING => +PONG"));
+}

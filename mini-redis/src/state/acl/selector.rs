@@ -45,9 +45,7 @@ impl Selector {
     }
 
     pub fn allows_everything(&self) -> bool {
-        self.commands.allow_everything()
-            && self.allows_every_key(Access::all())
-            && self.has_all_channels()
+        self.commands.allow_everything() && self.has_all_keys() && self.has_all_channels()
     }
 
     pub fn allows_key(&self, key: &[u8], wanted: Access) -> bool {
@@ -55,8 +53,8 @@ impl Selector {
             .any(|(pattern, access)| access.contains(wanted) && glob::matches(pattern, key))
     }
 
-    pub fn allows_every_key(&self, wanted: Access) -> bool {
-        (self.keys.iter()).any(|(pattern, access)| access.contains(wanted) && pattern == b"*")
+    fn has_all_keys(&self) -> bool {
+        (self.keys.iter()).any(|(pattern, access)| access.is_all() && pattern == b"*")
     }
 
     /// A pattern to subscribe to must be one of ours letter for letter, or it might match more.
@@ -87,7 +85,7 @@ impl Selector {
             (b"allcommands", _) => self.commands = CommandRules::all(true),
             (b"nocommands", _) => self.commands = CommandRules::all(false),
             (_, [b'+' | b'-', ..]) => self.commands.apply(rule, catalogue)?,
-            (_, [b'~' | b'%', ..]) if self.allows_every_key(Access::all()) => {
+            (_, [b'~' | b'%', ..]) if self.has_all_keys() => {
                 return Err(AFTER_ALL_KEYS);
             }
             (_, [b'~', pattern @ ..]) => self.add_keys(pattern, Access::all()),
@@ -118,7 +116,7 @@ impl Selector {
             None => self.keys.push((pattern.into(), access)),
         }
         // No pattern may follow `~*`, so the rules would not load again with one there.
-        if self.allows_every_key(Access::all()) {
+        if self.has_all_keys() {
             self.keys.retain(|(pattern, _)| pattern == b"*");
         }
     }
