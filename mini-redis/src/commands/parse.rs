@@ -82,7 +82,15 @@ pub fn db_index(word: &[u8], databases: usize) -> Outcome<usize> {
 
 /// A blocking command's timeout, in seconds with a fraction. Zero is none.
 pub fn timeout_in_seconds(word: &[u8], now: i64) -> Outcome<Option<Duration>> {
-    let seconds = number::parse_float(word);
+    // Redis reads a wider type, to which 1e400 is a number and only too long a wait.
+    let beyond_double = || {
+        str::from_utf8(word)
+            .ok()?
+            .parse()
+            .ok()
+            .filter(|value: &f64| value.is_infinite())
+    };
+    let seconds = number::parse_float(word).or_else(beyond_double);
     let seconds = seconds.ok_or(Error::new("ERR timeout is not a float or out of range"))?;
     timeout_in_milliseconds((seconds * 1000.0).ceil() as i64, now)
 }

@@ -80,6 +80,7 @@ fn a_command_that_fails_changes_nothing() {
         ZMPOP 0 z MIN => -ERR numkeys should be greater than 0
         ZMPOP 1 z MIN COUNT 0 => -ERR count should be greater than 0
         ZMPOP 2 s z MIN => -WRONGTYPE...
+        BZPOPMIN z 1e400 => -ERR timeout is out of range
         BZPOPMIN z -1 => -ERR timeout is negative
         ZRANGE z 0 -1 WITHSCORES => ["a", "inf"]
         "#,

@@ -96,8 +96,14 @@ impl Case<'_> {
         let whole: BTreeMap<_, _> = (whole.chunks(whole_width))
             .map(|item| (item[0].bytes(), item[width - 1].bytes()))
             .collect();
-        (found.chunks(width))
-            .all(|item| whole.get(item[0].bytes()) == Some(&item[width - 1].bytes()))
+        // ZSCAN of a large set spells scores in more digits than other commands, in Redis too.
+        let score = |text: &[u8]| str::from_utf8(text).unwrap().parse::<f64>().unwrap();
+        let is_same =
+            |a, b| a == b || (self.words[0].eq_ignore_ascii_case(b"ZSCAN") && score(a) == score(b));
+        (found.chunks(width)).all(|item| {
+            (whole.get(item[0].bytes()))
+                .is_some_and(|value| is_same(value, item[width - 1].bytes()))
+        })
     }
 
     /// A scan that both finish in one call finds the same. Any other finds only what is there.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{bytes_of, edit, parse_offset};
+use super::{SETBIT, bytes_of, edit, parse_offset};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
 use crate::resp::number::parse_integer;
@@ -99,8 +99,8 @@ impl Field {
         (bytes[self.span()].iter_mut().rev().zip(flips)).for_each(|(byte, flip)| *byte ^= flip);
     }
 
-    /// Acts and replies. Returns whether the field is different now.
-    fn apply(self, action: Action, bytes: &mut [u8], reply: &mut Reply) -> bool {
+    /// Acts and replies. Returns whether the field is different now, if it was written.
+    fn apply(self, action: Action, bytes: &mut [u8], reply: &mut Reply) -> Option<bool> {
         let old = self.read(bytes);
         let new = match action {
             Action::Get => Some(old),
@@ -114,8 +114,9 @@ impl Field {
             (Some(new), Action::Add(..)) => reply.integer(new as i64),
             (Some(_), _) => reply.integer(old as i64),
         }
-        let changed = new.filter(|&new| new != old);
-        changed.map(|new| self.flip(bytes, old ^ new)).is_some()
+        let new = new.filter(|_| !matches!(action, Action::Get))?;
+        self.flip(bytes, old ^ new);
+        Some(new != old)
     }
 }
 
@@ -166,9 +167,13 @@ pub fn bitfield(ctx: &mut Context<'_>, may_write: bool) -> Outcome {
         let text = "ERR BITFIELD_RO only supports the GET subcommand";
         return Err(Error::new(text));
     }
-    edit(ctx, least_len, |bytes, reply| {
-        (steps.into_iter()).fold(false, |changed, (field, action)| {
-            field.apply(action, bytes, reply) | changed
-        })
+    edit(ctx, least_len, |bytes, reply, grows| {
+        let mut event = None;
+        for (field, action) in steps {
+            if (field.apply(action, bytes, reply)).is_some_and(|differs| differs || grows) {
+                event = Some(SETBIT);
+            }
+        }
+        event
     })
 }

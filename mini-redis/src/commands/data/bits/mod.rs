@@ -13,6 +13,7 @@ use crate::state::description::Categories;
 use crate::state::description::Keys::{At, Rest};
 use crate::store::{Entry, Event, Kind, string};
 
+const SETBIT: Event = Event::string("setbit");
 const BAD_OFFSET: Error = Error::new("ERR bit offset is not an integer or out of range");
 
 #[rustfmt::skip]
@@ -47,17 +48,19 @@ fn is_set(bytes: &[u8], offset: u64) -> bool {
     bytes.get(index).is_some_and(|byte| byte & mask != 0)
 }
 
-/// Lets `change` edit the first key's string, padded to `least_len`. It says whether it did.
+/// Lets `change` edit the first key's string, padded to `least_len`. It is told whether that made
+/// the string longer, and returns the event to announce.
 fn edit(
     ctx: &mut Context<'_>,
     least_len: usize,
-    change: impl FnOnce(&mut [u8], &mut Reply) -> bool,
+    change: impl FnOnce(&mut [u8], &mut Reply, bool) -> Option<Event>,
 ) -> Outcome {
     let key = ctx.key(1);
     let entry = ctx.db.write_or_create(key, Kind::String)?;
     let grows = bytes_of(Some(entry)).len() < least_len;
-    if change(string::edit(entry, least_len), ctx.reply) || grows {
-        ctx.db.changed(key, Event::string("setbit"));
+    let event = change(string::edit(entry, least_len), ctx.reply, grows);
+    if let Some(event) = event.or(grows.then_some(Event::UNANNOUNCED)) {
+        ctx.db.changed(key, event);
     }
     Ok(())
 }
@@ -76,11 +79,11 @@ fn setbit(ctx: &mut Context<'_>) -> Outcome {
         b"1" => mask,
         _ => return Err(Error::new("ERR bit is not an integer or out of range")),
     };
-    edit(ctx, index + 1, |bytes, reply| {
+    edit(ctx, index + 1, |bytes, reply, grows| {
         let old = bytes[index] & mask;
         bytes[index] ^= old ^ bit;
         reply.integer((old != 0).into());
-        old != bit
+        (grows || old != bit).then_some(SETBIT)
     })
 }
 
