@@ -10,6 +10,8 @@ use anyhow::{Context, bail};
 use super::load::Loader;
 use super::{Config, Directive, file};
 
+const PLACE: &str = "on the command line";
+
 pub enum Invocation {
     Serve(Box<Config>),
     Help,
@@ -32,7 +34,8 @@ pub fn parse_flags(args: impl Iterator<Item = OsString>) -> anyhow::Result<Invoc
         match (group[0].as_bytes().strip_prefix(b"--"), &group[1..]) {
             (Some(name), value) => {
                 let value: Vec<_> = value.iter().map(|word| word.as_bytes()).collect();
-                flag(&mut loader, name, &value).context("on the command line")?;
+                loader.place = PLACE.into();
+                flag(&mut loader, name, &value).context(PLACE)?;
             }
             (None, []) if group[0] == "-" => loader.file(Path::new("/dev/stdin"))?,
             (None, []) => {
@@ -47,7 +50,7 @@ pub fn parse_flags(args: impl Iterator<Item = OsString>) -> anyhow::Result<Invoc
             }
         }
     }
-    Ok(Invocation::Serve(Box::new(loader.config)))
+    Ok(Invocation::Serve(Box::new(loader.finish()?)))
 }
 
 /// Compose files and service units often put several words in one argument: `"--port 7000"`, or

@@ -31,6 +31,9 @@ pub(super) struct Loader {
     /// The files that are being read, outermost first.
     open: Vec<PathBuf>,
     files_read: usize,
+    /// The line that is being read, and the one that last set `dir`.
+    pub place: String,
+    dir_place: String,
 }
 
 impl Loader {
@@ -49,7 +52,18 @@ impl Loader {
             seen: HashSet::new(),
             open: Vec::new(),
             files_read: 0,
+            place: String::new(),
+            dir_place: String::new(),
         }
+    }
+
+    /// Only the last `dir` has to exist, so that a flag can override one from another machine.
+    pub fn finish(self) -> anyhow::Result<Config> {
+        let dir = &self.config.dir;
+        let found = dir.join(".").metadata();
+        found
+            .with_context(|| format!("{}: dir: cannot enter {}", self.dir_place, dir.display()))?;
+        Ok(self.config)
     }
 
     pub fn file(&mut self, path: &Path) -> anyhow::Result<()> {
@@ -76,9 +90,10 @@ impl Loader {
         self.files_read += 1;
         self.open.push(identity);
         for (number, line) in (1..).zip(file::lines(text)) {
+            let place = || format!("{}:{number}", path.display());
+            self.place = place();
             let words = file::words(line).context("unbalanced quotes");
             let done = words.and_then(|words| self.line(&words.iter().collect::<Vec<_>>()));
-            let place = || format!("{}:{number}", path.display());
             done.with_context(place)?;
             (self.config.source.user_lines).resize_with(self.config.users.len(), place);
         }
@@ -108,6 +123,9 @@ impl Loader {
 
     fn set(&mut self, directive: &Directive, value: &[&[u8]]) -> anyhow::Result<()> {
         check_count(value, directive.takes_words)?;
+        if directive.name == "dir" {
+            self.dir_place.clone_from(&self.place);
+        }
         let is_repeat = !self.seen.insert(directive.name);
         (directive.set_words(&mut self.config, value, is_repeat)).map_err(|why| {
             match directive.is_secret {

@@ -105,7 +105,7 @@ impl Syntax<Option<PathBuf>> for Path {
     }
 }
 
-/// A folder that exists. A relative one starts from the one before, as with `cd`.
+/// A folder, which need not exist yet. A relative one starts from the one before, as with `cd`.
 pub(super) struct Folder;
 
 impl Syntax<PathBuf> for Folder {
@@ -118,14 +118,10 @@ impl Syntax<PathBuf> for Folder {
     }
 
     fn update(&self, value: &mut PathBuf, words: &[&str], _: bool) -> Result<(), String> {
-        let folder = value
-            .join(words.concat())
-            .canonicalize()
-            .map_err(|error| error.to_string())?;
-        if !folder.is_dir() {
-            return Err("not a folder".into());
+        value.push(words.concat());
+        if let Ok(canonical) = value.canonicalize() {
+            *value = canonical;
         }
-        *value = folder;
         Ok(())
     }
 }

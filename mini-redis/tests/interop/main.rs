@@ -11,6 +11,8 @@ pub mod support;
 
 mod access;
 mod command_table;
+mod configuration;
 mod differential;
+mod eviction;
 mod programs;
 mod tools;

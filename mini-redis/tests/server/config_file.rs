@@ -72,8 +72,14 @@ fn a_file_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn flags_come_after_the_file() {
-    let files = Files::new("timeout 70\nhz 20\ndatabases 3\n");
-    let server = files.start(&["--timeout", "80", "--hz 30"]);
+    let files = Files::new("timeout 70\nhz 20\ndatabases 3\ndir HERE/missing\n");
+    let server = files.start(&[
+        "--timeout",
+        "80",
+        "--hz 30",
+        "--dir",
+        files.0.path().to_str().unwrap(),
+    ]);
     (server.client()).check(
         r#"CONFIG GET timeout hz databases => ["timeout", "80", "hz", "30", "databases", "3"]"#,
     );
@@ -108,8 +114,8 @@ fn an_error_names_the_file_the_line_and_the_cause() {
             "unixsocketperm 778",
             "unixsocketperm: argument must be an octal number",
         ),
-        ("dir missing", "dir: No such file"),
-        ("dir redis.conf", "dir: not a folder"),
+        ("dir missing", "dir: cannot enter "),
+        ("dir redis.conf", "dir: cannot enter "),
         ("include missing.conf", "cannot read "),
         (
             "cluster-enabled yes",
