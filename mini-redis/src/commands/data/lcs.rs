@@ -23,9 +23,10 @@ struct Run {
 
 fn lcs(ctx: &mut Context<'_>) -> Outcome {
     let keys = [ctx.key(1), ctx.key(2)];
-    for key in keys {
-        let not_strings = Error::new("ERR The specified keys must contain string values");
-        ctx.db.read(key, Kind::String).or(Err(not_strings))?;
+    if keys.map(|key| ctx.db.read(key, Kind::String).is_err()) != [false; 2] {
+        return Err(Error::new(
+            "ERR The specified keys must contain string values",
+        ));
     }
     let (mut wants_len, mut wants_runs, mut with_lengths, mut shortest) = (false, false, false, 0);
     let mut words = ctx.args.from(3).iter();

@@ -1,4 +1,6 @@
 //! Every way in which mini-redis may differ from Redis in the differential test.
+//!
+//! Where Redis is wrong, as docs/compatibility.md lists, the workload does not go.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
@@ -7,8 +9,8 @@ use bigdecimal::BigDecimal;
 
 use crate::support::Value;
 
-/// Data commands that the workload leaves to tests of their own.
-pub const NOT_GENERATED: &[&str] = &[];
+/// Data commands that tell only of internals, which the tests of `maxmemory` check.
+pub const NOT_GENERATED: &[&str] = &["memory|usage", "object|freq"];
 
 /// Fields of XINFO that are newer than Redis 7.2.
 const NEWER_FIELDS: &str = "idmp-duration idmp-maxsize pids-tracked iids-tracked iids-added \
@@ -48,6 +50,7 @@ pub fn allows(name: &str, case: &Case<'_>) -> bool {
         // Chance.
         "randomkey" | "srandmember" | "spop" => case.is_valid_draw(1),
         "hrandfield" | "zrandmember" => case.is_valid_draw(2),
+        "members after spop" if case.back(1).is_error() => ours.sorted(1) == theirs.sorted(1),
         "members after spop" => {
             let mut members = [leaves(ours), leaves(case.back(1))].concat();
             members.sort();

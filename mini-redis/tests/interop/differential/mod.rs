@@ -21,7 +21,7 @@ use pair::{Difference, Pair};
 
 /// Each round starts with no data, so that a failure has a short history.
 const STEPS_PER_ROUND: usize = 2_000;
-const MOST_REPORTS: usize = 12;
+const MOST_REPORTS: usize = 20;
 
 #[test]
 #[ignore = "needs Redis"]

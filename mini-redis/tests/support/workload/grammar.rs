@@ -88,7 +88,7 @@ const LISTS: &str = "
     2 RPOP $list [$count]
     1 LLEN $list
     2 LINDEX $list $index
-    2 LSET $list $index $member
+    2 LSET $list $position $member
     3 LRANGE $list $index $index
     1 LTRIM $list ($index $index | 1 -2 | 0 $length)
     2 LREM $list $integer $member

@@ -82,8 +82,8 @@ impl Words {
             "max" => self.one_of("+inf inf 20 0 (1 2 (2 3 5 (10 (inf"),
             "first" => self.one_of("- - [ [0 [a (a [ab (b [c [m1"),
             "last" => self.one_of("+ + [z (m5 [m50 [e (c [b (ab [5"),
-            "index" if self.random.u32(..6) == 0 => self.number(-200, 200),
-            "index" => self.number(-6, 6),
+            "index" | "position" if self.random.u32(..6) == 0 => self.number(-200, 200),
+            "index" | "position" => self.number(-6, 6),
             "count" => self.one_of("0 1 1 2 2 3 5 20 100"),
             "draws" => self.one_of("0 1 2 3 7 30 1000 -1 -2 -7 -30"),
             "length" => self.one_of("0 2 5 10 20 20 50 50"),
@@ -153,6 +153,8 @@ impl Words {
             "first" | "last" => "a ( + - +a -a ",
             // Redis tries to build the reply to a huge negative count.
             "draws" => "9223372036854775807 4611686018427387904 -9223372036854775808 1.5 x",
+            // Redis's LSET cuts an index to 32 bits.
+            "position" => "2147483647 -2147483648 9223372036854775808 1.5 x ",
             "cursor" => "1 7 18446744073709551615 18446744073709551616 x 1.5",
             "offset" => "-1 300 33000 536870912 9223372036854775807 x",
             "bit" => "2 -1 x ",
