@@ -2,7 +2,7 @@
 
 use super::server::client;
 use super::table::Command;
-use super::{Error, Origin, Outcome, Session};
+use super::{Error, Origin, Outcome, Session, parse};
 use crate::state::acl::{Access, Incident, Reason, Selector, Standing, User};
 use crate::state::description::{Flags, KeySpec};
 
@@ -108,20 +108,30 @@ fn denial_by<'a>(selector: &Selector, command: &Command, args: &[&'a [u8]]) -> O
 
 /// For two commands it depends on their options.
 fn access(command: &Command, spec: KeySpec, args: &[&[u8]]) -> Access {
-    let has = |from: usize, option: &[u8]| {
-        args[from..]
-            .iter()
-            .any(|word| word.eq_ignore_ascii_case(option))
-    };
     let (reads, writes) = match command.name {
-        "set" => (has(3, b"get"), true),
-        "bitfield" => (true, has(2, b"set") || has(2, b"incrby")),
+        "set" => (
+            args[3..]
+                .iter()
+                .any(|word| word.eq_ignore_ascii_case(b"get")),
+            true,
+        ),
+        "bitfield" => (true, !only_gets_fields(&args[2..])),
         _ => (spec.reads, spec.writes),
     };
     let mut access = Access::empty();
     access.set(Access::READ, reads);
     access.set(Access::WRITE, writes);
     access
+}
+
+fn only_gets_fields(mut words: &[&[u8]]) -> bool {
+    while let [operation, rest @ ..] = words {
+        words = match (&*parse::keyword(operation), rest) {
+            (b"GET", [_, _, rest @ ..]) | (b"OVERFLOW", [_, rest @ ..]) => rest,
+            _ => return false,
+        };
+    }
+    true
 }
 
 impl Denial<'_> {

@@ -96,10 +96,8 @@ fn every_command_needs_the_same_access_to_its_keys() {
         "ZUNIONSTORE 1 2 1 k",
         "BLMPOP 0 2 1 k LEFT",
     ]
-    .into_iter()
-    .filter(|request| table::find(request.split(' ').next().unwrap().as_bytes()).is_some())
     .map(String::from)
-    .collect();
+    .into();
     for command in table::all()
         .iter()
         .filter(|command| !command.keys.is_empty())
