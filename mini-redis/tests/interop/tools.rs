@@ -43,3 +43,10 @@ fn redis_cli_pipes_keys_in_and_scans_them_out() {
         assert_eq!(keys, listed.lines().map(String::from).collect());
     });
 }
+
+#[test]
+#[ignore = "needs Redis"]
+fn redis_cli_builds_its_help_from_command_docs() {
+    let help = run_tool("redis-cli", &Server::start(&[]), &[], b"help get\n");
+    assert!(help.contains("Returns a string."), "{help}");
+}

@@ -70,6 +70,10 @@ pub fn allows(name: &str, case: &Case<'_>) -> bool {
         // Internals. The tests of each type check its encodings.
         "object|encoding" | "object|refcount" | "object|idletime" => true,
 
+        // Trimming with `~` goes by whole nodes, and Redis may keep an empty one.
+        "xtrim" => case.has("~"),
+        "rest of a rough trim" => true,
+
         // Digits past the fifteenth.
         "incrbyfloat" | "hincrbyfloat" => case.is_same_sum(),
         "stored sum" => ours == case.back(1),
@@ -78,8 +82,10 @@ pub fn allows(name: &str, case: &Case<'_>) -> bool {
     }
 }
 
-/// A step's notifications, as they are compared.
-pub fn notifications(events: Vec<String>) -> Vec<String> {
+/// A step's notifications, as they are compared. Of a rough trim and the exact one after it, either
+/// may find nothing to remove.
+pub fn notifications(mut events: Vec<String>) -> Vec<String> {
+    events.dedup_by(|next, event| next == event && event.contains(":xtrim "));
     events
 }
 

@@ -1,4 +1,4 @@
-//! The requests around a command whose effect or reply depends on chance or on the clock. They
+//! The requests around a command that depends on chance, on the clock or on internals. They
 //! fetch what its reply is checked against, and bring both servers back in step.
 
 use super::name_of;
@@ -57,7 +57,17 @@ pub fn escort(command: &Command) -> Vec<Request> {
             let sum = request(&[b"HGET", key, word(2)]).judged_as("stored sum");
             undone(vec![itself, sum])
         }
-        "xadd" if has(b"*") => undone(vec![itself, on_key("XLEN")]),
+        "xadd" | "xtrim" => {
+            // A rough trim removes some of what the exact one does, so that one evens them out.
+            let rough = command.windows(3).find(|words| words[1] == b"~");
+            let exact = rough.map(|words| request(&[b"XTRIM", key, &words[0], &words[2]]));
+            let exact = exact.map(|exact| exact.judged_as("rest of a rough trim"));
+            let requests = [itself].into_iter().chain(exact);
+            if has(b"*") {
+                return undone(requests.chain([on_key("XLEN")]).collect());
+            }
+            requests.collect()
+        }
         _ => vec![itself],
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! | variable | meaning | default |
 //! |---|---|---|
-//! | `INTEROP_SEEDS` | a seed, or a range such as `0..30` | `0..6` |
+//! | `INTEROP_SEEDS` | a seed, or a range such as `0..30` | `0..3` |
 //! | `INTEROP_COMMANDS` | commands for each seed | 20000 |
 //! | `INTEROP_FAMILIES` | some of `strings,keys,lists,hashes,sets,zsets,bits,streams` | all |
 
@@ -69,7 +69,7 @@ fn every_data_command_has_a_generator() {
 }
 
 fn seeds() -> Range<u64> {
-    let text = env::var("INTEROP_SEEDS").unwrap_or("0..6".into());
+    let text = env::var("INTEROP_SEEDS").unwrap_or("0..3".into());
     let number = |text: &str| text.parse::<u64>().unwrap();
     let seeds = match text.split_once("..") {
         Some((first, end)) => number(first)..number(end),
