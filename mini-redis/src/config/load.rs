@@ -90,12 +90,12 @@ impl Loader {
         self.files_read += 1;
         self.open.push(identity);
         for (number, line) in (1..).zip(file::lines(text)) {
-            let place = || format!("{}:{number}", path.display());
-            self.place = place();
+            let place = format!("{}:{number}", path.display());
+            self.place.clone_from(&place);
             let words = file::words(line).context("unbalanced quotes");
             let done = words.and_then(|words| self.line(&words.iter().collect::<Vec<_>>()));
-            done.with_context(place)?;
-            (self.config.source.user_lines).resize_with(self.config.users.len(), place);
+            done.with_context(|| place.clone())?;
+            (self.config.source.user_lines).resize(self.config.users.len(), place);
         }
         self.open.pop();
         Ok(())
