@@ -146,31 +146,43 @@ impl IoUring {
     fn finish_cancellations(&mut self) -> io::Result<()> {
         if !self.ring.submission().is_empty() {
             self.enter(Timeout::ZERO)?;
-            while self.ring.submission().taskrun() {
-                self.enter(Timeout::ZERO)?;
+            // What is ready meanwhile is armed again, and so reported by the next poll.
+            self.reap(&mut |_, _| {})?;
+        }
+        Ok(())
+    }
+
+    fn reap(&mut self, report: &mut impl FnMut(RawFd, Interest)) -> io::Result<()> {
+        self.drain(report)?;
+        // The kernel holds back what did not fit the queue, or its budget for one call.
+        while self.ring.submission().taskrun() || self.ring.submission().cq_overflow() {
+            self.enter(Timeout::ZERO)?;
+            // A wake-up from another thread can leave the flag set with no work behind it.
+            if self.drain(report)? == 0 {
+                break;
             }
         }
         Ok(())
     }
 
-    fn reap(&mut self, events: &mut Events) -> io::Result<()> {
-        loop {
-            while let Some(completion) = self.next_completion() {
-                self.complete(&completion, events)?;
-            }
-            // The kernel holds back what did not fit the queue, or its budget for one call.
-            if !self.ring.submission().taskrun() && !self.ring.submission().cq_overflow() {
-                return Ok(());
-            }
-            self.enter(Timeout::ZERO)?;
+    fn drain(&mut self, report: &mut impl FnMut(RawFd, Interest)) -> io::Result<usize> {
+        let mut count = 0;
+        while let Some(completion) = self.next_completion() {
+            self.complete(&completion, report)?;
+            count += 1;
         }
+        Ok(count)
     }
 
     fn next_completion(&mut self) -> Option<cqueue::Entry> {
         self.ring.completion().next()
     }
 
-    fn complete(&mut self, completion: &cqueue::Entry, events: &mut Events) -> io::Result<()> {
+    fn complete(
+        &mut self,
+        completion: &cqueue::Entry,
+        report: &mut impl FnMut(RawFd, Interest),
+    ) -> io::Result<()> {
         let fd = completion.user_data() as RawFd;
         let watch = self.watches.get_mut(fd as usize);
         let Some(watch) = watch.filter(|watch| watch.token(fd) == completion.user_data()) else {
@@ -182,7 +194,7 @@ impl IoUring {
             mask => readiness(mask as libc::c_short),
         };
         if ready.intersects(watch.interest) {
-            events.push(fd, ready);
+            report(fd, ready);
             self.disarm(fd)?;
         } else {
             watch.multishot = true;
@@ -216,7 +228,7 @@ impl Backend for IoUring {
         loop {
             self.arm_all()?;
             let interrupted = !self.enter(timeout)?;
-            self.reap(events)?;
+            self.reap(&mut |fd, ready| events.push(fd, ready))?;
             if let Some(deadline) = timeout.deadline().filter(|_| events.is_empty()) {
                 timeout = Timeout::until(deadline, Instant::now());
             }
