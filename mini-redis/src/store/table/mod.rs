@@ -117,7 +117,10 @@ impl<T: Item> Table<T> {
     /// Adds an item whose key is not in the table, and has this hash.
     pub fn insert_new(&mut self, hash: u64, item: T) -> &mut T {
         self.len += 1;
-        self.resize_some(1);
+        // A table that is being filled up to its capacity is sparse, but must not shrink.
+        if self.old.is_some() || self.len > self.room() {
+            self.resize_some(1);
+        }
         self.bucket_mut(hash).push(hash as u8, item)
     }
 
@@ -189,12 +192,14 @@ impl<T: Item> Table<T> {
     /// Starts a resize if one is due, and sweeps up to `buckets` old buckets. Returns whether there
     /// is more to do.
     pub fn resize_some(&mut self, buckets: usize) -> bool {
-        let room = self.buckets.count * MOST_LOAD;
+        let room = self.room();
         if self.old.is_none() {
             if self.len <= room && (self.len >= room / 4 || self.buckets.count <= 2) {
                 return false;
             }
-            let resized = Array::unallocated(self.len * 4 / (3 * MOST_LOAD) + 1);
+            // An item may be added for each old bucket before the sweep ends, and must find room.
+            let count = (self.len * 4 / (3 * MOST_LOAD) + 1).max(self.buckets.count / 4);
+            let resized = Array::unallocated(count);
             self.old = Some(mem::replace(&mut self.buckets, resized));
             self.swept = 0;
         }
@@ -202,6 +207,10 @@ impl<T: Item> Table<T> {
             self.sweep_bucket();
         }
         true
+    }
+
+    fn room(&self) -> usize {
+        self.buckets.count * MOST_LOAD
     }
 
     fn sweep_bucket(&mut self) {

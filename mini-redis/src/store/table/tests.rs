@@ -135,3 +135,23 @@ fn random_reaches_every_item_about_equally() {
     assert!(draws.values().all(|count| (200..800).contains(count)));
     assert_eq!(filled(0).random(), None);
 }
+
+#[test]
+fn filling_a_table_to_its_capacity_resizes_nothing() {
+    let mut table = Table::with_capacity(10_000);
+    for number in 0..10_000 {
+        insert(&mut table, number);
+        assert!(table.old.is_none());
+    }
+}
+
+#[test]
+fn chains_stay_short_in_a_table_that_fills_while_it_shrinks() {
+    let mut table = Table::with_capacity(10_000);
+    assert!(table.resize_some(1));
+    for number in 0..2_000 {
+        insert(&mut table, number);
+        let chains = table.buckets.buckets().map(|bucket| bucket.iter().count());
+        assert!(chains.max() < Some(50));
+    }
+}
