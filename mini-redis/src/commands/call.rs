@@ -93,7 +93,7 @@ pub(super) fn call(
         }
     };
     if session.reply.is_overflowing() {
-        outcome = Err(Error::REPLY_TOO_LARGE);
+        outcome = Err(give_up_on_reply(session, command, outcome.is_ok()));
     }
     if let Err(error) = outcome {
         session.reply.rewind(start);
@@ -114,6 +114,18 @@ pub(super) fn call(
         observe::record(session, command, nanos);
     }
     wait
+}
+
+/// An error would say that nothing has changed, so a client whose write did run is closed instead.
+#[cold]
+fn give_up_on_reply(session: &mut Session<'_>, command: &Command, has_run: bool) -> Error {
+    let has_written = has_run && (command.is(Flags::WRITE) || command.name == "exec");
+    if has_written && !session.client().is_closing {
+        log::warn!("Closing client {}: a reply is too large", session.id.number);
+        session.server.stats.output_limit_disconnections += 1;
+        session.server.kill_client(session.id);
+    }
+    Error::REPLY_TOO_LARGE
 }
 
 /// The request comes here again when the pause ends, so it must leave no trace.

@@ -25,7 +25,7 @@ pub fn after_command(server: &mut Server, client: ClientId, reply: &mut Reply) {
     if let Some(pushes) = server.clients[client].held_pushes.take() {
         reply.append(&pushes);
     }
-    if reply.copied_len() >= HAND_OVER_AT {
+    if reply.len() >= HAND_OVER_AT {
         server.queue_replies(client, reply);
     }
 }

@@ -7,6 +7,8 @@ use super::number;
 
 /// The most bytes that replies may copy into one writer. Past it, [`Reply::is_overflowing`].
 pub const MOST_REPLY_BYTES: usize = 1 << 30;
+/// The same for shared strings. They take memory too, once their keys have changed.
+const MOST_SHARED_BYTES: usize = 4 << 30;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Protocol {
@@ -22,13 +24,15 @@ pub struct Reply {
     bytes: Vec<u8>,
     /// Large strings, which are not copied, and the offsets in `bytes` at which they belong.
     shared: Vec<(usize, Arc<Vec<u8>>)>,
+    shared_len: usize,
 }
 
 /// A place between two values, to go back to.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Mark {
     bytes: usize,
     shared: usize,
+    shared_len: usize,
 }
 
 pub enum Part<'a> {
@@ -81,6 +85,7 @@ impl Reply {
     pub fn bulk_shared(&mut self, bytes: &Arc<Vec<u8>>) {
         self.header(b'$', bytes.len() as i64);
         self.shared.push((self.bytes.len(), Arc::clone(bytes)));
+        self.shared_len += bytes.len();
         self.raw(b"\r\n");
     }
 
@@ -180,6 +185,7 @@ impl Reply {
         Mark {
             bytes: self.bytes.len(),
             shared: self.shared.len(),
+            shared_len: self.shared_len,
         }
     }
 
@@ -187,6 +193,7 @@ impl Reply {
     pub fn rewind(&mut self, mark: Mark) {
         self.bytes.truncate(mark.bytes);
         self.shared.truncate(mark.shared);
+        self.shared_len = mark.shared_len;
     }
 
     /// Puts a header in front of what was written after `mark`, for a length that is only known
@@ -206,6 +213,7 @@ impl Reply {
         let base = self.bytes.len();
         let shared = other.shared.iter();
         (self.shared).extend(shared.map(|(offset, bytes)| (base + offset, Arc::clone(bytes))));
+        self.shared_len += other.shared_len;
         self.raw(&other.bytes);
     }
 
@@ -213,12 +221,17 @@ impl Reply {
     /// a command whose loop a client can make endless must stop it.
     #[inline]
     pub fn is_overflowing(&self) -> bool {
-        self.bytes.len() > MOST_REPLY_BYTES
+        self.bytes.len() > MOST_REPLY_BYTES || self.shared_len > MOST_SHARED_BYTES
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.bytes.is_empty()
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.bytes.len() + self.shared_len
     }
 
     /// The length, without shared strings.
@@ -245,10 +258,7 @@ impl Reply {
 
     #[inline]
     pub fn clear(&mut self) {
-        self.rewind(Mark {
-            bytes: 0,
-            shared: 0,
-        });
+        self.rewind(Mark::default());
     }
 
     /// Gives back the memory of one huge reply.
