@@ -106,6 +106,14 @@ pub fn timeout_in_milliseconds(milliseconds: i64, now: i64) -> Outcome<Option<Du
     }
 }
 
+/// A glob pattern. Matching may take its length times that of every name, so it has a limit.
+pub fn pattern(word: &[u8]) -> Outcome<&[u8]> {
+    const LONGEST: usize = 4096;
+    (word.len() <= LONGEST)
+        .then_some(word)
+        .ok_or(Error::new("ERR pattern is longer than 4096 bytes"))
+}
+
 /// A word in upper case, to match options against: `match &*keyword(word) { b"NX" => .. }`. A word
 /// that is longer than any option comes out empty.
 #[inline]

@@ -34,7 +34,7 @@ impl<'a> ScanOptions<'a> {
         let (mut pattern, mut count, mut words) = (&b"*"[..], 10, words.iter());
         while let Some(word) = words.next() {
             match &*parse::keyword(word) {
-                b"MATCH" => pattern = parse::value(&mut words)?,
+                b"MATCH" => pattern = parse::pattern(parse::value(&mut words)?)?,
                 b"COUNT" => match parse::integer(parse::value(&mut words)?)? {
                     ..1 => return Err(Error::SYNTAX),
                     given => count = given as usize,
@@ -94,9 +94,10 @@ fn scan(ctx: &mut Context<'_>) -> Outcome {
 }
 
 fn keys(ctx: &mut Context<'_>) -> Outcome {
+    let pattern = parse::pattern(ctx.args[1])?;
     let (start, mut found) = (ctx.reply.mark(), 0);
     for entry in ctx.db.database().table().iter() {
-        if glob::matches(ctx.args[1], entry.key()) && !ctx.db.has_expired(entry) {
+        if glob::matches(pattern, entry.key()) && !ctx.db.has_expired(entry) {
             ctx.reply.bulk(entry.key());
             found += 1;
         }

@@ -226,7 +226,7 @@ fn list(session: &mut Session<'_>) -> Outcome {
                     });
                 }
                 b"PATTERN" => {
-                    let pattern = word.to_ascii_lowercase();
+                    let pattern = parse::pattern(word)?.to_ascii_lowercase();
                     commands.retain(|command| glob::matches(&pattern, command.name.as_bytes()));
                 }
                 _ => return Err(Error::SYNTAX),

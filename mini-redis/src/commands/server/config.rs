@@ -1,7 +1,7 @@
 //! CONFIG.
 
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
-use crate::commands::{Error, Outcome, Session};
+use crate::commands::{Error, Outcome, Session, parse};
 use crate::config::{self, Changes, Config, DIRECTIVES, Directive, Lacking};
 use crate::glob;
 use crate::state::description::Categories;
@@ -19,7 +19,8 @@ pub fn rows() -> Vec<Row> {
 
 fn get(session: &mut Session<'_>) -> Outcome {
     let patterns = session.args.from(2).iter();
-    let patterns: Vec<_> = patterns.map(|word| word.to_ascii_lowercase()).collect();
+    let patterns = patterns.map(|word| Ok(parse::pattern(word)?.to_ascii_lowercase()));
+    let patterns = patterns.collect::<Outcome<Vec<_>>>()?;
     let is_wanted =
         |name: &str| (patterns.iter()).any(|pattern| glob::matches(pattern, name.as_bytes()));
     let mut found = Vec::new();

@@ -1,7 +1,7 @@
 //! Subscribing and publishing.
 
 use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
-use crate::commands::{Error, Outcome, Session};
+use crate::commands::{Error, Outcome, Session, parse};
 use crate::glob;
 use crate::state::description::{Categories, Flags};
 use crate::state::pubsub::Scope::{self, Channel, Pattern, Shard};
@@ -29,7 +29,11 @@ pub fn rows() -> Vec<Row> {
 }
 
 fn subscribe(session: &mut Session<'_>, scope: Scope) -> Outcome {
-    for name in session.args.from(1) {
+    let names = session.args.from(1);
+    if scope == Pattern {
+        (names.iter()).try_for_each(|name| parse::pattern(name).map(drop))?;
+    }
+    for name in names {
         session.server.pubsub.subscribe(session.id, scope, name);
         confirm(session, scope, "subscribe", Some(name));
     }
@@ -82,7 +86,7 @@ fn publish(session: &mut Session<'_>, scope: Scope) -> Outcome {
 fn list(session: &mut Session<'_>, scope: Scope) -> Outcome {
     let pattern = match session.args.from(2) {
         [] => &b"*"[..],
-        [pattern] => pattern,
+        [pattern] => parse::pattern(pattern)?,
         _ => return Err(Error::subcommand_syntax(&session.args)),
     };
     let names = session.server.pubsub.names(scope);

@@ -1,6 +1,7 @@
 //! Strings as arrays of bits. Bit 0 is the highest bit of the first byte.
 
 mod fields;
+mod logic;
 
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ use crate::resp::Reply;
 use crate::resp::number::parse_integer;
 use crate::state::description::Categories;
 use crate::state::description::Keys::{At, Rest};
-use crate::store::{Entry, Event, Kind, string};
+use crate::store::{Event, Kind, string};
 
 const SETBIT: Event = Event::string("setbit");
 const BAD_OFFSET: Error = Error::new("ERR bit offset is not an integer or out of range");
@@ -23,7 +24,7 @@ pub fn rows() -> Vec<Row> {
         data("setbit", 4, GROWS, setbit).updates(At(1)).doc("Sets or clears one bit of a string."),
         data("bitcount", -2, READONLY, bitcount).reads(At(1)).doc("Counts the bits that are set."),
         data("bitpos", -3, READONLY, bitpos).reads(At(1)).doc("Finds the first bit that is set, or clear."),
-        data("bitop", -4, GROWS, bitop).writes(At(2)).reads(Rest(3)).doc("Combines strings bit by bit, and stores the result."),
+        data("bitop", -4, GROWS, logic::bitop).writes(At(2)).reads(Rest(3)).doc("Combines strings bit by bit, and stores the result."),
         data("bitfield", -2, GROWS, |ctx| fields::bitfield(ctx, true)).updates(At(1)).doc("Reads and changes integers of any width in a string."),
         data("bitfield_ro", -2, READONLY | FAST, |ctx| fields::bitfield(ctx, false)).reads(At(1)).doc("Reads integers of any width in a string."),
     ])
@@ -170,46 +171,5 @@ fn bitpos(ctx: &mut Context<'_>) -> Outcome {
     let past_end = (!wanted && last.is_none() && !offsets.is_empty()).then_some(offsets.end);
     let found = find_bit(bytes, offsets, wanted).or(past_end);
     ctx.reply.integer(found.map_or(-1, |offset| offset as i64));
-    Ok(())
-}
-
-/// Folds `source` into `result`, as if it went on in zeros.
-fn combine(result: &mut [u8], source: &[u8], operator: impl Fn(u8, u8) -> u8) {
-    let (overlap, rest) = result.split_at_mut(source.len());
-    (overlap.iter_mut().zip(source)).for_each(|(byte, other)| *byte = operator(*byte, *other));
-    rest.iter_mut().for_each(|byte| *byte = operator(*byte, 0));
-}
-
-fn bitop(ctx: &mut Context<'_>) -> Outcome {
-    type Fold = fn(&mut [u8], &[u8]);
-    let xor: Fold = |result, source| combine(result, source, |a, b| a ^ b);
-    let (initial, fold): (u8, Fold) = match &*parse::keyword(ctx.args[1]) {
-        b"AND" => (!0, |result, source| combine(result, source, |a, b| a & b)),
-        b"OR" => (0, |result, source| combine(result, source, |a, b| a | b)),
-        b"XOR" => (0, xor),
-        b"NOT" if ctx.args.len() == 4 => (!0, xor),
-        b"NOT" => {
-            let text = "ERR BITOP NOT must be called with a single source key.";
-            return Err(Error::new(text));
-        }
-        _ => return Err(Error::SYNTAX),
-    };
-    let (destination, mut len) = (ctx.key(2), 0);
-    for index in 3..ctx.args.len() {
-        len = len.max(bytes_of(ctx.db.read(ctx.key(index), Kind::String)?).len());
-    }
-    ctx.reply.count(len);
-    if len == 0 {
-        ctx.db.delete(destination);
-        return Ok(());
-    }
-    let mut entry = Entry::new(destination.bytes, Kind::String, &[]);
-    let result = string::edit(&mut entry, len);
-    result.fill(initial);
-    for index in 3..ctx.args.len() {
-        fold(result, bytes_of(ctx.db.peek(ctx.key(index))));
-    }
-    ctx.db.insert(destination, entry);
-    ctx.db.changed(destination, Event::string("set"));
     Ok(())
 }

@@ -89,12 +89,7 @@ impl<'a> Request<'a> {
             return Err(Error::quoting(before, &name, "' command"));
         };
         let (keys, options) = words[1..].split_at_checked(count).ok_or(Error::SYNTAX)?;
-        for key in keys {
-            let kind = ctx.db.read_any(Key::new(key)).map(Entry::kind);
-            if !matches!(kind, None | Some(Kind::SortedSet | Kind::Set)) {
-                return Err(Error::WRONG_TYPE);
-            }
-        }
+        check_keys(ctx.db, keys)?;
         let mut request = Self {
             operation,
             keys,
@@ -157,6 +152,23 @@ impl<'a> Request<'a> {
         let items: Vec<_> = self.evaluate(db).collect();
         use_it((items.iter().map(|(name, score)| (&**name, *score))).collect())
     }
+}
+
+fn check_keys(db: &mut Keyspace, keys: &[&[u8]]) -> Outcome {
+    // Each mention has its own weight and is read anew, so repeats multiply the work.
+    const MOST_MENTIONS: usize = 100;
+    let mut mentions = AHashMap::<&[u8], usize>::new();
+    for key in keys {
+        match db.read_any(Key::new(key)).map(Entry::kind) {
+            None => {}
+            Some(Kind::SortedSet | Kind::Set) => *mentions.entry(key).or_default() += 1,
+            Some(_) => return Err(Error::WRONG_TYPE),
+        }
+    }
+    if mentions.values().any(|&count| count > MOST_MENTIONS) {
+        return Err(Error::new("ERR an input key is named more than 100 times"));
+    }
+    Ok(())
 }
 
 fn sum(total: f64, score: f64) -> f64 {
