@@ -18,6 +18,7 @@ mod diagnostics;
 mod expiry;
 mod hashes;
 mod keys;
+mod limits;
 mod list_blocking;
 mod lists;
 mod memory;

@@ -78,3 +78,66 @@ fn blocked_readers_wake() {
     }
     reader.check("XREAD BLOCK 1 STREAMS t $ => nil-array");
 }
+
+#[test]
+fn an_entry_goes_to_every_reader_but_only_to_the_oldest_of_a_group() {
+    let server = Server::start(&[]);
+    let mut writer = server.client();
+    writer.check("XGROUP CREATE s g $ MKSTREAM => +OK");
+    let mut waiting = 0;
+    let [mut older, mut younger, mut plain, mut ahead] = [
+        "XREADGROUP GROUP g older BLOCK 0 STREAMS s >",
+        "XREADGROUP GROUP g younger BLOCK 0 STREAMS s >",
+        "XREAD BLOCK 0 STREAMS other s $ $",
+        "XREAD BLOCK 0 STREAMS s 1",
+    ]
+    .map(|read| {
+        let mut reader = server.client();
+        reader.send(read);
+        waiting += 1;
+        writer.wait_for_info("blocked_clients", &waiting.to_string());
+        reader
+    });
+    for (id, readers) in [
+        (1, [&mut older, &mut plain]),
+        (2, [&mut younger, &mut ahead]),
+    ] {
+        writer.check(&format!(r#"XADD s {id} a b => "{id}-0""#));
+        for reader in readers {
+            reader.check(&format!(r#"=> [["s", [["{id}-0", ["a", "b"]]]]]"#));
+        }
+    }
+    writer.check(r#"XPENDING s g => [2, "1-0", "2-0", [["older", "1"], ["younger", "1"]]]"#);
+}
+
+#[test]
+fn a_reader_that_has_gone_is_delivered_nothing() {
+    let server = Server::start(&[]);
+    let (mut reader, mut writer) = (server.client(), server.client());
+    writer.check("XGROUP CREATE s g $ MKSTREAM => +OK");
+    reader.send("XREADGROUP GROUP g c BLOCK 0 STREAMS s >");
+    writer.wait_for_info("blocked_clients", "1");
+    drop(reader);
+    writer.wait_for_info("blocked_clients", "0");
+    writer.check(
+        r#"
+        XADD s 1 a b => "1-0"
+        XPENDING s g => [0, nil, nil, nil-array]
+        "#,
+    );
+}
+
+#[test]
+fn a_read_does_not_wait_in_a_transaction_or_for_a_consumers_history() {
+    let server = Server::start(&[]);
+    server.client().check(
+        r#"
+        XGROUP CREATE s g $ MKSTREAM => +OK
+        XREADGROUP GROUP g c BLOCK 0 STREAMS s 0 => [["s", []]]
+        MULTI => +OK
+        XREAD BLOCK 0 STREAMS s $ => +QUEUED
+        XREADGROUP GROUP g c BLOCK 0 STREAMS s > => +QUEUED
+        EXEC => [nil-array, nil-array]
+        "#,
+    );
+}
