@@ -20,6 +20,8 @@ impl Event {
     pub const GROUP_DESTROYED: Self = Self::stream("xgroup-destroy");
     /// A change that Redis sends no notification for. No letter turns it on.
     pub const UNANNOUNCED: Self = Self::new(0, "");
+    /// A change that has no notification of its own.
+    pub const UNNOTIFIED: Self = Self::new(b'-', "");
     /// These two are only for notifications: they change nothing themselves.
     pub const NEW: Self = Self::new(b'n', "new");
     pub const MISS: Self = Self::new(b'm', "keymiss");

@@ -72,6 +72,7 @@ fn exec_runs_only_if_no_watched_key_has_changed() {
         ("here", "FLUSHALL ASYNC", false),
         ("here", "SWAPDB 0 1", false),
         ("absent", "RENAME here absent", false),
+        ("absent", "XGROUP CREATE absent g 0 MKSTREAM", false),
         ("there", "SWAPDB 1 0", false),
         ("here", "GET here", true),
         ("here", "SETNX here w", true),

@@ -57,6 +57,8 @@ pub fn escort(command: &Command) -> Vec<Request> {
             let sum = request(&[b"HGET", key, word(2)]).judged_as("stored sum");
             undone(vec![itself, sum])
         }
+        // Redis creates or grows the string for a write that it refuses, and tells no watcher.
+        "bitfield" if has(b"FAIL") => vec![itself, request(&[b"UNWATCH"])],
         "xadd" | "xtrim" => {
             // A rough trim removes some of what the exact one does, so that one evens them out.
             let rough = command.windows(3).find(|words| words[1] == b"~");

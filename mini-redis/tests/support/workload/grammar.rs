@@ -211,7 +211,7 @@ const STREAMS: &str = "
     2 XREVRANGE $stream $to-id $from-id <COUNT $count>
     2 XDEL $stream {$id}
     2 XTRIM $stream (MAXLEN [= | ~] $length | MINID [= | ~] $id) [LIMIT $count | ]
-    1 XSETID $stream ($id | $new-id) <ENTRIESADDED $length | MAXDELETEDID $id>
+    1 XSETID $stream ($id | $new-id) <ENTRIESADDED $total | MAXDELETEDID $id>
     2 XREAD [COUNT $count] STREAMS +stream =read-id
     1 XREAD [COUNT $count] BLOCK $block STREAMS +stream =read-id
     4 XGROUP CREATE $stream $group ($id | $ | 0) <MKSTREAM | ENTRIESREAD $length>

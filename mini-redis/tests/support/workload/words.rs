@@ -86,7 +86,7 @@ impl Words {
             "index" | "position" => self.number(-6, 6),
             "count" => self.one_of("0 1 1 2 2 3 5 20 100"),
             "draws" => self.one_of("0 1 2 3 7 30 1000 -1 -2 -7 -30"),
-            "length" => self.one_of("0 2 5 10 20 20 50 50"),
+            "length" | "total" => self.one_of("0 2 5 10 20 20 50 50"),
             "cursor" => "0".into(),
             "offset" => self.one_of("0 0 1 2 5 9 43 70"),
             "bit" => self.number(0, 1),
@@ -144,7 +144,7 @@ impl Words {
             "type" => "STRING nope",
             "db" => "15 16 -1 2147483648 x ",
             "pattern" => "[ [a [] [^] \\ [z-a]* **?* ",
-            "numeral" | "integer" | "index" | "count" | "length" | "bit-index" | "field-value" => {
+            "numeral" | "integer" | "index" | "count" | "length" | "bit-index" => {
                 let choices = [EXTREME_INTEGERS, NOT_INTEGERS, "-1 -2 32768 -32769 70000"];
                 self.random.choice(choices)?
             }
@@ -155,6 +155,11 @@ impl Words {
             "draws" => "9223372036854775807 4611686018427387904 -9223372036854775808 1.5 x",
             // Redis's LSET cuts an index to 32 bits.
             "position" => "2147483647 -2147483648 9223372036854775808 1.5 x ",
+            // Redis overflows on these two near the ends of 64 bits.
+            "total" => "4611686018427387904 -1 9223372036854775808 x",
+            "field-value" => {
+                "9223372036854775807 4611686018427387904 -4611686018427387904 -4294967296 1.5 x"
+            }
             "cursor" => "1 7 18446744073709551615 18446744073709551616 x 1.5",
             "offset" => "-1 300 33000 536870912 9223372036854775807 x",
             "bit" => "2 -1 x ",

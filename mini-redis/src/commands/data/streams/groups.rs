@@ -77,6 +77,8 @@ pub fn create(ctx: &mut Context<'_>) -> Outcome {
             let mut stream = Stream::default();
             add_to(&mut stream)?;
             ctx.db.insert(key, stream.into_entry(key.bytes));
+            // A new group is no change to those who watch the key, but a new key is.
+            ctx.db.changed(key, Event::UNNOTIFIED);
         }
         None => return Err(NO_KEY),
     }
