@@ -8,6 +8,7 @@
 //! | `pipeline` | start-up, accept, read, execute, reply, the sleep hooks and cron |
 //! | `commands` | the table, the gate, the call, and a file for each family |
 //! | `state` | what the server holds: clients, and who waits for or watches what |
+//! | `persist` | the formats of snapshots and of the append-only file |
 //! | `store` | the keyspace and its values |
 //! | `config` | directives, flags and config files |
 //! | `resp` | bytes to arguments, and values to bytes |
@@ -21,6 +22,8 @@ pub mod commands;
 pub mod config;
 #[doc(hidden)]
 pub mod glob;
+#[doc(hidden)]
+pub mod persist;
 #[doc(hidden)]
 pub mod pipeline;
 #[doc(hidden)]

@@ -73,11 +73,17 @@ pub(super) fn call(
     let start = session.reply.mark();
     let started = session.server.diagnostics.stopwatch.last_lap();
     let client = &session.server.clients[session.id];
-    session.server.keyspace.select(client.db);
+    let (db, writes) = (client.db, session.server.keyspace.writes);
+    session.server.keyspace.select(db);
     session.server.keyspace.no_touch = client.is_no_touch;
 
     let (mut outcome, wait) = match command.handler {
-        Handler::Server(handler) => (handler(session), None),
+        Handler::Server(handler) => {
+            session.server.journal.enter();
+            let outcome = handler(session);
+            session.server.journal.leave();
+            (outcome, None)
+        }
         Handler::Data(handler) => {
             let mut context = Context {
                 args: session.args,
@@ -102,6 +108,11 @@ pub(super) fn call(
         session.server.stats.command(command.id).failed += 1;
     }
     session.server.announce_changes_by(Some(session.id));
+    if session.server.journal.is_enabled {
+        // The writes of EXEC and its like are those of the commands that it ran, and logged.
+        let has_written = session.server.keyspace.writes != writes && command.is_data();
+        (session.server.journal).log_command(db, has_written.then_some(&session.args));
+    }
     if !session.server.tracking.is_empty() {
         (session.server).remember_reads(session.id, command, &session.args);
         if wait.is_none() {

@@ -7,6 +7,7 @@ use crate::state::Client;
 use crate::state::acl::Standing;
 use crate::state::description::Flags;
 use crate::state::pause::Paused;
+use crate::state::persistence::Obstacle;
 
 /// What to do with a request that is not refused.
 pub enum Admission {
@@ -28,6 +29,9 @@ pub fn admit(session: &mut Session<'_>, command: Option<&'static Command>) -> Ou
     let (server, client) = (&*session.server, &session.server.clients[session.id]);
     check_memory(command, client, server.memory.is_full)?;
     check_subscriber_mode(command, client)?;
+    if let Some(obstacle) = &server.persistence.obstacle {
+        check_persistence(command, client, obstacle)?;
+    }
     if (server.pause.what()).is_some_and(|paused| is_held_back(command, client, paused)) {
         return Ok(Admission::Postpone);
     }
@@ -35,7 +39,7 @@ pub fn admit(session: &mut Session<'_>, command: Option<&'static Command>) -> Ou
 }
 
 #[cold]
-fn unknown_command(args: Args<'_>) -> Error {
+pub(super) fn unknown_command(args: Args<'_>) -> Error {
     const MOST_QUOTED: usize = 128;
     if let Some(container) = table::find(args[0]) {
         let advice = format!("'. Try {} HELP.", container.name.to_uppercase());
@@ -58,7 +62,7 @@ fn unknown_command(args: Args<'_>) -> Error {
 }
 
 #[inline]
-fn check_arity(command: &Command, args: Args<'_>) -> Outcome {
+pub(super) fn check_arity(command: &Command, args: Args<'_>) -> Outcome {
     if command.accepts(args.len()) {
         return Ok(());
     }
@@ -84,6 +88,30 @@ fn check_memory(command: &Command, client: &Client, is_full: bool) -> Outcome {
         ));
     }
     Ok(())
+}
+
+/// A failing disk refuses PING too, so that health checks notice.
+#[cold]
+fn check_persistence(command: &Command, client: &Client, obstacle: &Obstacle) -> Outcome {
+    let mut queued = client.transaction.iter().flat_map(|found| &found.commands);
+    let writes = command.is(Flags::WRITE)
+        || (command.name == "exec" && queued.any(|&(id, _)| table::get(id).is(Flags::WRITE)));
+    let needs_disk = writes || command.name == "ping";
+    Err(match obstacle {
+        Obstacle::Loading if !command.is(Flags::LOADING) => {
+            Error::new("LOADING Redis is loading the dataset in memory")
+        }
+        Obstacle::Stopping if writes => Error::new("ERR The server is shutting down"),
+        Obstacle::SaveFailed if needs_disk => Error::new(
+            "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist \
+             to disk. Writes are refused until a save works, or stop-writes-on-bgsave-error is \
+             turned off. The server's log has the cause.",
+        ),
+        Obstacle::LogFailed(cause) if needs_disk => {
+            format!("MISCONF Errors writing to the AOF file: {cause}").into()
+        }
+        _ => return Ok(()),
+    })
 }
 
 /// In RESP2 a client could not tell a reply from a message.

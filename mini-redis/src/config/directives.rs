@@ -11,6 +11,7 @@ use super::access::{OutputLimits, Password, PerClass, UserLines, Users};
 use super::bind::{Addresses, BindAddress};
 use super::choices::{ClientCertificate, LOG_LEVELS, Permission, Policy, Supervisor};
 use super::directive::{Directive, directives};
+use super::durability::{FileName, Fsync, SavePoint, SavePoints, Shutdown, ShutdownOptions};
 use super::value::{Backend, Folder, Integer, Memory, Mode, OneOf, Path, Syntax, YesNo};
 
 const ANY: i64 = i64::MAX;
@@ -59,6 +60,34 @@ directives! {
     maxclients: usize = "maxclients", Integer(1, u32::MAX as i64), "10000";
     /// The working directory, from which relative paths start.
     dir: PathBuf = "dir", Folder, ".", protected;
+    /// Pairs of seconds and writes. A snapshot is saved when both of a pair have gone by. Empty is never.
+    save: Vec<SavePoint> = "save", SavePoints, "3600 1 300 100 60 10000", words;
+    /// The snapshot's name, in `dir`.
+    dbfilename: String = "dbfilename", FileName, "dump.rdb", protected;
+    /// Whether to compress strings of 1 KiB or more in snapshots and in DUMP.
+    rdbcompression: bool = "rdbcompression", YesNo, "yes";
+    /// Whether to refuse writes while there are save points and saving fails.
+    stop_writes_on_bgsave_error: bool = "stop-writes-on-bgsave-error", YesNo, "yes";
+    /// Whether to keep an append-only file, and load that at the start.
+    appendonly: bool = "appendonly", YesNo, "no";
+    /// When to sync the append-only file: `always` before replying, `everysec`, or `no`.
+    appendfsync: Fsync = "appendfsync", OneOf(Fsync::NAMES), "everysec";
+    /// The append-only file's folder, in `dir`.
+    appenddirname: String = "appenddirname", FileName, "appendonlydir", at_start;
+    /// What the names in that folder start with.
+    appendfilename: String = "appendfilename", FileName, "appendonly.aof", at_start;
+    /// Whether `everysec` stops syncing while a child is saving or rewriting.
+    no_appendfsync_on_rewrite: bool = "no-appendfsync-on-rewrite", YesNo, "no";
+    /// By how many percent the append-only file grows before it is rewritten. 0 is never.
+    auto_aof_rewrite_percentage: u32 = "auto-aof-rewrite-percentage", Integer(0, INT), "100";
+    /// The size up to which growth does not get it rewritten.
+    auto_aof_rewrite_min_size: usize = "auto-aof-rewrite-min-size", Memory(0, ANY), "64mb";
+    /// Whether to trim an unfinished write from its end, rather than refuse to start.
+    aof_load_truncated: bool = "aof-load-truncated", YesNo, "yes";
+    /// The options of SHUTDOWN that SIGTERM stands for: `default`, or some of `save`, `nosave`, `now` and `force`.
+    shutdown_on_sigterm: Shutdown = "shutdown-on-sigterm", ShutdownOptions, "default", words;
+    /// The same for SIGINT.
+    shutdown_on_sigint: Shutdown = "shutdown-on-sigint", ShutdownOptions, "default", words;
     /// Whether to go to the background once the server is ready.
     daemonize: bool = "daemonize", YesNo, "no", at_start;
     /// Whether to stay in the foreground and tell systemd when the server is ready: `no`, `systemd` or `auto`.

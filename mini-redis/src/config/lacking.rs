@@ -41,15 +41,10 @@ pub(super) const IGNORED: &[&str] = &[
     "cluster-replica-validity-factor", "cluster-require-full-coverage", "cluster-slave-no-failover",
     "cluster-slave-validity-factor", "cluster-slot-migration-handoff-max-lag-bytes",
     "cluster-slot-migration-write-pause-timeout", "cluster-slot-stats-enabled",
-    // Snapshots.
-    "dbfilename", "rdb-del-sync-files", "rdb-save-incremental-fsync", "rdbchecksum",
-    "rdbcompression", "sanitize-dump-payload", "stop-writes-on-bgsave-error", "shutdown-on-sigint",
-    "shutdown-on-sigterm",
-    // The append-only file.
-    "aof-load-corrupt-tail-max-size", "aof-load-truncated", "aof-rewrite-incremental-fsync",
-    "aof-timestamp-enabled", "aof-use-rdb-preamble", "appenddirname", "appendfilename",
-    "appendfsync", "auto-aof-rewrite-min-size", "auto-aof-rewrite-percentage",
-    "no-appendfsync-on-rewrite",
+    // Snapshots and the append-only file.
+    "rdb-del-sync-files", "rdb-save-incremental-fsync", "rdbchecksum", "sanitize-dump-payload",
+    "aof-load-corrupt-tail-max-size", "aof-rewrite-incremental-fsync", "aof-timestamp-enabled",
+    "aof-use-rdb-preamble",
     // Scripts.
     "busy-reply-threshold", "lua-time-limit", "lua-replicate-commands",
     // Replication.
@@ -70,7 +65,6 @@ pub(super) const IGNORED: &[&str] = &[
 /// does (an empty one is accepted too), and what to tell an operator who gives another.
 #[rustfmt::skip]
 pub(super) const REFUSED: &[(&str, &str, &str)] = &[
-    ("appendonly", "no", "the append-only file is not supported"),
     ("cluster-enabled", "no", "Redis Cluster is not supported"),
     ("loadmodule", "", "modules are not supported"),
     ("maxmemory-clients", "0", "evicting clients is not supported; client-output-buffer-limit and client-query-buffer-limit bound each one"),
@@ -78,7 +72,6 @@ pub(super) const REFUSED: &[(&str, &str, &str)] = &[
     ("min-slaves-to-write", "0", "replication is not supported"),
     ("rename-command", "", "renaming is not supported; deny the command with an ACL rule, as in `user default on nopass ~* &* +@all -flushall`"),
     ("replicaof", "", "replication is not supported"),
-    ("save", "", "snapshots are not supported"),
     ("slaveof", "", "replication is not supported"),
     ("socket-mark-id", "0", "marking sockets is not supported"),
     ("syslog-enabled", "no", "syslog is not supported; use logfile or standard output"),

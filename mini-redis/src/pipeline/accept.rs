@@ -38,8 +38,9 @@ pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<
         ..Client::default()
     });
     let connection = server.connections.add(el, stream, client);
-    server.clients[client].connection =
-        Some(connection.inspect_err(|_| server.remove_client(client))?);
+    let connection = connection.inspect_err(|_| server.remove_client(client))?;
+    server.connections.set_barrier(connection, true);
+    server.clients[client].connection = Some(connection);
     server.log_out(client);
     server.stats.connections_received += 1;
     Ok(())

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use ae::Next;
 
-use super::Loop;
+use super::{Loop, durability};
 use crate::commands;
 use crate::state::{Client, Server};
 
@@ -19,6 +19,7 @@ pub fn start(el: &mut Loop) {
         tick = (tick + 1) % hz;
         expire_keys(el, server, EXPIRY_BUDGET);
         resize_tables(server);
+        durability::tend(el, server);
         check_clients(server, tick);
         server.trim_tracking_table(TRACKED_KEYS_BUDGET);
         server.sample_rates();

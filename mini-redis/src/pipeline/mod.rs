@@ -1,11 +1,12 @@
 //! The life of a request, a file for each stage, in the order to read them:
 //!
-//! 1. `startup` builds the loop, and installs everything below. `logging`, `daemon` and `tls` help it.
+//! 1. `startup` builds the loop, and installs everything below. `logging`, `daemon` and `tls` help it,
+//!    and `load` brings in the data.
 //! 2. `listen` opens the sockets, and `accept` turns a connection into a client.
 //! 3. `read` is handed the bytes that a client sent.
 //! 4. `execute` parses them and runs the commands, while `look_ahead` fetches their keys.
 //! 5. `reply` queues the answers.
-//! 6. `sleep` has the hooks. Before the loop sleeps, the answers are written.
+//! 6. `sleep` has the hooks. Before the loop sleeps, `durability` writes the log and then the answers.
 //! 7. `cron` does the housekeeping.
 //!
 //! `services` is what a running command can ask for, such as to `reconfigure` the server.
@@ -14,8 +15,10 @@
 mod accept;
 mod cron;
 mod daemon;
+mod durability;
 mod execute;
 mod listen;
+mod load;
 mod logging;
 mod look_ahead;
 mod read;

@@ -18,6 +18,9 @@ const STEPS: &[(&[&str], Step)] = &[
     (&["dir"], |_, server| Ok(std::env::set_current_dir(&server.config.dir)?)),
     (&["tls-port", "tls-cert-file", "tls-key-file", "tls-ca-cert-file", "tls-ca-cert-dir", "tls-auth-clients"], tls::load),
     (&["port", "tls-port", "bind"], listen::open),
+    // The writes so far were promised the old policy. A failure is logged, and refuses writes.
+    (&["appendfsync"], |_, server| Ok(_ = server.sync_log())),
+    (&["appendonly"], |_, server| server.switch_log()),
 ];
 
 pub fn switch(

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use ae::Next;
 
-use super::{Loop, cron, look_ahead, resume};
+use super::{Loop, cron, durability, look_ahead, resume};
 use crate::state::{ClientId, Request, Server};
 
 /// The work that is done once for all the clients of an iteration.
@@ -22,8 +22,8 @@ pub fn before(el: &mut Loop, server: &mut Server) {
     }
     server.work_off_memory();
     server.broadcast_invalidations();
-    // Writes the replies, and removes the clients that have closed.
-    ae::net::flush(el, server);
+    // Writes the log and then the replies, and removes the clients that have closed.
+    durability::flush(el, server);
     carry_out_requests(el, server);
     free_garbage(el, server);
     el.set_dont_wait(server.memory.is_behind() || server.is_expiry_behind);
@@ -39,7 +39,7 @@ pub fn after(el: &mut Loop, server: &mut Server) {
     look_ahead::across_clients(el, server);
 }
 
-fn carry_out_requests(el: &mut Loop, server: &mut Server) {
+pub fn carry_out_requests(el: &mut Loop, server: &mut Server) {
     while let Some(request) = server.requests.pop() {
         match request {
             Request::StartTimeout {
@@ -48,6 +48,7 @@ fn carry_out_requests(el: &mut Loop, server: &mut Server) {
                 after,
             } => start_timeout(el, server, client, ticket, after),
             Request::TimePause => resume::time_pause(el, server),
+            Request::ShutDown(how) => _ = server.try_to_stop(how),
             Request::Stop => el.stop(),
             Request::CancelTimer(timer) => _ = el.delete_time_event(timer),
         }

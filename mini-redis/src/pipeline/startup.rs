@@ -5,10 +5,10 @@ use anyhow::{Context, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::daemon::Daemon;
-use super::{Loop, cron, listen, logging, sleep, tls};
+use super::{Loop, cron, listen, load, logging, sleep, tls};
 use crate::commands::table;
 use crate::config::Config;
-use crate::state::Server;
+use crate::state::{Request, Server};
 
 /// Descriptors for everything but clients: listeners, files and the loop itself.
 const RESERVED_FDS: usize = 32;
@@ -63,6 +63,11 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
     cron::start(&mut el);
 
     server.memory.at_start = crate::allocator::used();
+    load::data(&mut el, &mut server)?;
+    if server.persistence.is_stopping {
+        shut_down(&mut el, server);
+        return Ok(());
+    }
     daemon.ready(&server.config)?;
     log::info!(
         "Ready to accept connections on {} (mini-redis {}, {} backend)",
@@ -108,22 +113,30 @@ fn fit_clients(wanted: usize, backend_limit: usize) -> anyhow::Result<usize> {
     Ok(fitting)
 }
 
-/// SIGPIPE needs nothing: every Rust program starts with it ignored.
+/// SIGPIPE needs nothing: every Rust program starts with it ignored. SIGXFSZ is watched so that a
+/// write past the limit on file sizes fails, as on a full disk, and does not end the process.
 fn watch_signals(el: &mut Loop) -> std::io::Result<Signals> {
-    Signals::watch(
-        el,
-        &[Signal::INT, Signal::TERM, Signal::HUP],
-        |el, _, signal| {
-            if signal != Signal::HUP {
-                log::warn!("Received {signal}, shutting down");
-                el.stop();
-            }
-        },
-    )
+    let watched = [
+        Signal::INT,
+        Signal::TERM,
+        Signal::HUP,
+        Signal::from_number(libc::SIGXFSZ),
+    ];
+    Signals::watch(el, &watched, |_, server, signal| {
+        let how = match signal {
+            Signal::INT => server.config.shutdown_on_sigint,
+            Signal::TERM => server.config.shutdown_on_sigterm,
+            _ => return,
+        };
+        log::warn!("Received {signal}, shutting down");
+        // Not on the spot: a command may be half done, and turning the loop.
+        server.requests.push(Request::ShutDown(how));
+    })
 }
 
 fn shut_down(el: &mut Loop, mut server: Server) {
     sleep::before(el, &mut server);
+    server.cancel_job();
     // The system frees millions of keys faster than their destructors would.
     std::mem::forget(server);
     log::info!("Stopped");

@@ -19,6 +19,9 @@ impl Server {
         if self.keyspace.changes.is_empty() {
             return;
         }
+        if self.journal.is_enabled {
+            self.journal.log_removals(&self.keyspace.changes);
+        }
         let has_audience = !self.watches.is_empty()
             || !self.blocking.is_empty()
             || !self.tracking.is_empty()

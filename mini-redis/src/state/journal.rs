@@ -1,14 +1,37 @@
-//! What a command did, where replaying the command itself would do something else.
+//! Turning what commands did into commands that do the same anywhere, at any later time.
+//!
+//! A command that changes the keyspace and records nothing here is logged as it was sent. One that
+//! records anything is logged as just that: SPOP as SREM, a relative TTL as an absolute one. All
+//! that one client's command did makes one *unit*, wrapped in MULTI and EXEC if it has several
+//! parts. Units collect in the *feed*, as RESP, until the loop is about to sleep.
 
-use crate::resp::OwnedArgs;
+use smallvec::SmallVec;
 
-/// A command that changes the keyspace and records nothing here is logged as it was sent. One that
-/// records anything is logged as just that: SPOP as SREM, a relative TTL as an absolute one.
+use crate::allocator::Exemption;
+use crate::store::{Change, Changes};
+
+const MULTI: &[u8] = b"*1\r\n$5\r\nMULTI\r\n";
+const EXEC: &[u8] = b"*1\r\n$4\r\nEXEC\r\n";
+/// The room that a buffer keeps after a burst.
+const KEPT: usize = 1 << 20;
+
 #[derive(Default)]
 pub struct Journal {
     /// Whether anybody keeps a log.
     pub is_enabled: bool,
-    effects: Vec<OwnedArgs>,
+    /// What the running command has recorded. It waits, because keys that it found expired go first.
+    recorded: Vec<u8>,
+    recorded_count: usize,
+    feed: Vec<u8>,
+    /// Evicting keys adds to the feed, so it must not count against `maxmemory`.
+    exemption: Option<(usize, Exemption)>,
+    /// The database that the feed's reader has selected.
+    db: Option<usize>,
+    /// How many commands are running that may run others.
+    depth: usize,
+    /// Where the unfinished unit's first command is in the feed, and how many it has.
+    unit_start: usize,
+    unit_count: usize,
 }
 
 impl Journal {
@@ -16,7 +39,164 @@ impl Journal {
     #[inline]
     pub fn record(&mut self, words: impl IntoIterator<Item: AsRef<[u8]>>) {
         if self.is_enabled {
-            self.effects.push(words.into_iter().collect());
+            let words: SmallVec<[_; 8]> = words.into_iter().collect();
+            encode(&words, &mut self.recorded);
+            self.recorded_count += 1;
         }
+    }
+
+    /// Logs a command that has ended in `db`: as what it recorded, or else as `sent`, if that is given.
+    pub fn log_command(&mut self, db: usize, sent: Option<&[&[u8]]>) {
+        if self.recorded_count > 0 {
+            self.add_to_unit(db, self.recorded_count);
+            self.feed.append(&mut self.recorded);
+            self.recorded.shrink_to(KEPT);
+            self.recorded_count = 0;
+        } else if let Some(words) = sent {
+            self.add_to_unit(db, 1);
+            encode(words, &mut self.feed);
+        }
+        self.update_exemption();
+        self.finish_unit();
+    }
+
+    /// Logs the keys that have expired or were evicted, which no reader should decide for itself.
+    pub(super) fn log_removals(&mut self, changes: &Changes) {
+        for change in changes.iter() {
+            if let Change::Key { db, key, event } = change
+                && event.is_spontaneous()
+            {
+                self.add_to_unit(db, 1);
+                encode(&[b"DEL", key], &mut self.feed);
+                self.update_exemption();
+                self.finish_unit();
+            }
+        }
+    }
+
+    /// Until the matching [`Self::leave`], all that is logged belongs to one unit.
+    #[inline]
+    pub fn enter(&mut self) {
+        self.depth += 1;
+    }
+
+    #[inline]
+    pub fn leave(&mut self) {
+        self.depth -= 1;
+        self.finish_unit();
+    }
+
+    /// Whether the running command was run by another. A snapshot now might hold half a unit.
+    pub fn is_nested(&self) -> bool {
+        self.depth > 1
+    }
+
+    /// Whether there may be whole units to take.
+    #[inline]
+    pub fn has_units(&self) -> bool {
+        !self.feed.is_empty()
+    }
+
+    /// Hands over the whole units, and forgets them.
+    pub fn take_units<R>(&mut self, take: impl FnOnce(&[u8]) -> R) -> R {
+        let whole = if self.unit_count > 0 {
+            self.unit_start
+        } else {
+            self.feed.len()
+        };
+        let result = take(&self.feed[..whole]);
+        self.feed.drain(..whole);
+        self.feed.shrink_to(KEPT);
+        self.update_exemption();
+        self.unit_start = 0;
+        result
+    }
+
+    /// Makes the next unit select its database, for a reader that starts there.
+    pub fn forget_database(&mut self) {
+        self.db = None;
+    }
+
+    fn add_to_unit(&mut self, db: usize, count: usize) {
+        if self.db.replace(db) != Some(db) {
+            let mut digits = itoa::Buffer::new();
+            encode(&["SELECT", digits.format(db)], &mut self.feed);
+        }
+        if self.unit_count == 0 {
+            self.unit_start = self.feed.len();
+        }
+        self.unit_count += count;
+    }
+
+    #[inline]
+    fn finish_unit(&mut self) {
+        if self.depth > 0 {
+            return;
+        }
+        if self.unit_count > 1 {
+            self.feed
+                .splice(self.unit_start..self.unit_start, MULTI.iter().copied());
+            self.feed.extend_from_slice(EXEC);
+        }
+        self.unit_count = 0;
+    }
+
+    fn update_exemption(&mut self) {
+        let bytes = self.feed.capacity();
+        if self
+            .exemption
+            .as_ref()
+            .is_none_or(|(exempt, _)| *exempt != bytes)
+        {
+            self.exemption = Some((bytes, Exemption::new(bytes)));
+        }
+    }
+}
+
+fn encode(words: &[impl AsRef<[u8]>], bytes: &mut Vec<u8>) {
+    encode_header(b'*', words.len(), bytes);
+    for word in words {
+        encode_header(b'$', word.as_ref().len(), bytes);
+        bytes.extend_from_slice(word.as_ref());
+        bytes.extend_from_slice(b"\r\n");
+    }
+}
+
+#[inline]
+fn encode_header(marker: u8, number: usize, bytes: &mut Vec<u8>) {
+    bytes.push(marker);
+    bytes.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    bytes.extend_from_slice(b"\r\n");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Without the headers.
+    fn take(journal: &mut Journal) -> String {
+        let text = journal.take_units(|units| String::from_utf8(units.to_vec()).unwrap());
+        let words: Vec<_> = text
+            .lines()
+            .filter(|line| !line.starts_with(['*', '$']))
+            .collect();
+        words.join(" ")
+    }
+
+    #[test]
+    fn an_unfinished_unit_stays_behind() {
+        let mut journal = Journal {
+            is_enabled: true,
+            ..Journal::default()
+        };
+        journal.log_command(0, Some(&[b"INCR", b"a"]));
+        journal.enter();
+        journal.log_command(0, Some(&[b"INCR", b"b"]));
+        assert_eq!(take(&mut journal), "SELECT 0 INCR a");
+        journal.record(["SREM", "s", "x"]);
+        journal.log_command(3, Some(&[b"SPOP", b"s"]));
+        assert_eq!(take(&mut journal), "");
+        journal.leave();
+        assert_eq!(take(&mut journal), "MULTI INCR b SELECT 3 SREM s x EXEC");
     }
 }

@@ -10,6 +10,7 @@ mod journal;
 mod memory;
 mod output;
 pub mod pause;
+pub mod persistence;
 pub mod pubsub;
 mod server;
 mod stats;

@@ -11,11 +11,12 @@ use super::blocking::Blocking;
 use super::diagnostics::Diagnostics;
 use super::memory::Memory;
 use super::pause::Pause;
+use super::persistence::Persistence;
 use super::pubsub::PubSub;
 use super::tracking::Tracking;
 use super::watch::Watches;
 use super::{ClientId, Clients, Journal, Stats};
-use crate::config::{Config, Permission};
+use crate::config::{Config, Permission, Shutdown};
 use crate::resp::Reply;
 use crate::store::Keyspace;
 
@@ -23,6 +24,7 @@ pub struct Server {
     pub config: Config,
     pub keyspace: Keyspace,
     pub journal: Journal,
+    pub persistence: Persistence,
     pub clients: Clients,
     pub connections: Connections<ClientId>,
     pub listeners: Vec<(Endpoint, Listening)>,
@@ -69,6 +71,8 @@ pub enum Request {
     CancelTimer(TimerId),
     /// Set the timer that ends the pause.
     TimePause,
+    /// Make the data safe, and then stop.
+    ShutDown(Shutdown),
     Stop,
 }
 
@@ -77,6 +81,7 @@ impl Server {
         let mut server = Self {
             keyspace: Keyspace::new(config.databases),
             journal: Journal::default(),
+            persistence: Persistence::default(),
             clients: Clients::default(),
             connections: Connections::new(),
             listeners: Vec::new(),
@@ -101,6 +106,7 @@ impl Server {
         };
         server.apply_config();
         server.update_clock();
+        server.persistence.saved_at = server.now();
         Ok(server)
     }
 
@@ -113,13 +119,13 @@ impl Server {
         let events = self.config.notify_keyspace_events;
         self.keyspace.records_new_and_missed = events.has(b'n') || events.has(b'm');
         self.update_diagnostics();
+        self.update_obstacle();
         self.apply_requirepass();
         self.update_output_limits();
     }
 
     pub fn update_clock(&mut self) {
-        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        self.keyspace.now = since_epoch.as_millis() as i64;
+        self.keyspace.now = unix_milliseconds();
     }
 
     /// Call it before a run of commands. It also keeps the clock fresh through a long iteration.
@@ -183,6 +189,11 @@ impl Server {
             + self.watches.footprint(id)
             + self.pubsub.footprint(id)
     }
+}
+
+pub(super) fn unix_milliseconds() -> i64 {
+    let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    since_epoch.as_millis() as i64
 }
 
 /// Forty hexadecimal digits.

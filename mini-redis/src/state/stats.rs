@@ -25,6 +25,8 @@ pub struct Stats {
     pub commands_processed: u64,
     /// Time in commands, counting those that others ran only once.
     pub command_nanos: u64,
+    pub forks: u64,
+    pub latest_fork: Duration,
     pub error_replies: u64,
     pub errors: BTreeMap<String, u64>,
     /// A copy of the loop's own, as of its last wake-up. `None` makes the loop start afresh.

@@ -10,12 +10,14 @@ const STEPS_PER_CLOCK_READ: usize = 64;
 impl Keyspace {
     #[inline]
     pub fn has_expired(&self, entry: &Entry) -> bool {
-        entry.expires_at().is_some_and(|at| at < self.now)
+        entry
+            .expires_at()
+            .is_some_and(|at| at < self.now && !self.is_replaying)
     }
 
     /// Whether a command that sets this deadline should delete the key instead.
     pub fn is_past(&self, deadline: i64) -> bool {
-        deadline <= self.now
+        deadline <= self.now && !self.is_replaying
     }
 
     /// Returns whether the key has expired. It is then gone, unless the keyspace is frozen.

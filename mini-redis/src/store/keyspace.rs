@@ -42,6 +42,8 @@ pub struct Keyspace {
     /// The server removes nothing of its own accord: no key is evicted, and an expired one is only
     /// hidden, until a command writes to it. It is for a pause, and for a replica.
     pub is_frozen: bool,
+    /// The commands come from a log. No deadline counts as past: the log says when a key went.
+    pub is_replaying: bool,
     /// Left for a background thread.
     pub garbage: Vec<Garbage>,
     pub stats: KeyspaceStats,
@@ -62,6 +64,7 @@ impl Keyspace {
             usage: Usage::default(),
             no_touch: false,
             is_frozen: false,
+            is_replaying: false,
             garbage: Vec::new(),
             stats: KeyspaceStats::default(),
             sweep: (0, 0),

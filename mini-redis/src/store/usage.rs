@@ -19,6 +19,13 @@ pub enum Usage {
     },
 }
 
+/// A key's use, as a snapshot or RESTORE gives it.
+#[derive(Clone, Copy)]
+pub enum Use {
+    IdleSeconds(u64),
+    Frequency(u8),
+}
+
 impl Usage {
     /// Notes the arrival of an entry, which has a record already if it was renamed or moved.
     #[inline]
@@ -37,6 +44,18 @@ impl Usage {
                 log_factor,
                 decay_minutes,
             } => count_use(entry, now, log_factor, decay_minutes),
+        }
+    }
+
+    /// Does nothing if `used` is not what is recorded.
+    #[inline]
+    pub(super) fn restore(self, entry: &mut Entry, used: Option<Use>, now: i64) {
+        match (self, used) {
+            (Self::Recency, Some(Use::IdleSeconds(idle))) => {
+                entry.set_access(second(now).wrapping_sub(idle.min((1 << 24) - 1) as u32));
+            }
+            (Self::Frequency { .. }, Some(Use::Frequency(count))) => set_count(entry, count, now),
+            _ => {}
         }
     }
 

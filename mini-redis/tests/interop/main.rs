@@ -14,5 +14,6 @@ mod command_table;
 mod configuration;
 mod differential;
 mod eviction;
+mod persistence;
 mod programs;
 mod tools;

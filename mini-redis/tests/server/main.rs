@@ -23,6 +23,7 @@ mod list_blocking;
 mod lists;
 mod memory;
 mod pause;
+mod persistence;
 mod pubsub;
 mod sets;
 mod sorted_sets;

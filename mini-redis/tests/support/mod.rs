@@ -2,6 +2,7 @@
 
 mod client;
 mod dataset;
+mod disk;
 mod process;
 mod value;
 pub mod workload;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, encode};
 pub use dataset::Dataset;
+pub use disk::Disk;
 pub use process::{MINI_REDIS, Server, failure_to_start, free_port};
 pub use value::Value;
 

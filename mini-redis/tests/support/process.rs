@@ -56,33 +56,7 @@ impl Server {
     /// whatever must come before the flags, such as a config file.
     pub fn launch(command: &[&str], flags: &[&str]) -> Self {
         loop {
-            let (port, log, folder) = (
-                free_port(),
-                NamedTempFile::new().unwrap(),
-                TempDir::new().unwrap(),
-            );
-            let process = Command::new(command[0])
-                .args(&command[1..])
-                .args([
-                    "--port",
-                    &port.to_string(),
-                    "--bind",
-                    "127.0.0.1",
-                    "--save",
-                    "",
-                ])
-                .args(flags)
-                .current_dir(&folder)
-                .stdout(log.as_file().try_clone().unwrap())
-                .stderr(log.as_file().try_clone().unwrap())
-                .spawn()
-                .unwrap_or_else(|error| panic!("cannot run {}: {error}", command[0]));
-            let mut server = Self {
-                port,
-                process,
-                log,
-                folder,
-            };
+            let mut server = Self::spawn(command, flags);
             let is_ready = |server: &Self| server.log().contains("Ready to accept connections");
             wait_until("the server is ready", || {
                 server.has_exited() || is_ready(&server)
@@ -92,6 +66,37 @@ impl Server {
             }
             // Another test may have taken the port meanwhile.
             assert!(server.log().contains("in use"), "{}", server.log());
+        }
+    }
+
+    /// Like [`Self::launch`], and does not wait until it is ready.
+    pub fn spawn(command: &[&str], flags: &[&str]) -> Self {
+        let (port, log, folder) = (
+            free_port(),
+            NamedTempFile::new().unwrap(),
+            TempDir::new().unwrap(),
+        );
+        let process = Command::new(command[0])
+            .args(&command[1..])
+            .args([
+                "--port",
+                &port.to_string(),
+                "--bind",
+                "127.0.0.1",
+                "--save",
+                "",
+            ])
+            .args(flags)
+            .current_dir(&folder)
+            .stdout(log.as_file().try_clone().unwrap())
+            .stderr(log.as_file().try_clone().unwrap())
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot run {}: {error}", command[0]));
+        Self {
+            port,
+            process,
+            log,
+            folder,
         }
     }
 

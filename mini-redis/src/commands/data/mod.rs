@@ -4,6 +4,7 @@ mod bits;
 mod databases;
 mod decimal;
 mod draw;
+mod dump;
 mod expire;
 mod hashes;
 mod keys;
@@ -22,6 +23,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
     let families = [
         bits::rows,
         databases::rows,
+        dump::rows,
         expire::rows,
         hashes::rows,
         keys::rows,

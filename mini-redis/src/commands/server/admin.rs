@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::commands::row::{ADMIN, ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::{Error, Outcome, Session, parse};
-use crate::state::Request;
+use crate::config::Shutdown;
 use crate::state::description::{Categories, Flags};
 
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
@@ -15,7 +15,7 @@ pub fn rows() -> Vec<Row> {
     family("server", Categories::empty(), [
         server("time", 1, ANY_TIME | FAST, time).doc("Tells the time of day."),
         server("debug", -2, flags, debug).doc("With SLEEP and some seconds, holds up the whole server."),
-        server("shutdown", -1, flags | Flags::NO_MULTI | Flags::ALLOW_BUSY, shutdown).doc("Stops the server."),
+        server("shutdown", -1, flags | Flags::NO_MULTI | Flags::ALLOW_BUSY, shutdown).doc("Makes the data safe, and stops the server."),
     ])
 }
 
@@ -57,20 +57,18 @@ fn debug(session: &mut Session<'_>) -> Outcome {
 
 /// Success has no reply: the connection closes.
 fn shutdown(session: &mut Session<'_>) -> Outcome {
-    for word in session.args.from(1) {
-        match &*parse::keyword(word) {
-            b"NOSAVE" | b"NOW" | b"FORCE" => {}
-            b"ABORT" if session.args.len() == 2 => {
-                return Err(Error::new("ERR No shutdown in progress."));
-            }
-            _ => return Err(Error::SYNTAX),
-        }
+    let words = session.args.from(1);
+    if matches!(words, [word] if word.eq_ignore_ascii_case(b"abort")) {
+        return Err(Error::new("ERR No shutdown in progress."));
     }
+    let how = Shutdown::of_words(words.iter().copied()).ok_or(Error::SYNTAX)?;
     log::warn!(
         "Shutting down at the request of {}",
         session.server.identify(session.id)
     );
-    session.server.requests.push(Request::Stop);
+    if !session.server.try_to_stop(how) {
+        return Err(Error::new("ERR Errors trying to SHUTDOWN. Check logs."));
+    }
     session.server.close_client(session.id);
     Ok(())
 }

@@ -10,6 +10,7 @@ mod info;
 mod latency;
 mod memory;
 mod pubsub;
+mod saving;
 mod slowlog;
 pub mod transaction;
 
@@ -30,6 +31,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         latency::rows,
         memory::rows,
         pubsub::rows,
+        saving::rows,
         slowlog::rows,
         transaction::rows,
     ];

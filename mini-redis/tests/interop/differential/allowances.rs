@@ -10,7 +10,7 @@ use bigdecimal::BigDecimal;
 use crate::support::Value;
 
 /// Data commands that tell only of internals, which the tests of `maxmemory` check.
-pub const NOT_GENERATED: &[&str] = &["memory|usage", "object|freq"];
+pub const NOT_GENERATED: &[&str] = &["dump", "restore", "memory|usage", "object|freq"];
 
 /// Fields of XINFO that are newer than Redis 7.2.
 const NEWER_FIELDS: &str = "idmp-duration idmp-maxsize pids-tracked iids-tracked iids-added \

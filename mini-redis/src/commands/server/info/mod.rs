@@ -6,6 +6,7 @@ mod commands;
 mod event_loop;
 mod keyspace;
 mod memory;
+mod persistence;
 mod process;
 mod stats;
 
@@ -29,6 +30,7 @@ const SECTIONS: &[Section] = &[
     ("Server", process::server),
     ("Clients", clients::clients),
     ("Memory", memory::memory),
+    ("Persistence", persistence::persistence),
     ("Stats", stats::stats),
     ("Replication", process::replication),
     ("CPU", process::cpu),

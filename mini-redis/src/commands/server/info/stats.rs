@@ -25,6 +25,8 @@ pub fn stats(server: &Server, report: &mut Report) {
         "pubsubshard_channels",
         server.pubsub.names(Scope::Shard).len(),
     );
+    report.field("latest_fork_usec", stats.latest_fork.as_micros());
+    report.field("total_forks", stats.forks);
     let tracking = &server.tracking;
     report.field("tracking_total_keys", tracking.readers.key_count());
     report.field("tracking_total_items", tracking.readers.item_count());

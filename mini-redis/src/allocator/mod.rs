@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+mod forked;
+
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
@@ -9,6 +11,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use libmimalloc_sys::{mi_collect, mi_good_size, mi_usable_size};
 use mimalloc::MiMalloc;
+
+pub use forked::use_system_allocator;
+use forked::{Forked, is_child};
 
 /// Alone on its cache line. A block may be freed by another thread than took it, so each counter
 /// wraps, and only their sum means anything.
@@ -106,12 +111,16 @@ unsafe fn size_of_block(block: *mut u8) -> usize {
 
 pub struct Counting;
 
-// SAFETY: every call goes to mimalloc unchanged, and counting neither allocates nor panics.
+// SAFETY: every call goes unchanged to mimalloc, or in a forked child to `Forked`, and counting
+// neither allocates nor panics.
 unsafe impl GlobalAlloc for Counting {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are mimalloc's requirements, and the block is new or null.
         unsafe {
+            if is_child() {
+                return Forked.alloc(layout);
+            }
             let block = MiMalloc.alloc(layout);
             count(size_of_block(block));
             block
@@ -122,6 +131,9 @@ unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as for `alloc`.
         unsafe {
+            if is_child() {
+                return Forked.alloc_zeroed(layout);
+            }
             let block = MiMalloc.alloc_zeroed(layout);
             count(size_of_block(block));
             block
@@ -132,6 +144,9 @@ unsafe impl GlobalAlloc for Counting {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller promises a live block from this allocator.
         unsafe {
+            if is_child() {
+                return Forked.dealloc(block, layout);
+            }
             count(size_of_block(block).wrapping_neg());
             MiMalloc.dealloc(block, layout);
         }
@@ -141,6 +156,9 @@ unsafe impl GlobalAlloc for Counting {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
         // SAFETY: the caller promises a live block from this allocator. It is measured first.
         unsafe {
+            if is_child() {
+                return Forked.realloc(block, layout, new_size);
+            }
             let old_size = size_of_block(block);
             let moved = MiMalloc.realloc(block, layout, new_size);
             if !moved.is_null() {

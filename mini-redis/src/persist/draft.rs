@@ -1,0 +1,93 @@
+//! Replacing a file so that a crash leaves either the old one or the whole new one.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+/// One sync of gigabytes would hold up the log's syncs on the same disk.
+const SYNC_EVERY: usize = 16 << 20;
+
+/// A file under a temporary name. It is removed unless it is [renamed](Self::rename).
+pub struct Draft {
+    file: File,
+    path: PathBuf,
+    is_kept: bool,
+}
+
+impl Draft {
+    pub fn create(path: PathBuf) -> io::Result<Self> {
+        let (file, is_kept) = (create_anew(&path)?, false);
+        Ok(Self {
+            file,
+            path,
+            is_kept,
+        })
+    }
+
+    pub(super) fn left_on_failure(mut self) -> Self {
+        self.is_kept = true;
+        self
+    }
+
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Has `write` write the contents, and syncs them.
+    pub fn fill(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        let (file, unsynced) = (&self.file, 0);
+        write(&mut Paced { file, unsynced })?;
+        file.sync_all()
+    }
+
+    /// Gives it its real name, in the same folder, and syncs that. Returns the file that it
+    /// replaces, whose closing frees the space and may be slow.
+    pub fn rename(mut self, to: &Path) -> io::Result<Option<File>> {
+        let replaced = File::open(to).ok();
+        fs::rename(&self.path, to)?;
+        self.is_kept = true;
+        sync_folder_of(to)?;
+        Ok(replaced)
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        if !self.is_kept {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+/// An empty file to append to. It is a new one, since a dying process may have the old one open.
+pub(super) fn create_anew(path: &Path) -> io::Result<File> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ => File::options().append(true).create_new(true).open(path),
+    }
+}
+
+pub(super) fn sync_folder_of(path: &Path) -> io::Result<()> {
+    File::open(path.parent().unwrap_or(path))?.sync_all()
+}
+
+struct Paced<'a> {
+    file: &'a File,
+    unsynced: usize,
+}
+
+impl Write for Paced<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unsynced >= SYNC_EVERY {
+            self.file.sync_data()?;
+            self.unsynced = 0;
+        }
+        let written = self.file.write(&bytes[..bytes.len().min(SYNC_EVERY)])?;
+        self.unsynced += written;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

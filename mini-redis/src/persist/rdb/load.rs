@@ -1,0 +1,198 @@
+//! Reading a whole snapshot into a keyspace of its own.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io::BufRead;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::input::Input;
+use super::read_value::{Values, module_type_name};
+use super::{NEWEST_REDIS_VERSION, Unsupported, VALKEY_VERSION, opcode};
+use crate::config::Config;
+use crate::store::{Entry, Key, Keyspace, Use};
+
+/// How many keys are read while the first one's bucket is on its way from memory.
+const LOOK_AHEAD: usize = 16;
+/// A type, and two lengths.
+const SHORTEST_KEY: u64 = 3;
+/// Earlier versions end without a checksum.
+const FIRST_WITH_CHECKSUM: u16 = 5;
+
+pub struct Loaded {
+    pub keyspace: Keyspace,
+    /// The header's names and values.
+    pub auxiliary: BTreeMap<Vec<u8>, Vec<u8>>,
+    pub keys: u64,
+    /// Those that were left out, because their time is up.
+    pub expired_keys: u64,
+    /// How many bytes it took.
+    pub len: u64,
+}
+
+/// Whether a file that starts with these bytes is a snapshot.
+pub fn is_start(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"REDIS") || bytes.starts_with(b"VALKEY")
+}
+
+/// Fills `empty`, whose clock says which keys have expired, and takes nothing from `source` past
+/// the snapshot's end. Tables are sized in advance for no more keys than `size` bytes could hold.
+pub fn load(source: impl BufRead, size: u64, empty: Keyspace, config: &Config) -> Result<Loaded> {
+    let mut loader = Loader {
+        values: Values::new(Input::new(source, u64::MAX), config),
+        loaded: Loaded {
+            keyspace: empty,
+            auxiliary: BTreeMap::new(),
+            keys: 0,
+            expired_keys: 0,
+            len: 0,
+        },
+        most_keys: size / SHORTEST_KEY,
+        name: Vec::new(),
+        waiting: VecDeque::new(),
+    };
+    let result = loader.read_all();
+    loader.loaded.len = loader.values.input.offset();
+    result.with_context(|| format!("at offset {}", loader.loaded.len))?;
+    Ok(loader.loaded)
+}
+
+struct Loader<'a, R> {
+    values: Values<'a, R>,
+    loaded: Loaded,
+    most_keys: u64,
+    name: Vec<u8>,
+    /// Read but not yet stored, each with its key's hash.
+    waiting: VecDeque<(u64, Entry, Details)>,
+}
+
+/// What the records before a key say about it.
+#[derive(Default)]
+struct Details {
+    deadline: Option<i64>,
+    used: Option<Use>,
+}
+
+impl<R: BufRead> Loader<'_, R> {
+    fn read_all(&mut self) -> Result<()> {
+        let version = read_version(&mut self.values.input)?;
+        let mut details = Details::default();
+        loop {
+            let input = &mut self.values.input;
+            match input.byte()? {
+                opcode::DEADLINE => details.deadline = Some(input.time()?),
+                opcode::DEADLINE_IN_SECONDS => {
+                    details.deadline = Some(i64::from(i32::from_le_bytes(input.array()?)) * 1000);
+                }
+                opcode::IDLE_SECONDS => details.used = Some(Use::IdleSeconds(input.number()?)),
+                opcode::FREQUENCY => details.used = Some(Use::Frequency(input.byte()?)),
+                opcode::AUXILIARY => {
+                    self.loaded
+                        .auxiliary
+                        .insert(input.string()?, input.string()?);
+                }
+                opcode::DATABASE => self.select()?,
+                opcode::DATABASE_SIZES => {
+                    let (keys, _expiring) = (input.number()?.min(self.most_keys), input.number()?);
+                    self.most_keys -= keys;
+                    self.loaded.keyspace.reserve(keys as usize);
+                }
+                opcode::SLOT_SIZES => _ = [input.number()?, input.number()?, input.number()?],
+                opcode::FUNCTION | opcode::EARLY_FUNCTION => {
+                    return Err(function(&input.string()?));
+                }
+                opcode::MODULE_DATA => {
+                    let name = module_type_name(input.number()?);
+                    return Err(Unsupported::error(format!("a module's data ({name})")));
+                }
+                opcode::END => break,
+                code => self.read_key(code, std::mem::take(&mut details))?,
+            }
+        }
+        self.store_all_but(0)?;
+        let input = &mut self.values.input;
+        if version >= FIRST_WITH_CHECKSUM {
+            let (actual, written) = (input.settle()?, u64::from_le_bytes(input.array()?));
+            // With `rdbchecksum no`, Redis writes zero.
+            ensure!(written == actual || written == 0, "the checksum is wrong");
+        }
+        input.settle().map(drop)
+    }
+
+    fn select(&mut self) -> Result<()> {
+        self.store_all_but(0)?;
+        let (db, count) = (
+            self.values.input.number()?,
+            self.loaded.keyspace.databases().len(),
+        );
+        ensure!(
+            db < count as u64,
+            "it has database {db}, and `databases` is {count}"
+        );
+        self.loaded.keyspace.select(db as usize);
+        Ok(())
+    }
+
+    fn read_key(&mut self, code: u8, details: Details) -> Result<()> {
+        self.values.input.string_into(&mut self.name)?;
+        let entry = self.values.read(code, &self.name);
+        let Some(entry) = entry.with_context(|| describe(&self.name, &self.loaded.keyspace))?
+        else {
+            return Ok(());
+        };
+        let keyspace = &self.loaded.keyspace;
+        if details.deadline.is_some_and(|at| keyspace.is_past(at)) {
+            self.loaded.expired_keys += 1;
+            return Ok(());
+        }
+        let hash = Key::new(&self.name).hash;
+        keyspace.database().table().prefetch_bucket(hash);
+        self.waiting.push_back((hash, entry, details));
+        self.store_all_but(LOOK_AHEAD)
+    }
+
+    fn store_all_but(&mut self, left: usize) -> Result<()> {
+        while self.waiting.len() > left
+            && let Some((hash, entry, Details { deadline, used })) = self.waiting.pop_front()
+        {
+            let keyspace = &mut self.loaded.keyspace;
+            if let Err(entry) = keyspace.insert_loaded(hash, entry, deadline, used) {
+                bail!("{} is there twice", describe(entry.key(), keyspace));
+            }
+            self.loaded.keys += 1;
+        }
+        Ok(())
+    }
+}
+
+fn read_version(input: &mut Input<impl BufRead>) -> Result<u16> {
+    let header: [u8; 9] = input.array()?;
+    let version = |maker: &[u8]| {
+        str::from_utf8(header.strip_prefix(maker)?)
+            .ok()?
+            .parse()
+            .ok()
+    };
+    match (version(b"REDIS"), version(b"VALKEY")) {
+        (Some(version @ 1..=NEWEST_REDIS_VERSION), _) | (_, Some(version @ VALKEY_VERSION)) => {
+            Ok(version)
+        }
+        (None, None) => bail!("it is not an RDB file"),
+        _ => bail!("its version, {}, is unknown", header.escape_ascii()),
+    }
+}
+
+#[cold]
+fn describe(key: &[u8], keyspace: &Keyspace) -> String {
+    let (key, db) = (
+        key[..key.len().min(256)].escape_ascii(),
+        keyspace.selected(),
+    );
+    format!("the key \"{key}\" in database {db}")
+}
+
+/// A library's first line has its name.
+fn function(source: &[u8]) -> anyhow::Error {
+    let line = source.iter().take_while(|&&byte| byte != b'\n').take(256);
+    let line: Vec<u8> = line.copied().collect();
+    Unsupported::error(format!("a function library ({})", line.escape_ascii()))
+}

@@ -1,0 +1,71 @@
+//! Filling a keyspace from a file, apart from the one in use, and switching to it.
+
+use std::mem;
+
+use super::deadlines::Listed;
+use super::entry::Deadline;
+use super::{Entry, Key, Keyspace, Table, Use};
+
+impl Keyspace {
+    /// One with the same databases, clock and settings, and no keys.
+    pub fn empty_like(&self) -> Self {
+        let mut empty = Self::new(self.databases.len());
+        (empty.now, empty.usage, empty.is_replaying) = (self.now, self.usage, self.is_replaying);
+        empty
+    }
+
+    /// Makes room for `keys` in the selected database, if it is empty.
+    pub fn reserve(&mut self, keys: usize) {
+        let table = &mut self.databases[self.selected].table;
+        if table.is_empty() {
+            *table = Table::with_capacity(keys);
+        }
+    }
+
+    /// Adds a key whose hash is `hash`, and tells nobody. If it is there already, the entry comes back.
+    pub fn insert_loaded(
+        &mut self,
+        hash: u64,
+        mut entry: Entry,
+        deadline: Option<i64>,
+        used: Option<Use>,
+    ) -> Result<(), Entry> {
+        let database = &mut self.databases[self.selected];
+        if database
+            .table
+            .get(Key {
+                bytes: entry.key(),
+                hash,
+            })
+            .is_some()
+        {
+            return Err(entry);
+        }
+        self.usage.welcome(&mut entry, self.now);
+        self.usage.restore(&mut entry, used, self.now);
+        if let Some(at) = deadline {
+            let slot = database.deadlines.push(Listed { at, hash });
+            entry.set_deadline(Some(Deadline { at, slot }));
+        }
+        database.table.insert_new(hash, entry);
+        Ok(())
+    }
+
+    /// Overwrites what a key records of its use.
+    pub fn set_use(&mut self, key: Key<'_>, used: Option<Use>) {
+        if let Some(entry) = self.databases[self.selected].table.get_mut(key) {
+            self.usage.restore(entry, used, self.now);
+        }
+    }
+
+    /// Replaces all keys by those of `loaded`, which came from [`Self::empty_like`].
+    pub fn adopt(&mut self, loaded: Self) {
+        for (db, database) in loaded.databases.into_iter().enumerate() {
+            let old = mem::replace(&mut self.databases[db], database);
+            self.changes.push_database(db);
+            if !old.table.is_empty() {
+                self.discard_database(old);
+            }
+        }
+    }
+}

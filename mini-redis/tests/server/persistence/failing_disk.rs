@@ -1,0 +1,159 @@
+//! Writes and syncs that fail.
+
+use nix::sys::signal::Signal;
+
+use super::faults::Faults;
+use super::*;
+use crate::support::{Disk, MINI_REDIS, wait_until};
+
+#[test]
+fn with_always_a_failure_ends_the_server_before_any_reply() {
+    for fault in ["write-fails", "sync-fails"] {
+        let (disk, faults) = (Disk::empty(), Faults::new());
+        let mut server = faults.start(&disk, ALWAYS);
+        let [mut writer, mut blocked] = [(); 2].map(|()| server.client());
+        blocked.send("BLPOP list 0");
+        writer.wait_for_info("blocked_clients", "1");
+        writer.check("SET key kept => +OK");
+        faults.turn_on(fault, "incr.aof");
+        writer.send_raw(&logged("RPUSH list a b; LRANGE list 0 -1"));
+        assert_eq!([writer.read_to_end(), blocked.read_to_end()], [b""; 2]);
+        assert_eq!(server.wait_for_exit().code(), Some(1));
+        assert_contains(
+            &server.log(),
+            "appendfsync is always and the append-only file has failed",
+        );
+        disk.start(ALWAYS).client().check(r#"GET key => "kept""#);
+    }
+}
+
+#[test]
+fn a_full_disk_refuses_writes_until_there_is_room() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, LOGGING);
+    let [mut client, mut queueing] = [(); 2].map(|()| server.client());
+    queueing.check("MULTI => +OK\nINCR key => +QUEUED");
+    client.check("INCR key => 1");
+    faults.turn_on("write-fails", "appendonlydir");
+    client.check(
+        r#"INCR key => 2
+        INCR key => -MISCONF Errors writing to the AOF file: No space left on device...
+        PING => -MISCONF...
+        GET key => "2"
+        BGREWRITEAOF => -ERR Can't execute an AOF background rewriting...
+        SHUTDOWN => -ERR Errors trying to SHUTDOWN. Check logs."#,
+    );
+    queueing.check("EXEC => -EXECABORT Transaction discarded because of: MISCONF...");
+    assert_eq!(client.info("aof_last_write_status"), "err");
+    let whole = logged("SELECT 0; INCR key");
+    wait_until("the torn bytes are cut off", || {
+        disk.read(FIRST_INCREMENT) == whole
+    });
+
+    faults.turn_off("write-fails");
+    client.wait_for_info("aof_last_write_status", "ok");
+    client.check("INCR key => 3");
+    drop(server);
+    disk.start(LOGGING).client().check(r#"GET key => "3""#);
+}
+
+#[test]
+fn a_failed_sync_refuses_writes_until_the_log_is_rewritten() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, LOGGING);
+    let mut client = server.client();
+    faults.turn_on("sync-fails", "appendonlydir");
+    client.check("INCR key => 1");
+    client.wait_for_info("aof_last_bgrewrite_status", "err");
+    client.check("INCR key => -MISCONF Errors writing to the AOF file: Input/output error...");
+    faults.turn_off("sync-fails");
+    client.wait_for_info("aof_last_write_status", "ok");
+    assert!(!disk.path(FIRST_INCREMENT).exists());
+    client.check("INCR key => 2");
+    drop(server);
+    disk.start(LOGGING).client().check(r#"GET key => "2""#);
+}
+
+#[test]
+fn a_rewrite_that_fails_at_any_step_loses_nothing() {
+    for (fault, file) in [
+        ("write-fails", "aof.base"),
+        ("sync-fails", "aof.base"),
+        ("sync-fails", "manifest"),
+    ] {
+        for is_early in [true, false] {
+            let (disk, faults) = (Disk::empty(), Faults::new());
+            let server = faults.start(&disk, ALWAYS);
+            let mut client = server.client();
+            client.check("INCR key => 1");
+            let is_late = !is_early && fault == "sync-fails";
+            if is_late {
+                faults.turn_on("sync-waits", "aof.base");
+                client.call("BGREWRITEAOF");
+            }
+            faults.turn_on(fault, file);
+            match is_late {
+                true => faults.turn_off("sync-waits"),
+                false => _ = client.call("BGREWRITEAOF"),
+            }
+            client.check("INCR key => 2");
+            client.wait_for_info("aof_last_bgrewrite_status", "err");
+            client.check("INCR key => 3");
+            drop(server);
+            disk.start(LOGGING).client().check(r#"GET key => "3""#);
+        }
+    }
+}
+
+#[test]
+fn a_failed_save_keeps_the_old_file_and_refuses_writes_and_stopping() {
+    for fault in ["write-fails", "sync-fails"] {
+        let (disk, faults) = (Disk::empty(), Faults::new());
+        let mut server = faults.start(&disk, "--save 3600 1");
+        let mut client = server.client();
+        client.check("INCR key => 1\nSAVE => +OK\nINCR key => 2");
+        let saved = disk.read("dump.rdb");
+        faults.turn_on(fault, "temp-");
+        client.check("BGSAVE => +Background saving started");
+        client.wait_for_info("rdb_last_bgsave_status", "err");
+        client.check(
+            "INCR key => -MISCONF Redis is configured to save RDB snapshots...
+            SHUTDOWN => -ERR Errors trying to SHUTDOWN. Check logs.
+            CONFIG SET stop-writes-on-bgsave-error no => +OK
+            INCR key => 3",
+        );
+        server.signal(Signal::SIGTERM);
+        wait_until("it refuses again", || {
+            server.log().matches("Not shutting down").count() == 2
+        });
+        assert_eq!(disk.read("dump.rdb"), saved);
+
+        if fault == "write-fails" {
+            client.send("SHUTDOWN FORCE");
+            assert!(server.wait_for_exit().success());
+            assert_eq!(disk.names(), ["dump.rdb"]);
+        } else {
+            faults.turn_off(fault);
+            client.wait_for_info("rdb_last_bgsave_status", "ok");
+            disk.start("").client().check(r#"GET key => "3""#);
+        }
+    }
+}
+
+#[test]
+fn the_limit_on_file_sizes_counts_as_a_full_disk() {
+    let disk = Disk::empty();
+    let server = disk.launch(
+        &["sh", "-c", r#"ulimit -f 64; exec "$0" "$@""#, MINI_REDIS],
+        LOGGING,
+    );
+    let mut client = server.client();
+    client.check("SET small kept => +OK");
+    client.call_words(["SET", "large", &"x".repeat(100_000)]);
+    client.check("SET more 1 => -MISCONF Errors writing to the AOF file: File too large...");
+    client.check("CONFIG SET appendonly no => +OK\nSET more 1 => +OK");
+    assert_eq!(
+        disk.read(FIRST_INCREMENT),
+        logged("SELECT 0; SET small kept")
+    );
+}

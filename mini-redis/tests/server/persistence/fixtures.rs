@@ -1,0 +1,57 @@
+//! The files in `tests/fixtures`, which earlier releases and other servers wrote, must open whole.
+
+use std::fs;
+use std::path::Path;
+
+use super::*;
+use crate::support::{Dataset, Disk, Server};
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+
+#[test]
+fn every_fixture_holds_the_data_of_its_commands() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    for name in ["before-rewrite.txt", "after-rewrite.txt"] {
+        for line in fs::read_to_string(Path::new(FIXTURES).join(name))
+            .unwrap()
+            .lines()
+        {
+            assert!(!client.call(line).to_string().starts_with("-ERR"), "{line}");
+        }
+    }
+    let expected = read_data(&mut client);
+    assert!(expected.key_count() > 20);
+
+    let folders = fs::read_dir(FIXTURES)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let folders: Vec<_> = folders.filter(|path| path.is_dir()).collect();
+    let this_release = concat!("mini-redis-", env!("CARGO_PKG_VERSION"));
+    assert!(
+        folders.iter().any(|path| path.ends_with(this_release)),
+        "add {this_release} with tests/fixtures/make"
+    );
+    for folder in folders {
+        for flags in ["", LOGGING] {
+            let disk = Disk::copy_of(&folder);
+            if flags == LOGGING {
+                fs::remove_file(disk.path("dump.rdb")).unwrap();
+            }
+            println!("{} {flags}", folder.display());
+            expected.assert_same(&read_data(&mut disk.start(flags).client()));
+        }
+    }
+}
+
+/// Redis 6 and earlier save no counters with a stream, so the one with deletions is read apart.
+fn read_data(client: &mut Client) -> Dataset {
+    client.check(
+        r#"SELECT 0 => +OK
+        XRANGE stream:worn - + => [["2-1", ["a", "2"]], ["4-1", ["a", "4"]]]
+        XPENDING stream:worn readers => [3, "1-1", "3-1", [["ann", "3"]]]
+        XADD stream:worn 5-1 a 5 => -ERR The ID specified in XADD is equal or smaller...
+        DEL stream:worn => 1"#,
+    );
+    Dataset::read(client)
+}

@@ -1,0 +1,312 @@
+//! What clients see while a sync, a child or a load is held up.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::net::TcpStream;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::faults::Faults;
+use super::*;
+use crate::support::{Disk, Server, wait_until};
+
+#[track_caller]
+fn assert_silent(client: &Client) {
+    client.stream().set_nonblocking(true).unwrap();
+    let peeked = client.stream().peek(&mut [0]).map_err(|error| error.kind());
+    assert_eq!(peeked, Err(ErrorKind::WouldBlock));
+    client.stream().set_nonblocking(false).unwrap();
+}
+
+fn child_of(server: &Server) -> i32 {
+    let log = server.log();
+    let (_, rest) = log.rsplit_once("started by process ").unwrap();
+    rest.lines().next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn no_reply_push_or_message_leaves_before_the_sync() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, &format!("{ALWAYS} --notify-keyspace-events Kl"));
+    let [mut writer, mut blocked, mut subscriber, mut tracker] = [(); 4].map(|()| server.client());
+    blocked.send("BLPOP list 0");
+    writer.wait_for_info("blocked_clients", "1");
+    subscriber.check("SUBSCRIBE __keyspace@0__:list => [...");
+    tracker.check("HELLO 3 => {...\nCLIENT TRACKING on => +OK\nLLEN list => 0");
+
+    faults.turn_on("sync-waits", "incr.aof");
+    writer.send("RPUSH list item");
+    faults.wait_for("waiting");
+    assert!(
+        disk.read(FIRST_INCREMENT)
+            .starts_with(&logged("SELECT 0; RPUSH list item; LPOP list"))
+    );
+    [&writer, &blocked, &subscriber, &tracker]
+        .into_iter()
+        .for_each(assert_silent);
+
+    faults.turn_off("sync-waits");
+    writer.check("=> 1");
+    blocked.check(r#"=> ["list", "item"]"#);
+    subscriber.check(r#"=> ["message", "__keyspace@0__:list", "rpush"]"#);
+    tracker.check(r#"=> >["invalidate", ["list"]]"#);
+}
+
+/// The subscriber's socket is full, so it is written to by its write handler. That runs before or
+/// after the writer's command, by the order in which they became ready.
+#[test]
+fn a_client_with_a_write_handler_gets_nothing_early() {
+    for round in 0..6 {
+        let (disk, faults) = (Disk::empty(), Faults::new());
+        let server = faults.start(&disk, &format!("{ALWAYS} --notify-keyspace-events K$"));
+        let [mut writer, mut subscriber] = [(); 2].map(|()| server.client());
+        subscriber.check("SUBSCRIBE __keyspace@0__:key => [...");
+        let filler = "x".repeat(12 << 20);
+        writer.call_words(["PUBLISH", "__keyspace@0__:key", &filler]);
+        faults.turn_on("sync-fails", "incr.aof");
+        let mut received = vec![0; (6 + round) << 20];
+        std::io::Read::read_exact(&mut subscriber.stream(), &mut received).unwrap();
+        writer.send("SET key value");
+        let rest = subscriber.read_to_end();
+        assert!(!rest.ends_with(b"$3\r\nset\r\n"));
+        assert_eq!(writer.read_to_end(), b"");
+    }
+}
+
+#[test]
+fn one_sync_covers_all_clients_of_an_iteration() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, ALWAYS);
+    let mut clients = [(); 20].map(|()| server.client());
+    clients
+        .iter_mut()
+        .for_each(|client| client.check("GET key => nil"));
+    assert_eq!(faults.trace(), "");
+    faults.turn_on("sync-waits", "incr.aof");
+    clients[0].send("INCR key");
+    faults.wait_for("waiting");
+    clients[1..]
+        .iter_mut()
+        .for_each(|client| client.send("INCR key"));
+    faults.turn_off("sync-waits");
+    assert_eq!(
+        clients
+            .map(|mut client| client.read().integer())
+            .iter()
+            .max(),
+        Some(&20)
+    );
+    assert_eq!(faults.trace().matches("sync ").count(), 2);
+}
+
+#[test]
+fn everysec_serves_clients_during_a_sync() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, LOGGING);
+    let mut client = server.client();
+    faults.turn_on("sync-waits", "incr.aof");
+    client.check("INCR key => 1");
+    faults.wait_for("waiting");
+    client.check("INCR key => 2");
+    assert_eq!(client.info("aof_pending_bio_fsync"), "1");
+    assert_eq!(
+        disk.read(FIRST_INCREMENT),
+        logged("SELECT 0; INCR key; INCR key")
+    );
+    faults.turn_off("sync-waits");
+    wait_until("both writes are synced", || {
+        faults.trace().matches("sync ").count() == 2
+    });
+}
+
+#[test]
+fn a_slow_sync_is_reported() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, &format!("{ALWAYS} --latency-monitor-threshold 1"));
+    let mut client = server.client();
+    faults.turn_on("sync-waits", "incr.aof");
+    client.send("INCR key");
+    faults.wait_for("waiting");
+    let held_at = std::time::Instant::now();
+    wait_until("it has taken a while", || held_at.elapsed().as_millis() > 2);
+    faults.turn_off("sync-waits");
+    client.check("=> 1");
+    assert_contains(
+        &client.call("LATENCY LATEST").to_string(),
+        "aof-fsync-always",
+    );
+}
+
+#[test]
+fn files_are_synced_before_and_after_they_get_their_names() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, &format!("{LOGGING} --appendfsync no"));
+    let mut client = server.client();
+    client.check("SET key value => +OK\nBGREWRITEAOF => +Background...");
+    finish_rewrite(&mut client);
+    let expected = "
+        sync 1.incr.aof, sync temp-manifest, sync appendonlydir, rename manifest, sync appendonlydir,
+        sync temp-base, sync temp-manifest, rename 2.base.rdb, sync appendonlydir, sync appendonlydir,
+        rename manifest, sync appendonlydir";
+    let trace = faults.trace().replace("appendonly.aof.", "");
+    assert_eq!(
+        Vec::from_iter(trace.lines()),
+        Vec::from_iter(expected.split(',').map(str::trim))
+    );
+
+    faults.forget_trace();
+    client.check("SAVE => +OK");
+    let (pid, folder) = (client.info("process_id"), disk.path(""));
+    let folder = folder.file_name().unwrap().display();
+    assert_eq!(
+        faults.trace(),
+        format!("sync temp-{pid}.rdb\nrename dump.rdb\nsync {folder}\n")
+    );
+}
+
+#[test]
+fn the_child_has_no_sockets_and_dies_with_the_server() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, LOGGING);
+    faults.turn_on("sync-waits", "temp-");
+    server
+        .client()
+        .check("BGSAVE => +Background saving started");
+    faults.wait_for("waiting");
+    let child = child_of(&server);
+    // The standard three, the draft, and for a moment the shim's trace.
+    wait_until("it has four descriptors", || {
+        fs::read_dir(format!("/proc/{child}/fd")).unwrap().count() == 4
+    });
+    drop(server);
+    wait_until("the child has ended", || {
+        fs::read_to_string(format!("/proc/{child}/stat"))
+            .ok()
+            .is_none_or(|stat| stat.contains(") Z "))
+    });
+    assert!(!disk.path("dump.rdb").exists());
+}
+
+#[test]
+fn one_child_runs_at_a_time_and_sees_the_moment_of_its_fork() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, "");
+    let mut client = server.client();
+    faults.turn_on("sync-waits", "temp-");
+    client.check(
+        "SET key before => +OK
+        BGSAVE => +Background saving started
+        SET key after => +OK
+        BGSAVE SCHEDULE => -ERR Background save already in progress
+        SAVE => -ERR Background save already in progress
+        BGREWRITEAOF => +Background append only file rewriting scheduled",
+    );
+    assert_eq!(client.info("rdb_bgsave_in_progress"), "1");
+    faults.turn_off("sync-waits");
+    finish_rewrite(&mut client);
+    assert_eq!(client.info("rdb_changes_since_last_save"), "1");
+    Disk::copy_of(&disk.path(""))
+        .start("")
+        .client()
+        .check(r#"GET key => "before""#);
+
+    faults.turn_on("sync-waits", "aof.base");
+    client.check(
+        "BGREWRITEAOF => +Background append only file rewriting started
+        BGREWRITEAOF => -ERR Background append only file rewriting already in progress
+        BGSAVE => -ERR Another child process is active...
+        BGSAVE SCHEDULE => +Background saving scheduled",
+    );
+    faults.turn_off("sync-waits");
+    client.wait_for_info("rdb_changes_since_last_save", "0");
+}
+
+#[test]
+fn a_killed_child_loses_nothing() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, LOGGING);
+    let mut client = server.client();
+    faults.turn_on("sync-waits", "aof.base");
+    client.check("INCR key => 1\nBGREWRITEAOF => +Background...\nINCR key => 2");
+    faults.wait_for("waiting");
+    kill(Pid::from_raw(child_of(&server)), Signal::SIGTERM).unwrap();
+    client.wait_for_info("aof_last_bgrewrite_status", "err");
+    client.check("INCR key => 3");
+    assert!(disk.names().iter().all(|name| !name.contains("temp-")));
+    drop(server);
+    disk.start(LOGGING).client().check(r#"GET key => "3""#);
+}
+
+#[test]
+fn a_shutdown_finishes_the_first_log_itself() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let mut server = faults.start(&disk, "");
+    let mut client = server.client();
+    faults.turn_on("sync-waits", "aof.base");
+    client.check("INCR key => 1\nCONFIG SET appendonly yes => +OK\nINCR key => 2");
+    faults.wait_for("waiting");
+    faults.forget_trace();
+    client.send("SHUTDOWN");
+    faults.wait_for("waiting");
+    faults.turn_off("sync-waits");
+    assert!(server.wait_for_exit().success());
+    disk.start(LOGGING).client().check(r#"GET key => "2""#);
+}
+
+/// A server that is stuck in loading 2 MB from `file`, and a client of it.
+fn loading(disk: &Disk, faults: &Faults, flags: &str, file: &str) -> (Server, Client) {
+    let server = disk.start(&format!("{LOGGING} --rdbcompression no"));
+    let mut client = server.client();
+    for index in 0..2000 {
+        client.call_words(["SET", &index.to_string(), &"x".repeat(1000)]);
+    }
+    client.check("SAVE => +OK");
+    drop(server);
+    faults.turn_on("read-crawls", file);
+    let server = Server::spawn(&faults.command(), &disk.flags(flags));
+    wait_until("it listens", || {
+        TcpStream::connect(("127.0.0.1", server.port)).is_ok()
+    });
+    let client = server.client();
+    (server, client)
+}
+
+#[test]
+fn a_long_load_answers_loading_and_shows_progress() {
+    for (flags, file) in [("", "dump.rdb"), (LOGGING, "incr.aof")] {
+        let (disk, faults) = (Disk::empty(), Faults::new());
+        let flags = format!("{flags} --maxmemory 1 --maxmemory-policy allkeys-random");
+        let (server, mut client) = loading(&disk, &faults, &flags, file);
+        client.check(
+            "GET 1 => -LOADING Redis is loading the dataset in memory
+            PING => -LOADING...
+            BGSAVE => -LOADING...
+            CONFIG SET appendonly no => -ERR CONFIG SET failed...",
+        );
+        assert_eq!(client.info("loading"), "1");
+        wait_until("there is progress", || {
+            client.info("loading_loaded_perc") != "0.00"
+        });
+        client.check("CONFIG SET maxmemory 0 => +OK");
+        wait_until("the log shows progress", || server.log().contains("% done"));
+        faults.turn_off("read-crawls");
+        client.wait_for_info("loading", "0");
+        client.check("DBSIZE => 2000");
+    }
+}
+
+#[test]
+fn stopping_during_a_load_leaves_the_files_alone() {
+    for (flags, file) in [("--save 1 1", "dump.rdb"), (LOGGING, "incr.aof")] {
+        let (disk, faults) = (Disk::empty(), Faults::new());
+        let (mut server, mut client) = loading(&disk, &faults, flags, file);
+        let before = disk.files();
+        match file {
+            "dump.rdb" => server.signal(Signal::SIGTERM),
+            _ => client.send("SHUTDOWN SAVE"),
+        }
+        assert!(server.wait_for_exit().success());
+        assert!(disk.files() == before);
+    }
+}
