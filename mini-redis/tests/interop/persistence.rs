@@ -42,9 +42,9 @@ fn pass_data(writer: &str, reader: &str, check_files: impl Fn(&Disk)) {
             client.check("CONFIG SET appendfsync always => +OK\nSET last 1 => +OK\nDEL last => 1\nCONFIG SET appendfsync no => +OK");
             let copy = Disk::copy_of(&disk.path(""));
             check_files(&copy);
-            data.assert_same(&Dataset::read(
-                &mut copy.launch(&[reader], &logging).client(),
-            ));
+            // Theirs may differ from `data`: they log no BITFIELD that only grows its string.
+            let replay = |server| Dataset::read(&mut copy.launch(&[server], &logging).client());
+            replay(writer).assert_same(&replay(reader));
             let loaded = copy.launch(&[reader], &flags);
             data.assert_same(&Dataset::read(&mut loaded.client()));
             restore_every_key(&mut client, &mut loaded.client());
