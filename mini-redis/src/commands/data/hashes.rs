@@ -2,7 +2,7 @@
 
 use super::decimal::Decimal;
 use super::draw::{self, Pool};
-use super::scan::{ScanOptions, parse_cursor, reply_with_cursor};
+use super::scan::{ScanOptions, option_words, parse_cursor, reply_with_cursor};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
@@ -204,12 +204,7 @@ fn hrandfield(ctx: &mut Context<'_>) -> Outcome {
 fn hscan(ctx: &mut Context<'_>) -> Outcome {
     let cursor = parse_cursor(ctx.args[2])?;
     let (hash, mut with_values) = (read(ctx.key(1), ctx.db)?, true);
-    // Redis does not read the options of a missing key.
-    let words = if hash.is_empty() {
-        &[]
-    } else {
-        ctx.args.from(3)
-    };
+    let words = option_words(ctx.args, hash.len());
     let options = ScanOptions::parse(words, |keyword, _| {
         with_values = false;
         (keyword == b"NOVALUES").then_some(()).ok_or(Error::SYNTAX)

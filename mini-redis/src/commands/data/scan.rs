@@ -3,7 +3,7 @@
 use crate::commands::row::{READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::glob;
-use crate::resp::Reply;
+use crate::resp::{Args, Reply};
 use crate::state::description::Categories;
 use crate::store::{Entry, Item, Table};
 
@@ -18,6 +18,11 @@ pub fn rows() -> Vec<Row> {
 pub fn parse_cursor(word: &[u8]) -> Outcome<u64> {
     let cursor = str::from_utf8(word).ok().and_then(|text| text.parse().ok());
     cursor.ok_or(Error::new("ERR invalid cursor"))
+}
+
+/// The options of a scan over `len` items of one key. Redis does not read those of a missing key.
+pub fn option_words(args: Args<'_>, len: usize) -> &[&[u8]] {
+    if len == 0 { &[] } else { args.from(3) }
 }
 
 pub struct ScanOptions<'a> {

@@ -5,7 +5,7 @@ mod algebra;
 use algebra::Operation::{Difference, Intersection, Union};
 
 use super::draw::{self, Pool};
-use super::scan::{ScanOptions, no_other_option, parse_cursor, reply_with_cursor};
+use super::scan::{ScanOptions, no_other_option, option_words, parse_cursor, reply_with_cursor};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
@@ -186,12 +186,7 @@ fn srandmember(ctx: &mut Context<'_>) -> Outcome {
 fn sscan(ctx: &mut Context<'_>) -> Outcome {
     let cursor = parse_cursor(ctx.args[2])?;
     let set = read(ctx.key(1), ctx.db)?;
-    // Redis does not read the options of a missing key.
-    let words = if set.is_empty() {
-        &[]
-    } else {
-        ctx.args.from(3)
-    };
+    let words = option_words(ctx.args, set.len());
     let options = ScanOptions::parse(words, |keyword, _| no_other_option(keyword))?;
     let (cursor, members): (_, Vec<_>) = match set {
         Set::Table(table) => {

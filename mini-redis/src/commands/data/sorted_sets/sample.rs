@@ -2,7 +2,9 @@
 
 use super::{read, reply_with_item};
 use crate::commands::data::draw::{self, Pool};
-use crate::commands::data::scan::{ScanOptions, no_other_option, parse_cursor, reply_with_cursor};
+use crate::commands::data::scan::{
+    ScanOptions, no_other_option, option_words, parse_cursor, reply_with_cursor,
+};
 use crate::commands::{Context, Outcome};
 use crate::resp::Reply;
 use crate::resp::number::{format_float, format_float_in_full};
@@ -36,12 +38,7 @@ pub fn zrandmember(ctx: &mut Context<'_>) -> Outcome {
 pub fn zscan(ctx: &mut Context<'_>) -> Outcome {
     let (key, cursor) = (ctx.key(1), parse_cursor(ctx.args[2])?);
     let set = read(ctx.db, key)?;
-    // Redis does not read the options of a missing key.
-    let words = if set.is_empty() {
-        &[]
-    } else {
-        ctx.args.from(3)
-    };
+    let words = option_words(ctx.args, set.len());
     let options = ScanOptions::parse(words, |keyword, _| no_other_option(keyword))?;
     let (cursor, items, format): (_, Vec<_>, fn(_) -> _) = match set.table() {
         Some(table) => {
