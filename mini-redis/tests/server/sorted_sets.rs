@@ -302,3 +302,17 @@ fn changes_and_only_changes_are_announced() {
         }
     }
 }
+
+#[test]
+fn a_stored_range_of_scores_loses_the_sign_of_zero_as_far_as_it_could_be_packed() {
+    let server = Server::start(&["--zset-max-listpack-entries", "1"]);
+    server.client().check(
+        r#"
+        ZADD z -0 a -0 b => 2
+        ZRANGESTORE d z 0 -1 => 2
+        ZMSCORE d a b => ["-0", "-0"]
+        ZRANGESTORE d z 1 -1 BYSCORE REV => 2
+        ZMSCORE d a b => ["-0", "0"]
+        "#,
+    );
+}

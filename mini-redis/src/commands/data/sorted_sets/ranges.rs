@@ -140,7 +140,13 @@ pub fn zrange(ctx: &mut Context<'_>, fixed: Option<(By, bool)>) -> Outcome {
 pub fn zrangestore(ctx: &mut Context<'_>) -> Outcome {
     let (source, query) = (ctx.key(2), Query::parse(ctx.args.from(3), None, true)?);
     let set = read(ctx.db, source)?;
-    let items = set.range(query.ranks(set), false).collect();
+    let mut items: Vec<_> = set.range(query.ranks(set), query.descending).collect();
+    if let Bounds::Cuts(..) = query.bounds {
+        // Redis packs such a result until it outgrows that, and packing turns -0 into 0.
+        (items.iter_mut().take(ctx.config.zset_max_listpack_entries))
+            .take_while(|(name, _)| name.len() <= ctx.config.zset_max_listpack_value)
+            .for_each(|(_, score)| *score += 0.0);
+    }
     let entry = sorted_set::build(ctx.args[1], items, ctx.config);
     store(ctx, entry, "zrangestore");
     Ok(())
