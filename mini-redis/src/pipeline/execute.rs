@@ -8,7 +8,6 @@ use crate::commands::table::{self, Command};
 use crate::commands::{self, Origin, Pipeline, Session};
 use crate::resp::{Args, Limits, OwnedArgs, Reply, Source, Words};
 use crate::state::{Client, ClientId, Server};
-use crate::store::{Entry, Table};
 
 struct Runner<'a> {
     server: &'a mut Server,
@@ -51,8 +50,7 @@ pub fn kept_request(
     reply: &mut Reply,
     pipeline: &mut dyn Pipeline,
 ) {
-    server.update_clock();
-    server.diagnostics.stopwatch.restart();
+    server.start_timing();
     let mut runner = Runner {
         server,
         client,
@@ -67,11 +65,11 @@ impl Runner<'_> {
     fn run_batch(&mut self, input: &[u8]) -> usize {
         let (mut words, mut batch) = (Words::new(), Batch::new());
         let db = self.server.clients[self.client].db;
-        look_ahead::parse_batch(input, self.keys(db), &mut words, &mut batch);
+        look_ahead::parse_batch(input, &mut words, &mut batch);
+        look_ahead::fetch_keys(self.server.keyspace.databases()[db].table(), &batch);
         self.server.start_timing();
         let mut consumed = 0;
-        for (index, request) in batch.iter().enumerate() {
-            look_ahead::fetch_entries(self.keys(db), &batch, index);
+        for request in &batch {
             let args = Args::new(&words[request.words.clone()]);
             consumed = request.end;
             if !self.run(args, request.command, request.first_hash) {
@@ -79,10 +77,6 @@ impl Runner<'_> {
             }
         }
         consumed
-    }
-
-    fn keys(&self, db: usize) -> &Table<Entry> {
-        self.server.keyspace.databases()[db].table()
     }
 
     /// For a request that is inline, large, malformed or not all there. Returns whether it ran one.

@@ -7,7 +7,7 @@ use super::{LARGE_ARGUMENT, Words};
 ///
 /// It keeps no state, so a caller can look ahead and change its mind. For anything else it returns
 /// `None`, and the request is for the [`Parser`](super::Parser).
-#[inline]
+#[inline(always)]
 pub fn parse_whole<'a>(bytes: &'a [u8], words: &mut Words<'a>) -> Option<&'a [u8]> {
     let before = words.len();
     let rest = slice_arguments(bytes, words);

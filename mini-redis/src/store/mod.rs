@@ -30,5 +30,5 @@ pub use keyspace::{Garbage, Keyspace, KeyspaceStats, WrongType};
 pub use object::{Kind, Object};
 pub use record::Record;
 pub use string::Text;
-pub use table::{Item, Key, Table};
+pub use table::{Item, Key, MOST_PREFETCHED, Table};
 pub use usage::{Usage, Use};

@@ -18,6 +18,7 @@ use std::mem;
 use std::sync::LazyLock;
 
 use array::Array;
+use arrayvec::ArrayVec;
 use bucket::Bucket;
 
 use super::prefetch::prefetch;
@@ -28,6 +29,9 @@ const END: u64 = 1 << POSITION_BITS;
 
 /// The table grows past this many items a bucket, and shrinks below a quarter of it.
 const MOST_LOAD: usize = 6;
+
+/// The most lookups that one call of [`Table::prefetch`] prepares.
+pub const MOST_PREFETCHED: usize = 64;
 
 /// Keyed at random, so that a client cannot choose keys that collide.
 static HASHER: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::new);
@@ -40,7 +44,7 @@ pub struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
         let mut hasher = HASHER.build_hasher();
         hasher.write(bytes);
@@ -168,25 +172,40 @@ impl<T: Item> Table<T> {
         None
     }
 
-    /// The first step of a look-ahead: starts loading the bucket.
+    /// Starts loading what an insertion will read.
     #[inline]
     pub fn prefetch_bucket(&self, hash: u64) {
         prefetch(self.bucket(self.position(hash)));
     }
 
-    /// The next steps, from `depth` 0 up: starts loading the item if it is that many links down the
-    /// chain, or the next bucket if it may be further.
+    /// Starts loading what these lookups will read, up to [`MOST_PREFETCHED`] of them.
+    ///
+    /// Each step is a tight loop over all of them, because a prefetch holds up the instructions
+    /// behind it until its address is translated, and only neighbours are translated side by side.
     #[inline]
-    pub fn prefetch_item(&self, hash: u64, depth: usize) {
-        let mut bucket = self.bucket(self.position(hash));
-        for level in 0..=depth {
-            match (bucket.tagged(hash as u8).next(), bucket.next()) {
-                (Some(index), _) if level == depth => return bucket.items()[index].prefetch(),
-                (None, Some(next)) => bucket = next,
-                _ => return,
-            }
+    pub fn prefetch<'a>(lookups: impl Iterator<Item = (&'a Self, u64)>)
+    where
+        T: 'a,
+    {
+        let locate =
+            |(table, hash): (&'a Self, u64)| (table.bucket(table.position(hash)), hash as u8);
+        let mut buckets: ArrayVec<_, MOST_PREFETCHED> =
+            lookups.take(MOST_PREFETCHED).map(locate).collect();
+        let mut items = ArrayVec::<&T, MOST_PREFETCHED>::new();
+        buckets.iter().for_each(|&(bucket, _)| prefetch(bucket));
+        // The bucket, and then the first link of its chain for the few that need it.
+        for _ in 0..2 {
+            let found = items.len();
+            buckets.retain(|(bucket, tag)| {
+                if let Some(index) = bucket.tagged(*tag).next() {
+                    items.push(&bucket.items()[index]);
+                    return false;
+                }
+                bucket.next().map(|next| *bucket = next).is_some()
+            });
+            buckets.iter().for_each(|&(bucket, _)| prefetch(bucket));
+            items[found..].iter().for_each(|item| item.prefetch());
         }
-        prefetch(bucket);
     }
 
     /// Starts a resize if one is due, and sweeps up to `buckets` old buckets. Returns whether there
