@@ -105,7 +105,7 @@ pub enum Keys {
     Pairs(usize),
     /// The argument at this index says how many follow it.
     Counted(usize),
-    /// The first half of what follows the word STREAMS, searched for from this index.
+    /// The first half of what follows the option STREAMS, which is at this index or later.
     Streams(usize),
 }
 
@@ -121,14 +121,23 @@ impl Keys {
                 let count = usize::try_from(parse_integer(args.get(index)?)?).ok()?;
                 (index + 1..count.checked_add(index + 1)?, 1)
             }
-            Self::Streams(from) => {
-                let is_keyword = |&index: &usize| args[index].eq_ignore_ascii_case(b"streams");
-                let first = (from..args.len()).find(is_keyword)? + 1;
+            Self::Streams(_) => {
+                let first = streams_option(args)? + 1;
                 (first..first + (args.len() - first) / 2, 1)
             }
         };
         (range.end <= args.len()).then(|| range.step_by(step))
     }
+}
+
+/// A group or a consumer may be named `streams` too, wherever the GROUP option stands.
+fn streams_option(args: &[&[u8]]) -> Option<usize> {
+    let mut index = 1;
+    while !args.get(index)?.eq_ignore_ascii_case(b"streams") {
+        let is_group = args[index].eq_ignore_ascii_case(b"group");
+        index += if is_group { 3 } else { 1 };
+    }
+    Some(index)
 }
 
 impl Description {

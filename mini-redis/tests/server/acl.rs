@@ -261,3 +261,13 @@ fn permissions_are_checked_again_when_a_blocked_command_is_retried() {
     admin.check("ACL SETUSER ann resetkeys => +OK\nRPUSH list x => 1\nLLEN list => 1");
     ann.check(&format!("=> {NO_KEY}\nPING => +PONG"));
 }
+
+#[test]
+fn a_consumer_named_streams_hides_no_key() {
+    let (_server, _, mut ann) = with_user("+@all ~stream*");
+    ann.check(&format!(
+        "XREADGROUP COUNT 1 GROUP g streams streams hidden > => {NO_KEY}
+        XREADGROUP GROUP g c GROUP streams streams streams hidden > => {NO_KEY}
+        XREADGROUP NOACK GROUP g streams STREAMS stream1 > => -NOGROUP..."
+    ));
+}
