@@ -1,16 +1,9 @@
 //! Which words of a request must not be shown to anybody: in SLOWLOG, MONITOR or a log.
 
-use crate::config::Directive;
+use crate::config::{Directive, Lacking};
 
-/// Redis's, which tools may try to set whether or not this server has them.
-const OTHER_SECRET_DIRECTIVES: [&str; 4] = [
-    "masterauth",
-    "masteruser",
-    "tls-key-file-pass",
-    "tls-client-key-file-pass",
-];
-
-/// A user's name counts too, since people type their password in its place.
+/// A user's name counts too, since people type their password in its place. So does any word of
+/// HELLO or CONFIG SET that is not known to be harmless, since the word before may be misspelt.
 pub fn is_secret(args: &[&[u8]], index: usize) -> bool {
     let is = |at: usize, word: &str| {
         (args.get(at)).is_some_and(|found| found.eq_ignore_ascii_case(word.as_bytes()))
@@ -18,18 +11,22 @@ pub fn is_secret(args: &[&[u8]], index: usize) -> bool {
     if is(0, "auth") {
         index >= 1
     } else if is(0, "hello") {
-        (1..=2).any(|back| index > back && is(index - back, "auth"))
+        let follows_auth = (1..=2).any(|back| index > back && is(index - back, "auth"));
+        let is_harmless = |at| is(at, "auth") || is(at, "setname") || is(at - 1, "setname");
+        follows_auth || (index >= 2 && !is_harmless(index))
     } else if is(0, "acl") {
         index >= 2
             && ["setuser", "getuser", "deluser", "dryrun"]
                 .iter()
                 .any(|sub| is(1, sub))
     } else if is(0, "config") && is(1, "set") {
-        index >= 3
-            && (Directive::find(args[index - 1]).is_some_and(|directive| directive.is_secret)
-                || OTHER_SECRET_DIRECTIVES
-                    .iter()
-                    .any(|name| is(index - 1, name)))
+        match index {
+            0 | 1 => false,
+            _ if index.is_multiple_of(2) => {
+                Directive::find(args[index]).is_none() && Lacking::find(args[index]).is_none()
+            }
+            _ => Directive::find(args[index - 1]).is_none_or(|directive| directive.is_secret),
+        }
     } else {
         false
     }
@@ -56,6 +53,13 @@ mod tests {
             (
                 "CONFIG SET hz 5 RequirePass pw",
                 "CONFIG SET hz 5 RequirePass *",
+            ),
+            ("HELLO 3 ann pw", "HELLO 3 * *"),
+            ("CONFIG SET requirepas pw", "CONFIG SET * *"),
+            ("CONFIG SET primaryauth pw", "CONFIG SET primaryauth *"),
+            (
+                "CONFIG SET requirepass my pw 2",
+                "CONFIG SET requirepass * * *",
             ),
             ("CONFIG GET requirepass hz", "CONFIG GET requirepass hz"),
             ("SET auth pw", "SET auth pw"),

@@ -42,9 +42,9 @@ pub fn parse_flags(args: impl Iterator<Item = OsString>) -> anyhow::Result<Invoc
                 loader.file(Path::new(&group[0]))?;
                 loader.config.source.file = Some(path::absolute(&group[0])?);
             }
-            (None, [extra, ..]) => {
+            (None, [_, ..]) => {
                 bail!(
-                    "{extra:?} follows {:?}: give one config file, then flags that start with --",
+                    "a word follows {:?}: give one config file, then flags that start with --",
                     group[0]
                 )
             }

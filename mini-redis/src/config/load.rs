@@ -113,11 +113,7 @@ impl Loader {
         } else if let Some(lacking) = Lacking::find(name) {
             self.pass_over(lacking, value).context(lacking.name())
         } else {
-            let name = &name[..name.len().min(64)];
-            bail!(
-                "unknown directive \"{}\"; --help lists them",
-                name.escape_ascii()
-            )
+            Err(unknown_directive(name))
         }
     }
 
@@ -161,6 +157,17 @@ impl Loader {
         };
         ::glob::glob_with(&pattern.to_string_lossy(), options)?
             .try_for_each(|path| self.file(&path?))
+    }
+}
+
+/// It quotes no further than a name could go, since `requirepass=secret` is one word.
+fn unknown_directive(word: &[u8]) -> anyhow::Error {
+    let word = String::from_utf8_lossy(&word[..word.len().min(64)]);
+    let mut parts = word.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c));
+    let name = parts.next().unwrap_or_default().as_bytes().escape_ascii();
+    match parts.next() {
+        None => anyhow!("unknown directive \"{name}\"; --help lists them"),
+        Some(_) => anyhow!("unknown directive \"{name}...\"; a plain space goes before the value"),
     }
 }
 

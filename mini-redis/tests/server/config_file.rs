@@ -89,7 +89,10 @@ fn flags_come_after_the_file() {
 fn an_error_names_the_file_the_line_and_the_cause() {
     for (line, cause) in [
         ("prot 1", "unknown directive \"prot\""),
-        ("port\u{a0}1", "unknown directive \"port\\xc2\\xa01\""),
+        (
+            "port\u{a0}1",
+            "unknown directive \"port\\xc2\\xa0...\"; a plain space",
+        ),
         ("port", "port: it needs a value"),
         ("port 1 2", "port: it takes one value"),
         ("port 1 #mine", "port: a comment needs a line of its own"),
@@ -264,4 +267,21 @@ fn rewrite_leaves_a_broken_file_alone_and_restores_a_lost_one() {
     fs::remove_file(files.main()).unwrap();
     server.client().check("CONFIG REWRITE => +OK");
     assert!(files.text().contains("\nhz 8\n"));
+}
+
+#[test]
+fn a_misplaced_password_stays_out_of_the_error() {
+    let files = Files::new("requirepass=hunter2\n");
+    for args in [
+        &["redis.conf"][..],
+        &["--requirepass=hunter2"],
+        &["--requirepass\u{a0}hunter2"],
+        &["requirepass", "hunter2"],
+    ] {
+        let error = failure_to_start(files.0.path(), args);
+        assert!(
+            error.contains("requirepass") && !error.contains("hunter2"),
+            "{error}"
+        );
+    }
 }
