@@ -5,7 +5,7 @@ use super::{Config, DIRECTIVES};
 pub struct Directive {
     pub name: &'static str,
     pub description: &'static str,
-    /// Its older names.
+    /// Its older names, and Valkey's.
     pub aliases: &'static [&'static str],
     pub changes: Changes,
     /// Its value must stay out of logs and errors.

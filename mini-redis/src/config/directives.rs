@@ -109,11 +109,13 @@ directives! {
     /// Who may use DEBUG: `no`, `yes`, or `local` clients.
     enable_debug_command: Permission = "enable-debug-command", OneOf(Permission::NAMES), "no", at_start;
     /// The microseconds from which a command goes in SLOWLOG. 0 is every command, and -1 none.
-    slowlog_log_slower_than: i64 = "slowlog-log-slower-than", Integer(-1, ANY), "10000";
+    slowlog_log_slower_than: i64 = "slowlog-log-slower-than", Integer(-1, ANY), "10000", aliases(&["commandlog-execution-slower-than"]);
     /// How many commands SLOWLOG keeps.
-    slowlog_max_len: usize = "slowlog-max-len", Integer(0, ANY), "128";
+    slowlog_max_len: usize = "slowlog-max-len", Integer(0, ANY), "128", aliases(&["commandlog-slow-execution-max-len"]);
     /// The milliseconds from which LATENCY records a delay. With 0, only DOCTOR does, from 10.
     latency_monitor_threshold: u64 = "latency-monitor-threshold", Integer(0, ANY), "0";
+    /// The percentiles that INFO latencystats gives for each command.
+    latency_percentiles: Vec<f64> = "latency-tracking-info-percentiles", super::percentiles::Percentiles, "50 99 99.9", words;
     /// The most memory to use. 0 is no limit.
     maxmemory: usize = "maxmemory", Memory(0, ANY), "0";
     /// What goes at the limit: `allkeys-` or `volatile-` with `lru`, `lfu` or `random`; `volatile-ttl`; or `noeviction`.

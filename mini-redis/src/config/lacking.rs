@@ -1,8 +1,26 @@
-//! Redis's directives for things that this server lacks.
+//! Redis's and Valkey's directives for things that this server lacks.
 
 /// They only tune something, so the server is still what the operator asked for without them.
 #[rustfmt::skip]
 pub(super) const IGNORED: &[&str] = &[
+    // Valkey's own.
+    "active-defrag-cycle-us", "availability-zone", "cluster-announce-client-ipv4",
+    "cluster-announce-client-ipv6", "cluster-announce-client-port",
+    "cluster-announce-client-tls-port", "cluster-blacklist-ttl", "cluster-config-save-behavior",
+    "cluster-databases", "cluster-manual-failover-timeout", "cluster-slot-migration-log-max-len",
+    "commandlog-large-reply-max-len", "commandlog-large-request-max-len",
+    "commandlog-reply-larger-than", "commandlog-request-larger-than",
+    "dual-channel-replication-enabled", "extended-redis-compatibility", "log-format",
+    "log-timestamp-format", "mptcp", "primaryauth", "primaryuser", "rdb-version-check",
+    "rdma-bind", "rdma-completion-vector", "rdma-rx-size", "repl-mptcp",
+    "slot-migration-max-failover-repl-bytes",
+    // Those that `CONFIG GET *` hides, in Redis or Valkey.
+    "aof-disable-auto-gc", "cluster-ping-interval", "debug-context", "enable-debug-assert",
+    "io-threads-always-active", "key-load-delay", "loading-process-events-interval-bytes",
+    "lua-enable-deprecated-api", "lua-enable-insecure-api", "min-io-threads-avoid-copy-reply",
+    "min-string-size-avoid-copy-reply", "min-string-size-avoid-copy-reply-threaded",
+    "prefetch-batch-max-size", "rdb-key-save-delay", "repl-rdb-channel", "use-exit-on-panic",
+    "watchdog-period",
     // The allocator and the kernel.
     "active-defrag-cycle-max", "active-defrag-cycle-min", "active-defrag-ignore-bytes",
     "active-defrag-max-scan-fields", "active-defrag-threshold-lower",
@@ -21,7 +39,7 @@ pub(super) const IGNORED: &[&str] = &[
     // Logs and reports.
     "always-show-logo", "crash-log-enabled", "crash-memcheck-enabled", "hide-user-data-from-log",
     "ignore-warnings", "key-memory-histograms", "latency-tracking",
-    "latency-tracking-info-percentiles", "locale-collate", "proc-title-template", "set-proc-title",
+    "locale-collate", "proc-title-template", "set-proc-title",
     "slowlog-entry-max-argc", "slowlog-entry-max-string-len", "syslog-facility", "syslog-ident",
     "enable-module-command",
     // Encodings.
@@ -66,6 +84,8 @@ pub(super) const IGNORED: &[&str] = &[
 #[rustfmt::skip]
 pub(super) const REFUSED: &[(&str, &str, &str)] = &[
     ("cluster-enabled", "no", "Redis Cluster is not supported"),
+    ("hash-seed", "", "the order of keys is always random"),
+    ("import-mode", "no", "keys always expire and are evicted"),
     ("loadmodule", "", "modules are not supported"),
     ("maxmemory-clients", "0", "evicting clients is not supported; client-output-buffer-limit and client-query-buffer-limit bound each one"),
     ("min-replicas-to-write", "0", "replication is not supported"),
@@ -76,10 +96,13 @@ pub(super) const REFUSED: &[(&str, &str, &str)] = &[
     ("socket-mark-id", "0", "marking sockets is not supported"),
     ("syslog-enabled", "no", "syslog is not supported; use logfile or standard output"),
     ("tls-auth-clients-user", "off", "taking the user from a certificate is not supported"),
+    ("tls-auto-reload-interval", "0", "certificates are read again only by CONFIG SET tls-cert-file"),
     ("tls-ciphers", "", "choosing ciphers is not supported; all on offer are AEAD with forward secrecy"),
     ("tls-ciphersuites", "", "choosing ciphers is not supported; all on offer are AEAD with forward secrecy"),
     ("tls-key-file-pass", "", "encrypted keys are not supported"),
     ("tls-protocols", "TLSv1.2 TLSv1.3", "these two versions are always on, and no others"),
+    ("unixsocketgroup", "", "choosing the socket's group is not supported; put it in a setgid folder of that group"),
+    ("rdma-port", "0", "RDMA is not supported"),
 ];
 
 #[derive(Clone, Copy)]

@@ -11,6 +11,7 @@ mod flags;
 mod lacking;
 mod load;
 mod notifications;
+mod percentiles;
 mod reference;
 mod rewrite;
 mod value;

@@ -10,7 +10,17 @@ use crate::support::{MINI_REDIS, Server, free_port};
 #[test]
 #[ignore = "needs redis-server"]
 fn every_directive_of_redis_loads_with_its_stock_value() {
-    let (theirs, folder) = (redis(&[]), TempDir::new().unwrap());
+    load_every_directive_of(&redis(&[]));
+}
+
+#[test]
+#[ignore = "needs valkey-server"]
+fn every_directive_of_valkey_loads_with_its_stock_value() {
+    load_every_directive_of(&Server::launch(&["valkey-server"], &[]));
+}
+
+fn load_every_directive_of(theirs: &Server) {
+    let folder = TempDir::new().unwrap();
     let all = theirs.client().call("CONFIG GET *");
     let lines = all
         .items()
@@ -38,6 +48,7 @@ fn a_rewritten_file_moves_in_either_direction() {
             ACL SETUSER ann on >secret ~a* +get => +OK
             CONFIG SET maxmemory 1gb maxmemory-policy volatile-ttl notify-keyspace-events Kx => +OK
             CONFIG SET client-output-buffer-limit "pubsub 1mb 1kb 5" requirepass "a \"b\" \xc3\xa9" => +OK
+            CONFIG SET latency-tracking-info-percentiles "25 99.99" => +OK
             CONFIG REWRITE => +OK
             "#,
         );
@@ -50,6 +61,7 @@ fn a_rewritten_file_moves_in_either_direction() {
             CONFIG GET maxmemory-policy => ["maxmemory-policy", "volatile-ttl"]
             CONFIG GET notify-keyspace-events => ["notify-keyspace-events", "xK"]
             CONFIG GET client-output-buffer-limit => ["client-output-buffer-limit", "normal 0 0 0 slave 268435456 67108864 60 pubsub 1048576 1024 5"]
+            CONFIG GET latency-tracking-info-percentiles => ["latency-tracking-info-percentiles", "25 99.99"]
             AUTH ann secret => +OK
             GET a1 => nil
             GET b1 => -NOPERM...

@@ -30,7 +30,7 @@ pub fn errorstats(server: &Server, report: &mut Report) {
 
 pub fn latencystats(server: &Server, report: &mut Report) {
     for (id, stats) in server.stats.commands().filter(|(_, stats)| stats.calls > 0) {
-        let percentiles = [50.0, 99.0, 99.9].map(|percent| {
+        let percentiles = server.config.latency_percentiles.iter().map(|&percent| {
             format!(
                 "p{percent}={:.3}",
                 stats.durations.percentile(percent) as f64 / 1000.0
@@ -38,7 +38,7 @@ pub fn latencystats(server: &Server, report: &mut Report) {
         });
         report.field(
             format_args!("latency_percentiles_usec_{}", table::get(id).name),
-            percentiles.join(","),
+            Vec::from_iter(percentiles).join(","),
         );
     }
 }
