@@ -102,6 +102,8 @@ fn at_most_256_sockets_linger(backend: BackendKind) {
         peer
     });
     assert_eq!(free - take_every_descriptor().len(), peers.len() + 256);
+    echo.table.trim_lingering(&mut el, 3);
+    assert_eq!(free - take_every_descriptor().len(), peers.len() + 3);
 }
 
 fn writing_to_a_closed_peer_raises_no_signal(backend: BackendKind) {

@@ -313,6 +313,12 @@ impl<T> Connections<T> {
         self.lingering.timeout = timeout;
     }
 
+    /// Closes the oldest [lingering](Self::set_linger) sockets until at most `most` are left. A
+    /// server with a budget of descriptors calls it as it accepts, with what the table leaves over.
+    pub fn trim_lingering<S>(&mut self, el: &mut EventLoop<S>, most: usize) {
+        self.lingering.trim(el, most);
+    }
+
     /// Frees the spare buffers that have not been needed since the last call. Call it now and then
     /// to give back what a burst left behind, which is 16 MiB at most.
     pub fn trim_buffers(&mut self) {

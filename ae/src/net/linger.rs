@@ -37,7 +37,7 @@ impl Lingering {
         if self.timeout.is_zero() || socket.shutdown(Shutdown::Write).is_err() {
             return;
         }
-        self.make_room(el);
+        self.trim(el, MOST_SOCKETS - 1);
         let weak = Arc::downgrade(&socket);
         let timer = el.create_time_event(self.timeout, {
             let weak = weak.clone();
@@ -63,11 +63,11 @@ impl Lingering {
         }
     }
 
-    fn make_room<S>(&mut self, el: &mut EventLoop<S>) {
-        if self.sockets.len() == MOST_SOCKETS {
+    pub fn trim<S>(&mut self, el: &mut EventLoop<S>, most: usize) {
+        if self.sockets.len() > most {
             self.sockets.retain(|(socket, _)| socket.strong_count() > 0);
         }
-        if self.sockets.len() == MOST_SOCKETS
+        while self.sockets.len() > most
             && let Some((oldest, timer)) = self.sockets.pop_front()
         {
             release(el, &oldest, timer);
