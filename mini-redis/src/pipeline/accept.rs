@@ -6,10 +6,14 @@ use std::time::Duration;
 use ae::net::{Address, Stream};
 
 use super::Loop;
-use crate::state::{Client, Server};
+use crate::state::{Client, ClientId, Server};
 
 /// Linux refuses more seconds than this.
 const LONGEST_KEEPALIVE: u64 = 32_767;
+
+/// Sockets beyond `maxclients`, out of the reserved descriptors: those of refused TLS clients, and
+/// those that linger after a close.
+const SPARE_SOCKETS: usize = 8;
 
 const TOO_MANY_CLIENTS: &[u8] = b"-ERR max number of clients reached\r\n";
 const PROTECTED: &[u8] = b"-DENIED Redis is running in protected mode because protected mode is \
@@ -22,11 +26,35 @@ pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<
     let Ok(peer) = stream.peer_addr() else {
         return Ok(());
     };
+    let room = (server.config.maxclients + SPARE_SOCKETS).saturating_sub(server.connections.len());
+    server
+        .connections
+        .trim_lingering(el, room.saturating_sub(1));
     if let Some(message) = refusal(server, &peer) {
-        server.stats.connections_rejected += 1;
+        return refuse(el, server, stream, message);
+    }
+    add_client(el, server, stream)?;
+    server.stats.connections_received += 1;
+    Ok(())
+}
+
+fn refuse(el: &mut Loop, server: &mut Server, stream: Stream, message: &[u8]) -> io::Result<()> {
+    server.stats.connections_rejected += 1;
+    if !stream.is_tls() || server.refused.len() >= SPARE_SOCKETS {
         stream.refuse(message);
         return Ok(());
     }
+    // It can hear why only after a handshake.
+    let client = add_client(el, server, stream)?;
+    server.refused.insert(client);
+    if let Some(connection) = server.clients[client].connection {
+        server.connections.write(connection, message);
+    }
+    server.close_client(client);
+    Ok(())
+}
+
+fn add_client(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<ClientId> {
     let keepalive =
         Some(server.config.tcp_keepalive.min(LONGEST_KEEPALIVE)).filter(|&seconds| seconds > 0);
     stream.set_nodelay(true)?;
@@ -42,14 +70,13 @@ pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<
     server.connections.set_barrier(connection, true);
     server.clients[client].connection = Some(connection);
     server.log_out(client);
-    server.stats.connections_received += 1;
-    Ok(())
+    Ok(client)
 }
 
 fn refusal(server: &Server, peer: &Address) -> Option<&'static [u8]> {
     let is_remote = matches!(peer, Address::Tcp(peer) if !peer.ip().is_loopback());
     let is_protected = server.config.protected_mode && server.acl.default_user().is_nopass;
-    if server.connections.len() >= server.config.maxclients {
+    if server.client_count() >= server.config.maxclients {
         Some(TOO_MANY_CLIENTS)
     } else {
         (is_protected && is_remote).then_some(PROTECTED)

@@ -1,5 +1,6 @@
 //! The event loop's state: everything, in one struct that callbacks borrow.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -27,6 +28,8 @@ pub struct Server {
     pub persistence: Persistence,
     pub clients: Clients,
     pub connections: Connections<ClientId>,
+    /// Clients that are only kept for a TLS handshake, to be told why they cannot stay.
+    pub refused: BTreeSet<ClientId>,
     pub listeners: Vec<(Endpoint, Listening)>,
     /// The certificates for new connections to the TLS port.
     pub tls: Option<tls::ServerSettings>,
@@ -84,6 +87,7 @@ impl Server {
             persistence: Persistence::default(),
             clients: Clients::default(),
             connections: Connections::new(),
+            refused: BTreeSet::new(),
             listeners: Vec::new(),
             tls: None,
             blocking: Blocking::new(config.databases),
@@ -152,7 +156,13 @@ impl Server {
         self.stop_monitoring(client);
         self.stop_tracking(client);
         self.take_postponed(client);
+        self.refused.remove(&client);
         self.clients.remove(client);
+    }
+
+    /// The connections that count towards `maxclients`.
+    pub fn client_count(&self) -> usize {
+        self.connections.len() - self.refused.len()
     }
 
     fn peer(&self, client: ClientId) -> Option<Address> {

@@ -77,10 +77,27 @@ fn a_client_that_a_pause_holds_with_more_to_say() {
     (1..=100).for_each(|count| assert_eq!(held.read().integer(), count));
 }
 
+fn server_with_64_descriptors() -> Server {
+    let limited = ["sh", "-c", r#"ulimit -n 64 && exec "$0" "$@""#, MINI_REDIS];
+    Server::launch(&limited, &["--hz", "1"])
+}
+
+#[test]
+fn clients_that_quit_and_never_close_their_end() {
+    let server = server_with_64_descriptors();
+    let mut crowd = Vec::new();
+    for _ in 0..100 {
+        let mut client = server.client();
+        client.check("QUIT => +OK");
+        crowd.push(client);
+    }
+    assert!(!server.log().contains("Cannot accept"));
+    assert_served_and_asleep(&mut server.client());
+}
+
 #[test]
 fn more_connections_than_descriptors() {
-    let limited = ["sh", "-c", r#"ulimit -n 64 && exec "$0" "$@""#, MINI_REDIS];
-    let server = Server::launch(&limited, &["--hz", "1"]);
+    let server = server_with_64_descriptors();
     let mut first = server.client();
     assert_eq!(first.info("maxclients"), "32");
     let mut crowd = Vec::from_iter((0..100).map(|_| server.client()));

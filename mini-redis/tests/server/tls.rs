@@ -1,7 +1,7 @@
 //! The TLS port.
 
 use std::fs;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
 
@@ -69,9 +69,8 @@ impl TlsServer {
         Self { server, port }
     }
 
-    /// Whether a long ECHO comes back to a client that trusts one authority, and may show a
-    /// certificate.
-    fn serves(&self, trusted: &Issued, shown: Option<&Issued>) -> bool {
+    /// A client that trusts one authority, and may show a certificate.
+    fn connect(&self, trusted: &Issued, shown: Option<&Issued>) -> impl Read + Write {
         let mut roots = RootCertStore::empty();
         roots.add(trusted.authority.der().clone()).unwrap();
         #[allow(deprecated, reason = "it picks ring, the one provider that is built")]
@@ -90,7 +89,12 @@ impl TlsServer {
         let tls = ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
         let socket = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
-        let mut stream = StreamOwned::new(tls, socket);
+        StreamOwned::new(tls, socket)
+    }
+
+    /// Whether a long ECHO comes back.
+    fn serves(&self, trusted: &Issued, shown: Option<&Issued>) -> bool {
+        let mut stream = self.connect(trusted, shown);
         let text = vec![b'x'; 300_000];
         let sent = stream.write_all(&encode([b"ECHO", &text[..]]));
         match sent.and_then(|()| Value::read(&mut BufReader::new(stream))) {
@@ -178,4 +182,26 @@ fn missing_files_stop_the_start() {
         let error = failure_to_start(folder.path(), &flags.split(' ').collect::<Vec<_>>());
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_client_past_maxclients_is_told_why() {
+    let (ours, folder) = (Issued::by("us"), TempDir::new().unwrap());
+    ours.save(&folder);
+    let tls = TlsServer::start(&folder, "--tls-auth-clients no");
+    let mut admin = tls.server.client();
+    admin.check("CONFIG SET maxclients 1 => +OK");
+    admin.wait_for_info("connected_clients", "1");
+    for _ in 0..20 {
+        let mut stream = tls.connect(&ours, None);
+        stream.write_all(b"PING\r\n").unwrap();
+        let reply = Value::read(&mut BufReader::new(stream)).unwrap();
+        assert_eq!(reply.to_string(), "-ERR max number of clients reached");
+    }
+
+    // Those that never shake hands take no client's place.
+    let _silent = Vec::from_iter((0..20).map(|_| Client::connect(tls.port)));
+    admin.wait_for_info("rejected_connections", "40");
+    admin.check("CONFIG SET maxclients 2 => +OK");
+    assert!(tls.serves(&ours, None));
 }
