@@ -1,12 +1,14 @@
 //! Housekeeping, `hz` times a second. Each job has a time budget, so that no client waits for it.
 
+use std::mem;
 use std::time::{Duration, Instant};
 
 use ae::Next;
 
 use super::{Loop, durability};
 use crate::commands;
-use crate::state::{Client, Server};
+use crate::state::diagnostics::Cause;
+use crate::state::{ClientId, Server};
 
 const EXPIRY_BUDGET: Duration = Duration::from_millis(1);
 const RESIZE_BUDGET: Duration = Duration::from_millis(1);
@@ -36,8 +38,13 @@ pub fn start(el: &mut Loop) {
 /// Removes expired keys that nobody looks up.
 pub fn expire_keys(el: &mut Loop, server: &mut Server, budget: Duration) {
     server.update_clock();
-    server.is_expiry_behind = !server.keyspace.sweep_expired(Instant::now() + budget);
+    let started = Instant::now();
+    server.is_expiry_behind = !server.keyspace.sweep_expired(started + budget);
     server.announce_changes();
+    let took = started.elapsed();
+    server.stats.expiry_time += took;
+    server.stats.expiry_overruns += u64::from(server.is_expiry_behind);
+    server.note_work(Cause::Cron, "expire-cycle", took);
     commands::serve_blocked_clients(server, el);
 }
 
@@ -52,15 +59,27 @@ fn check_clients(server: &mut Server, tick: u32) {
     let share = (server.clients).share(tick as usize, server.config.hz as usize);
     for client in share.collect::<Vec<_>>() {
         server.enforce_soft_output_limit(client);
-        if has_timed_out(server, &server.clients[client]) {
+        note_reading(server, client);
+        if has_timed_out(server, client) {
+            log::debug!("Closing {}: it is idle", server.identify(client));
             server.kill_client(client);
         }
     }
 }
 
-/// A client that waits for a key, a message or the end of a pause is not idle.
-fn has_timed_out(server: &Server, client: &Client) -> bool {
-    let timeout = server.config.timeout * 1000;
-    let is_idle = client.connection.is_some() && !client.is_waiting() && !client.is_subscribed;
+/// A client that is working through a long reply is active.
+fn note_reading(server: &mut Server, id: ClientId) {
+    let client = &mut server.clients[id];
+    let unsent = (client.connection).map_or(0, |found| server.connections.unsent(found));
+    if unsent < mem::replace(&mut client.unsent_at_last_look, unsent) {
+        client.active_at = server.keyspace.now;
+    }
+}
+
+/// A client that waits for a key, a message, commands to monitor or the end of a pause is not idle.
+fn has_timed_out(server: &Server, id: ClientId) -> bool {
+    let (client, timeout) = (&server.clients[id], server.config.timeout * 1000);
+    let is_listening = client.is_subscribed || server.diagnostics.monitors.contains(&id);
+    let is_idle = client.connection.is_some() && !client.is_waiting() && !is_listening;
     timeout > 0 && is_idle && client.active_at < server.now() - timeout
 }

@@ -70,6 +70,14 @@ impl Blocking {
         self.waiting
     }
 
+    /// How many keys are waited for, and how many of them by a client that wakes if they go.
+    pub fn key_counts(&self) -> (usize, usize) {
+        let queues = self.queues.iter().flat_map(|queues| queues.values());
+        queues.fold((0, 0), |(all, wakeful), queue| {
+            (all + 1, wakeful + usize::from(queue.wakeful > 0))
+        })
+    }
+
     #[inline]
     pub fn has_signals(&self) -> bool {
         !self.signalled.is_empty()

@@ -45,6 +45,7 @@ pub struct Client {
     pub is_no_touch: bool,
     /// How many looks in a row, a second apart, found it over its soft output limit.
     pub looks_over_soft_limit: u32,
+    pub unsent_at_last_look: usize,
     /// Its commands are running, and their replies are not yet queued on its connection.
     pub is_executing: bool,
     /// Messages for it that came up meanwhile, which follow the current reply.

@@ -7,6 +7,7 @@
 use std::time::{Duration, Instant};
 
 use super::Server;
+use super::diagnostics::Cause;
 use crate::allocator;
 use crate::config::Order;
 use crate::store::Usage;
@@ -126,19 +127,23 @@ impl Server {
         };
         // Most rounds end before the clock is first read.
         let mut started = None;
-        loop {
+        let round = 'round: loop {
             for _ in 0..EVICTIONS_PER_CLOCK_READ {
                 if allocator::counted() <= target {
-                    return Round::Done;
+                    break 'round Round::Done;
                 }
                 if !self.keyspace.evict(policy, self.config.maxmemory_samples) {
-                    return Round::OutOfKeys;
+                    break 'round Round::OutOfKeys;
                 }
                 self.announce_changes();
             }
             if started.get_or_insert_with(Instant::now).elapsed() >= budget {
-                return Round::OutOfTime;
+                break Round::OutOfTime;
             }
+        };
+        if let Some(started) = started {
+            self.note_work(Cause::Eviction, "eviction-cycle", started.elapsed());
         }
+        round
     }
 }

@@ -95,8 +95,8 @@ impl Server {
         };
         if *looks > limit.soft_seconds {
             log::warn!(
-                "Closing client {}: too much unsent output for too long",
-                id.number
+                "Closing {}: too much unsent output for too long",
+                self.identify(id)
             );
             self.stats.output_limit_disconnections += 1;
             self.kill_client(id);

@@ -27,6 +27,9 @@ pub struct Stats {
     pub command_nanos: u64,
     pub forks: u64,
     pub latest_fork: Duration,
+    /// Time in sweeps for expired keys, and how many of them ran out of it.
+    pub expiry_time: Duration,
+    pub expiry_overruns: u64,
     pub error_replies: u64,
     pub errors: BTreeMap<String, u64>,
     /// A copy of the loop's own, as of its last wake-up. `None` makes the loop start afresh.

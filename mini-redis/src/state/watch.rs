@@ -46,6 +46,11 @@ impl Watches {
         self.clients.len()
     }
 
+    /// How many keys are watched, and have not changed since.
+    pub fn key_count(&self) -> usize {
+        self.keys.iter().map(|keys| keys.len()).sum()
+    }
+
     pub fn watch(&mut self, client: ClientId, db: usize, key: &[u8], exists: bool) {
         let key: Rc<[u8]> = key.into();
         let clients = AHashSet::new();

@@ -1,6 +1,7 @@
 //! Listing and closing clients, and their output limits.
 
 use std::collections::HashMap;
+use std::io::{self, Read};
 
 use crate::support::{Client, Server, Value, wait_until};
 
@@ -139,4 +140,35 @@ fn no_touch_leaves_a_key_idle_except_for_touch() {
         client.call("OBJECT IDLETIME k").integer() >= 2
     });
     client.check("MULTI => +OK\nTOUCH k => +QUEUED\nOBJECT IDLETIME k => +QUEUED\nEXEC => [1, 0]");
+}
+
+#[test]
+fn the_idle_timeout_spares_a_monitor() {
+    let server = Server::start(&[]);
+    let (mut monitor, mut idle) = (server.client(), server.client());
+    monitor.check("MONITOR => +OK");
+    idle.check("CONFIG SET timeout 1 => +OK");
+    assert_eq!(idle.read_to_end(), b"");
+    server.client().wait_for_cron();
+    monitor.send("QUIT");
+    assert!(String::from_utf8_lossy(&monitor.read_to_end()).contains("+OK\r\n"));
+}
+
+#[test]
+fn reading_a_long_reply_is_activity() {
+    let server = Server::start(&[]);
+    let (mut reader, mut admin) = (server.client(), server.client());
+    reader.check("SETRANGE k 99999999 v => 100000000\n GET k");
+    let mut idle_seconds = || {
+        let line = admin.call("CLIENT LIST ID 1");
+        let field = line
+            .text()
+            .split(' ')
+            .find_map(|it| it.strip_prefix("idle="));
+        field.unwrap().parse::<u64>().unwrap()
+    };
+    wait_until("it is idle", || idle_seconds() >= 3);
+    let before = idle_seconds();
+    io::copy(&mut reader.stream().take(30 << 20), &mut io::sink()).unwrap();
+    wait_until("it is active", || idle_seconds() < before);
 }

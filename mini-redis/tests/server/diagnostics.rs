@@ -197,6 +197,80 @@ fn the_doctor_finds_what_slowlog_cannot() {
     });
 }
 
+fn write_many_keys(client: &mut Client, options: &str) {
+    const KEYS: usize = 20_000;
+    let requests = (0..KEYS).map(|index| format!("SET {index} v {options}\r\n"));
+    client.send_raw(String::from_iter(requests).as_bytes());
+    (0..KEYS).for_each(|_| client.check("=> +OK"));
+}
+
+#[test]
+fn the_doctor_finds_mass_expiry() {
+    diagnose("Cron", "expire-cycle", |_, client| {
+        write_many_keys(client, "PX 1000");
+        // Nothing is swept meanwhile, so the keys are all due at its end.
+        client.check("CLIENT PAUSE 1000 WRITE => +OK");
+        wait_until("all have gone", || client.call("DBSIZE").integer() == 0);
+    });
+}
+
+#[test]
+fn the_doctor_finds_mass_eviction() {
+    diagnose("Eviction", "eviction-cycle", |_, client| {
+        client.check("CONFIG SET maxmemory 0 maxmemory-policy allkeys-lru => +OK");
+        write_many_keys(client, "");
+        client.check("CONFIG SET maxmemory 1 => +OK");
+        wait_until("all have gone", || client.call("DBSIZE").integer() == 0);
+    });
+}
+
+#[test]
+fn latencystats_gives_the_configured_percentiles() {
+    let server = Server::start(&["--latency-tracking-info-percentiles", "0", "99.99"]);
+    let mut client = server.client();
+    client.check(
+        r#"PING => +PONG
+           CONFIG SET latency-tracking-info-percentiles "50 101" => -ERR CONFIG SET failed...
+           CONFIG SET latency-tracking-info-percentiles nan => -ERR CONFIG SET failed..."#,
+    );
+    let line = client.info("latency_percentiles_usec_ping");
+    assert!(
+        line.starts_with("p0=") && line.contains(",p99.99="),
+        "{line}"
+    );
+    client.check(r#"CONFIG SET latency-tracking-info-percentiles "" => +OK"#);
+    assert_eq!(client.info("latency_percentiles_usec_ping"), "");
+}
+
+#[test]
+fn info_tells_what_clients_wait_for_and_hold() {
+    let server = Server::start(&[]);
+    let [mut admin, mut timed, mut reader, mut sender] = [(); 4].map(|()| server.client());
+    admin.check("WATCH a b c => +OK\n XGROUP CREATE s g $ MKSTREAM => +OK");
+    timed.send("BLPOP x y 1000");
+    reader.send("XREADGROUP GROUP g me BLOCK 0 STREAMS s >");
+    sender.check("SETRANGE k 49999999 v => 50000000\n GET k");
+    sender.send_raw(&encode([b"ECHO", &[0; 200_000][..]])[..100_000]);
+    for (field, value) in [
+        ("blocked_clients", "2"),
+        ("clients_in_timeout_table", "1"),
+        ("total_watched_keys", "3"),
+        ("total_blocking_keys", "3"),
+        ("total_blocking_keys_on_nokey", "1"),
+    ] {
+        admin.wait_for_info(field, value);
+    }
+    for (field, least) in [
+        ("client_recent_max_input_buffer", 99_000),
+        ("client_recent_max_output_buffer", 10_000_000),
+        ("mem_clients_normal", 10_000_000),
+        #[cfg(target_os = "linux")]
+        ("total_system_memory", 50_000_000),
+    ] {
+        wait_until(field, || admin.info(field).parse::<u64>().unwrap() >= least);
+    }
+}
+
 #[test]
 fn debug_is_off_by_default() {
     let server = Server::start(&[]);

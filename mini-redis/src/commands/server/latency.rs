@@ -1,16 +1,10 @@
 //! LATENCY: the delays that the server has noticed, and their causes.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
 use crate::commands::{Outcome, Session, table};
-use crate::state::Server;
 use crate::state::description::Categories;
-use crate::state::diagnostics::{Cause, Finding};
-
-/// Idle wake-ups in a second, past which the loop is spinning.
-const SPINNING: u64 = 2_000;
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
@@ -108,70 +102,6 @@ fn reset(session: &mut Session<'_>) -> Outcome {
 }
 
 fn doctor(session: &mut Session<'_>) -> Outcome {
-    let server = &*session.server;
-    let mut findings: Vec<_> = server.diagnostics.latency.findings.iter().collect();
-    findings.sort_by_key(|(_, finding)| Reverse(finding.total));
-    let mut paragraphs: Vec<_> = (findings.into_iter())
-        .map(|(cause, finding)| describe(server, *cause, finding))
-        .collect();
-
-    let rates = server.stats.rates();
-    if rates.empty_cycles > SPINNING {
-        paragraphs.push(format!(
-            "A spinning loop: it wakes {} times a second with no event to handle.\n  \
-             That is expected while expiry or eviction catches up. Otherwise it is a bug.",
-            rates.empty_cycles,
-        ));
-    }
-    if paragraphs.is_empty() {
-        paragraphs.push(format!(
-            "Nothing has held the loop for {:?} or more.",
-            server.least_delay()
-        ));
-    }
-    paragraphs.push(format!(
-        "The loop is busy {}% of the time.\n",
-        rates.busy_micros / 10_000
-    ));
-    session.reply.verbatim(paragraphs.join("\n\n"));
+    session.reply.verbatim(session.server.diagnose());
     Ok(())
-}
-
-fn describe(server: &Server, cause: Cause, finding: &Finding) -> String {
-    let (title, advice) = match cause {
-        Cause::Command => (
-            "Slow commands",
-            "SLOWLOG GET has their arguments. Work on fewer items at a time.",
-        ),
-        Cause::Read => (
-            "Large reads",
-            "This time is spent before a command runs, so SLOWLOG misses it. Send less in one request.",
-        ),
-        Cause::Write => (
-            "Large writes",
-            "This time is spent after a command has run, so SLOWLOG misses it. Ask for less at a time.",
-        ),
-        Cause::Accept => ("New connections", "Keep connections open, or use a pool."),
-        Cause::Cron => (
-            "Cron",
-            "Many keys expiring at once is the usual reason. Spread their deadlines.",
-        ),
-        Cause::Eviction => ("Eviction", "Raise maxmemory, or write in smaller bursts."),
-        Cause::Fork => (
-            "Forking",
-            "It takes longer the more memory is used. Save less often.",
-        ),
-        Cause::Disk => (
-            "The disk",
-            "Use a faster or less busy disk, or a laxer appendfsync.",
-        ),
-    };
-    format!(
-        "{title}: {} ms in {} delay(s), the last one {} s ago.\n  The longest took {} ms: {}\n  {advice}",
-        finding.total.as_millis(),
-        finding.count,
-        (server.now() - finding.last_seen).max(0) / 1000,
-        finding.longest.as_millis(),
-        finding.culprit,
-    )
 }

@@ -1,5 +1,6 @@
 //! Finding out why the server is slow: what it keeps for SLOWLOG, MONITOR and LATENCY.
 
+mod doctor;
 mod histogram;
 mod latency;
 mod phases;
@@ -9,7 +10,7 @@ mod stopwatch;
 use std::collections::BTreeSet;
 
 pub use histogram::Histogram;
-pub use latency::{Cause, Finding, Latency};
+pub use latency::{Cause, Latency};
 pub use slowlog::{SlowCommand, Slowlog};
 pub use stopwatch::Stopwatch;
 

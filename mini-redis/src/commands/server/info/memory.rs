@@ -1,8 +1,10 @@
 //! The section on memory.
 
 use bytesize::ByteSize;
+#[cfg(target_os = "linux")]
+use nix::unistd::{SysconfVar, sysconf};
 
-use super::Report;
+use super::{Report, clients};
 use crate::allocator;
 use crate::config::Directive;
 use crate::state::Server;
@@ -16,12 +18,27 @@ pub fn memory(server: &Server, report: &mut Report) {
         report.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
         report.field("mem_fragmentation_bytes", resident as i64 - used as i64);
     }
-    size(report, "used_memory_peak", server.memory.peak().max(used));
+    let peak = server.memory.peak().max(used);
+    size(report, "used_memory_peak", peak);
+    let percent = 100.0 * used as f64 / peak as f64;
+    report.field("used_memory_peak_perc", format_args!("{percent:.2}%"));
+    #[cfg(target_os = "linux")]
+    if let Ok(Some(pages)) = sysconf(SysconfVar::_PHYS_PAGES)
+        && let Ok(Some(page)) = sysconf(SysconfVar::PAGE_SIZE)
+    {
+        size(
+            report,
+            "total_system_memory",
+            (pages as usize).saturating_mul(page as usize),
+        );
+    }
     report.field("used_memory_startup", server.memory.at_start);
     size(report, "maxmemory", server.config.maxmemory);
     let policy = Directive::find(b"maxmemory-policy").expect("it is declared");
     report.field("maxmemory_policy", (policy.get)(&server.config));
     report.field("mem_not_counted_for_evict", allocator::exempt());
+    let buffers = clients::buffers(server).map(|(input, output)| input + output);
+    report.field("mem_clients_normal", buffers.sum::<usize>());
     report.field("mem_allocator", "mimalloc");
 }
 

@@ -16,6 +16,11 @@ pub fn stats(server: &Server, report: &mut Report) {
     report.field("instantaneous_output_kbps", kilobytes(rates.bytes_written));
     report.field("rejected_connections", stats.connections_rejected);
     report.field("expired_keys", server.keyspace.stats.expired);
+    report.field("expired_time_cap_reached_count", stats.expiry_overruns);
+    report.field(
+        "expire_cycle_cpu_milliseconds",
+        stats.expiry_time.as_millis(),
+    );
     report.field("evicted_keys", server.keyspace.stats.evicted);
     report.field("keyspace_hits", server.keyspace.stats.hits);
     report.field("keyspace_misses", server.keyspace.stats.misses);
