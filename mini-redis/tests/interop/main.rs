@@ -14,6 +14,7 @@ mod command_table;
 mod configuration;
 mod differential;
 mod eviction;
+mod monitoring;
 mod persistence;
 mod programs;
 mod tools;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{Seek, Write};
-use std::process::Command;
+use std::process::{Child, Command};
 
 use tempfile::NamedTempFile;
 
@@ -33,4 +33,34 @@ pub fn run_tool(program: &str, server: &Server, args: &[&str], input: &[u8]) -> 
     let printed = String::from_utf8_lossy(&fs::read(output).unwrap()).into_owned();
     assert!(process.wait().unwrap().success(), "{program}: {printed}");
     printed
+}
+
+/// A program that runs until it is dropped.
+pub struct Running {
+    process: Child,
+    output: NamedTempFile,
+}
+
+impl Running {
+    #[track_caller]
+    pub fn start(command: &mut Command) -> Self {
+        let output = NamedTempFile::new().unwrap();
+        let process = command
+            .stdout(output.as_file().try_clone().unwrap())
+            .stderr(output.as_file().try_clone().unwrap())
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        Self { process, output }
+    }
+
+    pub fn printed(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.output).unwrap()).into_owned()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
 }
