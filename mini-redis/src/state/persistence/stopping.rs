@@ -28,7 +28,8 @@ impl Server {
     fn complete_log(&mut self) -> io::Result<()> {
         let synced = self.sync_log();
         match &self.persistence.log {
-            Some(log) if !log.is_whole() => self.rewrite(),
+            // In the middle of another command, a snapshot would hold half of it.
+            Some(log) if !log.is_whole() && !self.journal.is_nested() => self.rewrite(),
             _ => synced,
         }
     }

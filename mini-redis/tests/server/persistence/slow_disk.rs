@@ -53,25 +53,35 @@ fn no_reply_push_or_message_leaves_before_the_sync() {
     tracker.check(r#"=> >["invalidate", ["list"]]"#);
 }
 
-/// The subscriber's socket is full, so it is written to by its write handler. That runs before or
-/// after the writer's command, by the order in which they became ready.
+/// The server is stopped while a write arrives and the subscriber's full socket then empties, so
+/// that it runs the command and the write handler in one iteration, in that order.
 #[test]
 fn a_client_with_a_write_handler_gets_nothing_early() {
-    for round in 0..6 {
-        let (disk, faults) = (Disk::empty(), Faults::new());
-        let server = faults.start(&disk, &format!("{ALWAYS} --notify-keyspace-events K$"));
-        let [mut writer, mut subscriber] = [(); 2].map(|()| server.client());
-        subscriber.check("SUBSCRIBE __keyspace@0__:key => [...");
-        let filler = "x".repeat(12 << 20);
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let server = faults.start(&disk, &format!("{ALWAYS} --notify-keyspace-events K$"));
+    let [mut writer, mut subscriber] = [(); 2].map(|()| server.client());
+    subscriber.check("SUBSCRIBE __keyspace@0__:key => [...");
+    let (filler, mut messages) = ("x".repeat(16 << 10), 0);
+    while writer
+        .call("CLIENT LIST TYPE pubsub")
+        .text()
+        .contains(" omem=0 ")
+    {
         writer.call_words(["PUBLISH", "__keyspace@0__:key", &filler]);
-        faults.turn_on("sync-fails", "incr.aof");
-        let mut received = vec![0; (6 + round) << 20];
-        std::io::Read::read_exact(&mut subscriber.stream(), &mut received).unwrap();
-        writer.send("SET key value");
-        let rest = subscriber.read_to_end();
-        assert!(!rest.ends_with(b"$3\r\nset\r\n"));
-        assert_eq!(writer.read_to_end(), b"");
+        messages += 1;
     }
+    let state = format!("/proc/{}/stat", writer.info("process_id"));
+    server.signal(Signal::SIGSTOP);
+    wait_until("it has stopped", || {
+        fs::read_to_string(&state).unwrap().contains(") T ")
+    });
+    faults.turn_on("sync-fails", "incr.aof");
+    writer.send("SET key value");
+    (1..messages).for_each(|_| drop(subscriber.read()));
+    server.signal(Signal::SIGCONT);
+    let rest = subscriber.read_to_end();
+    assert!(!rest.ends_with(b"$3\r\nset\r\n"));
+    assert_eq!(writer.read_to_end(), b"");
 }
 
 #[test]
