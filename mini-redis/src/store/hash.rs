@@ -131,16 +131,27 @@ fn next_pair<'a>(packed: &mut Packed<'a>) -> Option<(Word<'a>, Word<'a>)> {
     Some((packed.next()?.word(), packed.next()?.word()))
 }
 
-/// An entry with these fields and values. If a field repeats, its last value counts.
-pub fn build<W: AsRef<[u8]>>(
-    key: &[u8],
-    pairs: impl IntoIterator<Item = (W, W)>,
-    config: &Config,
-) -> Entry {
-    let mut entry = Entry::new(key, Kind::Hash, &[]);
-    for (field, value) in pairs {
-        insert(&mut entry, field.as_ref(), value.as_ref(), config);
+/// An entry with these fields and values in turn. The fields must be distinct.
+pub fn build(key: &[u8], words: &[impl AsRef<[u8]>], config: &Config) -> Entry {
+    let (mut entry, words) = (
+        Entry::new(key, Kind::Hash, &[]),
+        words.iter().map(AsRef::as_ref),
+    );
+    let elements: Vec<_> = words.clone().map(Element::new).collect();
+    if elements.len() / 2 <= config.hash_max_listpack_entries
+        && words
+            .clone()
+            .all(|word| word.len() <= config.hash_max_listpack_value)
+        && Packed::of(&entry).has_room_for(&elements)
+    {
+        packed::extend(&mut entry, elements.iter().copied());
+        return entry;
     }
+    let mut table = Table::with_capacity(elements.len() / 2);
+    for (field, value) in words.clone().step_by(2).zip(words.skip(1).step_by(2)) {
+        insert_in_table(&mut table, field, value);
+    }
+    entry.set_object(Object::Hash(table));
     entry
 }
 

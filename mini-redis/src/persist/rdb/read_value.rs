@@ -4,6 +4,7 @@ use std::io::BufRead;
 use std::mem;
 use std::sync::Arc;
 
+use ahash::AHashSet;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::input::Input;
@@ -18,14 +19,20 @@ use crate::store::{Entry, Kind, Text, hash, set, sorted_set};
 const ONE_ITEM: u64 = 1;
 const LISTPACK: u64 = 2;
 
+/// Adding to a packed value searches it, so the first items are gathered and packed in one go.
+const BUILT_AT_ONCE: u64 = 1024;
+
+const REPEATED_FIELD: &str = "a field is there twice";
+const REPEATED_MEMBER: &str = "a member is there twice";
+const BAD_SCORE: &str = "a score is not a number";
+
 type Unpack = fn(&[u8]) -> Result<Vec<Element<'_>>>;
 
 pub struct Values<'a, R> {
     pub input: Input<R>,
     config: &'a Config,
-    /// Room for the strings of one item, kept from one to the next.
-    first: Vec<u8>,
-    second: Vec<u8>,
+    /// Room for a string, kept from one to the next.
+    buffer: Vec<u8>,
 }
 
 impl<'a, R: BufRead> Values<'a, R> {
@@ -33,8 +40,7 @@ impl<'a, R: BufRead> Values<'a, R> {
         Self {
             input,
             config,
-            first: Vec::new(),
-            second: Vec::new(),
+            buffer: Vec::new(),
         }
     }
 
@@ -49,12 +55,12 @@ impl<'a, R: BufRead> Values<'a, R> {
 
     #[inline]
     fn string(&mut self, key: &[u8]) -> Result<Entry> {
-        self.input.string_into(&mut self.first)?;
-        if self.first.len() < LARGE_ARGUMENT {
-            return Ok(Text::Borrowed(&self.first).to_entry(key));
+        self.input.string_into(&mut self.buffer)?;
+        if self.buffer.len() < LARGE_ARGUMENT {
+            return Ok(Text::Borrowed(&self.buffer).to_entry(key));
         }
-        self.first.shrink_to_fit();
-        Ok(Text::Shared(&Arc::new(mem::take(&mut self.first))).to_entry(key))
+        self.buffer.shrink_to_fit();
+        Ok(Text::Shared(&Arc::new(mem::take(&mut self.buffer))).to_entry(key))
     }
 
     fn collection(&mut self, code: u8, key: &[u8]) -> Result<Option<Entry>> {
@@ -63,22 +69,22 @@ impl<'a, R: BufRead> Values<'a, R> {
         let entry = match code {
             LIST => self.plain(empty(Kind::List))?,
             SET => self.plain(empty(Kind::Set))?,
-            HASH => self.plain(empty(Kind::Hash))?,
-            SORTED_SET => self.scored(empty(Kind::SortedSet), binary_score)?,
-            SORTED_SET_WITH_TEXT_SCORES => self.scored(empty(Kind::SortedSet), text_score)?,
+            HASH => self.hash(key)?,
+            SORTED_SET => self.sorted_set(key, binary_score)?,
+            SORTED_SET_WITH_TEXT_SCORES => self.sorted_set(key, text_score)?,
             LIST_ZIPLIST => self.packed(empty(Kind::List), older::ziplist)?,
             LIST_OF_ZIPLISTS | LIST_OF_LISTPACKS => self.nodes(empty(Kind::List), code)?,
             SET_INTSET => self.packed(empty(Kind::Set), older::intset)?,
             SET_LISTPACK => self.packed(empty(Kind::Set), listpack::read)?,
-            HASH_ZIPMAP => self.packed(empty(Kind::Hash), older::zipmap)?,
-            HASH_ZIPLIST => self.packed(empty(Kind::Hash), older::ziplist)?,
-            HASH_LISTPACK => self.packed(empty(Kind::Hash), listpack::read)?,
+            HASH_ZIPMAP => self.packed_pairs(key, Kind::Hash, older::zipmap)?,
+            HASH_ZIPLIST => self.packed_pairs(key, Kind::Hash, older::ziplist)?,
+            HASH_LISTPACK => self.packed_pairs(key, Kind::Hash, listpack::read)?,
             HASH_LISTPACK_WITH_TTLS => {
                 let _earliest_deadline = self.input.time()?;
-                self.packed(empty(Kind::Hash), fields_without_ttls)?
+                self.packed_pairs(key, Kind::Hash, fields_without_ttls)?
             }
-            SORTED_SET_ZIPLIST => self.packed(empty(Kind::SortedSet), older::ziplist)?,
-            SORTED_SET_LISTPACK => self.packed(empty(Kind::SortedSet), listpack::read)?,
+            SORTED_SET_ZIPLIST => self.packed_pairs(key, Kind::SortedSet, older::ziplist)?,
+            SORTED_SET_LISTPACK => self.packed_pairs(key, Kind::SortedSet, listpack::read)?,
             STREAM_1 | STREAM_2 | STREAM_3 | STREAM_4 | STREAM_5 => {
                 read_stream::read(&mut self.input, code, self.config)?.into_entry(key)
             }
@@ -100,53 +106,75 @@ impl<'a, R: BufRead> Values<'a, R> {
         Ok((!is_empty).then_some(entry))
     }
 
-    /// A count, and the strings of that many items.
+    /// A count, and that many strings.
     fn plain(&mut self, mut entry: Entry) -> Result<Entry> {
         for _ in 0..self.input.number()? {
-            self.input.string_into(&mut self.first)?;
-            if entry.kind() == Kind::Hash {
-                self.input.string_into(&mut self.second)?;
-            }
-            add(&mut entry, &self.first, &self.second, self.config)?;
+            self.input.string_into(&mut self.buffer)?;
+            add(&mut entry, &self.buffer, self.config)?;
         }
         Ok(entry)
     }
 
-    fn scored(
+    /// A count, and that many fields with their values.
+    fn hash(&mut self, key: &[u8]) -> Result<Entry> {
+        let count = self.input.number()?;
+        let words = (0..2 * count.min(BUILT_AT_ONCE)).map(|_| self.input.string());
+        let mut entry = hash_of(key, &words.collect::<Result<Vec<_>>>()?, self.config)?;
+        for _ in BUILT_AT_ONCE..count {
+            self.input.string_into(&mut self.buffer)?;
+            let is_new = hash::insert(&mut entry, &self.buffer, &self.input.string()?, self.config);
+            ensure!(is_new, REPEATED_FIELD);
+        }
+        Ok(entry)
+    }
+
+    /// A count, and that many members with their scores.
+    fn sorted_set(
         &mut self,
-        mut entry: Entry,
-        score: fn(&mut Input<R>) -> Result<f64>,
+        key: &[u8],
+        read_score: fn(&mut Input<R>) -> Result<f64>,
     ) -> Result<Entry> {
-        for _ in 0..self.input.number()? {
-            self.input.string_into(&mut self.first)?;
-            add_scored(
-                &mut entry,
-                &self.first,
-                score(&mut self.input)?,
-                self.config,
-            )?;
+        let count = self.input.number()?;
+        let mut read_item = |_| Ok((self.input.string()?, read_score(&mut self.input)?));
+        let items: Result<Vec<_>> = (0..count.min(BUILT_AT_ONCE)).map(&mut read_item).collect();
+        let mut entry = sorted_set_of(key, &items?, self.config)?;
+        for item in (BUILT_AT_ONCE..count).map(read_item) {
+            let ((member, score), mut is_new) = (item?, false);
+            sorted_set::update(&mut entry, &member, self.config, |old| {
+                is_new = old.is_none();
+                Some(score)
+            });
+            ensure!(is_new, REPEATED_MEMBER);
         }
         Ok(entry)
     }
 
-    /// One string, with items packed inside it.
+    /// One string, with a list's items or a set's members packed inside it.
     fn packed(&mut self, mut entry: Entry, unpack: Unpack) -> Result<Entry> {
-        self.input.string_into(&mut self.first)?;
-        let elements = unpack(&self.first)?;
-        let width = 1 + usize::from(matches!(entry.kind(), Kind::Hash | Kind::SortedSet));
-        ensure!(
-            elements.len().is_multiple_of(width),
-            "a pair lacks its second half"
-        );
-        for item in elements.chunks(width) {
-            add(
-                &mut entry,
-                &item[0].word(),
-                &item[width - 1].word(),
-                self.config,
-            )?;
+        self.input.string_into(&mut self.buffer)?;
+        for element in unpack(&self.buffer)? {
+            add(&mut entry, &element.word(), self.config)?;
         }
         Ok(entry)
+    }
+
+    /// One string, with the pairs of a hash or a sorted set packed inside it.
+    fn packed_pairs(&mut self, key: &[u8], kind: Kind, unpack: Unpack) -> Result<Entry> {
+        self.input.string_into(&mut self.buffer)?;
+        let words: Vec<_> = unpack(&self.buffer)?
+            .into_iter()
+            .map(Element::word)
+            .collect();
+        let (pairs, []) = words.as_chunks() else {
+            bail!("a pair lacks its second half");
+        };
+        if kind == Kind::Hash {
+            return hash_of(key, &words, self.config);
+        }
+        let items = pairs
+            .iter()
+            .map(|[member, score]| Ok((member, parse_score(score)?)));
+        sorted_set_of(key, &items.collect::<Result<Vec<_>>>()?, self.config)
     }
 
     fn nodes(&mut self, mut entry: Entry, code: u8) -> Result<Entry> {
@@ -165,38 +193,46 @@ impl<'a, R: BufRead> Values<'a, R> {
     }
 }
 
-/// `second` is a field's value or a member's score, and means nothing to a list or a set.
-fn add(entry: &mut Entry, first: &[u8], second: &[u8], config: &Config) -> Result<()> {
+/// To a set or a list.
+fn add(entry: &mut Entry, item: &[u8], config: &Config) -> Result<()> {
     match entry.kind() {
-        Kind::Set => ensure!(set::insert(entry, first, config), "a member is there twice"),
-        Kind::Hash => ensure!(
-            hash::insert(entry, first, second, config),
-            "a field is there twice"
-        ),
-        Kind::SortedSet => add_scored(entry, first, parse_score(second)?, config)?,
-        _ => list::push(entry, End::Tail, first, config),
+        Kind::Set => ensure!(set::insert(entry, item, config), REPEATED_MEMBER),
+        _ => list::push(entry, End::Tail, item, config),
     }
     Ok(())
 }
 
-fn add_scored(entry: &mut Entry, member: &[u8], score: f64, config: &Config) -> Result<()> {
-    ensure!(!score.is_nan(), "a score is not a number");
-    let mut is_new = false;
-    sorted_set::update(entry, member, config, |old| {
-        is_new = old.is_none();
-        Some(score)
-    });
-    ensure!(is_new, "a member is there twice");
-    Ok(())
+fn hash_of(key: &[u8], words: &[impl AsRef<[u8]>], config: &Config) -> Result<Entry> {
+    ensure!(
+        are_distinct(words.iter().step_by(2).map(AsRef::as_ref)),
+        REPEATED_FIELD
+    );
+    Ok(hash::build(key, words, config))
+}
+
+fn sorted_set_of(key: &[u8], items: &[(impl AsRef<[u8]>, f64)], config: &Config) -> Result<Entry> {
+    let items = items
+        .iter()
+        .map(|(member, score)| (member.as_ref(), *score));
+    ensure!(
+        are_distinct(items.clone().map(|item| item.0)),
+        REPEATED_MEMBER
+    );
+    Ok(sorted_set::build(key, items.collect(), config))
+}
+
+fn are_distinct<'a>(mut names: impl ExactSizeIterator<Item = &'a [u8]>) -> bool {
+    let mut seen = AHashSet::with_capacity(names.len());
+    names.all(|name| seen.insert(name))
 }
 
 fn binary_score(input: &mut Input<impl BufRead>) -> Result<f64> {
-    input.array().map(f64::from_le_bytes)
+    checked_score(Some(f64::from_le_bytes(input.array()?)))
 }
 
 fn text_score(input: &mut Input<impl BufRead>) -> Result<f64> {
     match input.byte()? {
-        253 => Ok(f64::NAN),
+        253 => bail!(BAD_SCORE),
         254 => Ok(f64::INFINITY),
         255 => Ok(f64::NEG_INFINITY),
         len => {
@@ -209,7 +245,11 @@ fn text_score(input: &mut Input<impl BufRead>) -> Result<f64> {
 
 fn parse_score(text: &[u8]) -> Result<f64> {
     let score = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
-    score.context("a score is not a number")
+    checked_score(score)
+}
+
+fn checked_score(score: Option<f64>) -> Result<f64> {
+    score.filter(|score| !score.is_nan()).context(BAD_SCORE)
 }
 
 /// The listpack has a field, its value and its deadline in turn. 0 is no deadline.

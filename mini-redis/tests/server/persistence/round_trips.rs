@@ -107,6 +107,14 @@ fn large_values_survive_both_ways() {
             client.call_words([b"XADD", &b"stream"[..], b"*", value, value]);
         }
     }
+    let numbers = (0..3000).map(|number| number.to_string());
+    for command in ["HSET", "ZADD", "SADD"] {
+        client.call_words(
+            [command.to_owned(), command.to_owned()]
+                .into_iter()
+                .chain(numbers.clone()),
+        );
+    }
     client.check("SAVE => +OK");
     let data = Dataset::read(&mut client);
     drop(server);
