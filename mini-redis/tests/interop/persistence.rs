@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::support::workload::Workload;
-use crate::support::{Client, Dataset, Disk, MINI_REDIS, Value, encode};
+use crate::support::{Client, Dataset, Disk, MINI_REDIS, Value};
 
 const PEERS: [&str; 2] = ["redis", "valkey"];
 const LOGGING: &str = "--appendonly yes";
@@ -18,8 +18,10 @@ fn run(workload: &mut Workload, client: &mut Client, steps: usize) {
             .iter()
             .any(|word| word.eq_ignore_ascii_case(b"entriesread"))
     });
-    client.send_raw(&commands.iter().flat_map(encode).collect::<Vec<_>>());
-    commands.iter().for_each(|_| drop(client.read()));
+    // One at a time: Valkey 9.1 can stall in a long pipeline of these.
+    for words in commands {
+        client.call_words(words);
+    }
 }
 
 /// `writer` runs the workload, and `reader` must find the same data by each route.
