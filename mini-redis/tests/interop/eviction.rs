@@ -4,7 +4,7 @@ use crate::programs::redis;
 use crate::support::{Client, Server, Value, encode};
 
 const LIMIT: usize = 16 << 20;
-const VALUE: [u8; 1000] = [b'v'; 1000];
+const VALUE: [u8; 4000] = [b'v'; 4000];
 const KEYS: f64 = 2e6;
 const BATCH: usize = 500;
 
