@@ -9,6 +9,7 @@
 //! | `commands` | the table, the gate, the call, and a file for each family |
 //! | `state` | what the server holds: clients, and who waits for or watches what |
 //! | `persist` | the formats of snapshots and of the append-only file |
+//! | `lua` | the sandbox that scripts run in, and their libraries |
 //! | `store` | the keyspace and its values |
 //! | `config` | directives, flags and config files |
 //! | `resp` | bytes to arguments, and values to bytes |
@@ -22,6 +23,9 @@ pub mod commands;
 pub mod config;
 #[doc(hidden)]
 pub mod glob;
+#[cfg(feature = "scripts")]
+#[doc(hidden)]
+pub mod lua;
 #[doc(hidden)]
 pub mod persist;
 #[doc(hidden)]

@@ -130,7 +130,8 @@ pub(super) fn call(
 /// An error would say that nothing has changed, so a client whose write did run is closed instead.
 #[cold]
 fn give_up_on_reply(session: &mut Session<'_>, command: &Command, has_run: bool) -> Error {
-    let has_written = has_run && (command.is(Flags::WRITE) || command.name == "exec");
+    let has_written =
+        has_run && (command.is(Flags::WRITE | Flags::MAY_REPLICATE) || command.name == "exec");
     if has_written && !session.client().is_closing {
         log::warn!("Closing client {}: a reply is too large", session.id.number);
         session.server.stats.output_limit_disconnections += 1;
@@ -158,6 +159,11 @@ fn refuse(session: &mut Session<'_>, command: Option<&Command>, error: Error) {
     }
     let error = transaction::note_refusal(session, command, error);
     client::end_caching_exception(session, None);
+    reject(session, command, &error);
+}
+
+/// Answers and counts a request that did not pass the gate.
+pub(super) fn reject(session: &mut Session<'_>, command: Option<&Command>, error: &Error) {
     session.reply.error(error.text());
     session.server.stats.count_error(error.text());
     if let Some(command) = command {

@@ -83,7 +83,11 @@ fn log_as_slow(session: &mut Session<'_>, took: Duration) {
 pub fn show_to_monitors(session: &mut Session<'_>) {
     let server = &mut *session.server;
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    let (db, address) = (server.clients[session.id].db, server.address_of(session.id));
+    let db = server.clients[session.id].db;
+    let address = match session.origin {
+        Origin::Script => "lua".into(),
+        _ => server.address_of(session.id),
+    };
     let mut line = format!(
         "{}.{:06} [{db} {address}]",
         now.as_secs(),

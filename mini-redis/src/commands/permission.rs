@@ -39,14 +39,17 @@ fn check_rules(session: &mut Session<'_>, command: &Command) -> Outcome {
         Denial::Channel(_, channel) => (Reason::Channel, channel),
     };
     log_denial(session, reason, object, &username);
-    Err(match (session.origin == Origin::Transaction, reason) {
-        (true, _) => changed_since_queued(reason),
-        (_, Reason::Key) => Error::new("NOPERM No permissions to access a key"),
-        (_, Reason::Channel) => Error::new("NOPERM No permissions to access a channel"),
-        _ => [b"NOPERM ", &*denial.explain(&username, command)]
-            .concat()
-            .into(),
-    })
+    let start: &[u8] = match session.origin {
+        Origin::Client => b"NOPERM ",
+        Origin::Script => b"ERR ACL failure in script: ",
+        Origin::Transaction => return Err(changed_since_queued(reason)),
+    };
+    let explanation = match reason {
+        Reason::Key => "No permissions to access a key".into(),
+        Reason::Channel => "No permissions to access a channel".into(),
+        _ => denial.explain(&username, command),
+    };
+    Err([start, &explanation].concat().into())
 }
 
 fn changed_since_queued(reason: Reason) -> Error {
@@ -66,6 +69,7 @@ pub fn log_denial(session: &mut Session<'_>, reason: Reason, object: &[u8], user
     let context = match session.origin {
         Origin::Client if !is_queueing => "toplevel",
         Origin::Client | Origin::Transaction => "multi",
+        Origin::Script => "lua",
     };
     let server = &mut *session.server;
     let incident = Incident::new(reason, context, object, username);

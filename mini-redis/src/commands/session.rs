@@ -30,6 +30,7 @@ pub struct Rejection {
 pub enum Origin {
     Client,
     Transaction,
+    Script,
 }
 
 pub struct Session<'a> {

@@ -8,6 +8,9 @@ use crate::store::{Entry, Key, Kind};
 
 /// Serves each changed key's clients, oldest first. That may change more keys, which follow.
 pub fn serve_blocked_clients(server: &mut Server, pipeline: &mut dyn Pipeline) {
+    if server.scripts.is_busy() {
+        return;
+    }
     while let Some((db, name)) = server.blocking.next_signal() {
         let (key, mut ticket) = (Key::new(&name), 0);
         loop {

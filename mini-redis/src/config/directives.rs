@@ -132,6 +132,10 @@ directives! {
     client_query_buffer_limit: usize = "client-query-buffer-limit", Memory(1 << 20, ANY), "1gb";
     /// For a class of clients, the unsent output that closes one at once, and that closes it after so many seconds.
     client_output_buffer_limit: OutputLimits = "client-output-buffer-limit", PerClass, "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60", words;
+    /// The milliseconds after which a running script makes other clients get `-BUSY`, and can be killed. 0 is never.
+    busy_reply_threshold: u64 = "busy-reply-threshold", Integer(0, ANY), "5000", aliases(&["lua-time-limit"]);
+    /// The most memory for Lua: the running script's values and garbage, and all compiled scripts.
+    script_memory_limit: usize = "script-memory-limit", Memory(1 << 20, INT), "1gb";
     /// The most keys remembered for CLIENT TRACKING. 0 is no limit.
     tracking_table_max_keys: usize = "tracking-table-max-keys", Integer(0, ANY), "1000000";
     /// The most fields in a packed hash.

@@ -64,7 +64,7 @@ pub(super) const IGNORED: &[&str] = &[
     "aof-load-corrupt-tail-max-size", "aof-rewrite-incremental-fsync", "aof-timestamp-enabled",
     "aof-use-rdb-preamble",
     // Scripts.
-    "busy-reply-threshold", "lua-time-limit", "lua-replicate-commands",
+    "lua-replicate-commands",
     // Replication.
     "bind-source-addr", "masterauth", "masteruser", "min-replicas-max-lag", "min-slaves-max-lag",
     "propagation-error-behavior", "repl-backlog-size", "repl-backlog-ttl",

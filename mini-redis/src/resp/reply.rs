@@ -112,13 +112,32 @@ impl Reply {
 
     /// Text for people to read.
     pub fn verbatim(&mut self, text: impl AsRef<[u8]>) {
-        let text = text.as_ref();
+        self.verbatim_as(b"txt", text.as_ref());
+    }
+
+    /// `format` is cut or padded to three bytes.
+    pub fn verbatim_as(&mut self, format: &[u8], text: &[u8]) {
         if self.protocol == Protocol::Resp2 {
             return self.bulk(text);
         }
         self.header(b'=', text.len() as i64 + 4);
-        for part in [b"txt:", text, b"\r\n"] {
+        self.bytes.extend(format.iter().chain(b"   ").take(3));
+        for part in [b":", text, b"\r\n"] {
             self.raw(part);
+        }
+    }
+
+    pub fn boolean(&mut self, value: bool) {
+        self.raw(match value {
+            true => self.either(b":1\r\n", b"#t\r\n"),
+            false => self.either(b":0\r\n", b"#f\r\n"),
+        });
+    }
+
+    pub fn big_number(&mut self, digits: &[u8]) {
+        match self.protocol {
+            Protocol::Resp2 => self.bulk(Vec::from_iter(without_line_breaks(digits))),
+            Protocol::Resp3 => self.line(b'(', digits),
         }
     }
 
@@ -251,6 +270,22 @@ impl Reply {
         visit(Part::Copied(&self.bytes[start..]));
     }
 
+    /// Copies the shared strings in, and returns the encoded replies.
+    #[inline]
+    pub fn flatten(&mut self) -> &[u8] {
+        if !self.shared.is_empty() {
+            let mut whole = Vec::with_capacity(self.len());
+            self.for_each_part(|part| match part {
+                Part::Copied(bytes) => whole.extend_from_slice(bytes),
+                Part::Shared(bytes) => whole.extend_from_slice(bytes),
+            });
+            self.bytes = whole;
+            self.shared.clear();
+            self.shared_len = 0;
+        }
+        &self.bytes
+    }
+
     /// Takes the buffer itself, unless shared strings belong in it.
     pub fn take_bytes(&mut self) -> Option<Vec<u8>> {
         (self.shared.is_empty()).then(|| std::mem::take(&mut self.bytes))
@@ -298,14 +333,14 @@ impl Reply {
     /// A line break in a client's text would end the reply and start a forged one.
     fn line(&mut self, marker: u8, text: &[u8]) {
         self.bytes.push(marker);
-        let unbroken = |&byte| {
-            if byte == b'\r' || byte == b'\n' {
-                b' '
-            } else {
-                byte
-            }
-        };
-        self.bytes.extend(text.iter().map(unbroken));
+        self.bytes.extend(without_line_breaks(text));
         self.raw(b"\r\n");
     }
+}
+
+fn without_line_breaks(text: &[u8]) -> impl Iterator<Item = u8> {
+    text.iter().map(|&byte| match byte {
+        b'\r' | b'\n' => b' ',
+        other => other,
+    })
 }

@@ -58,7 +58,7 @@ impl Server {
     /// Call it before each of a client's commands.
     #[inline]
     pub fn make_room(&mut self) {
-        if self.config.maxmemory != 0 {
+        if self.config.maxmemory != 0 && !self.scripts.is_busy() {
             self.memory.is_full = self.must_evict() && !self.evict_for_command();
         }
     }

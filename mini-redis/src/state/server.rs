@@ -14,6 +14,7 @@ use super::memory::Memory;
 use super::pause::Pause;
 use super::persistence::Persistence;
 use super::pubsub::PubSub;
+use super::scripts::Scripts;
 use super::tracking::Tracking;
 use super::watch::Watches;
 use super::{ClientId, Clients, Journal, Stats};
@@ -39,6 +40,7 @@ pub struct Server {
     pub acl: Acl,
     pub pause: Pause,
     pub tracking: Tracking,
+    pub scripts: Scripts,
     pub memory: Memory,
     pub stats: Stats,
     pub diagnostics: Diagnostics,
@@ -96,6 +98,7 @@ impl Server {
             acl: Acl::default(),
             pause: Pause::default(),
             tracking: Tracking::default(),
+            scripts: Scripts::default(),
             memory: Memory::default(),
             stats: Stats::default(),
             diagnostics: Diagnostics::default(),
@@ -129,6 +132,9 @@ impl Server {
     }
 
     pub fn update_clock(&mut self) {
+        if self.scripts.is_busy() {
+            return;
+        }
         self.keyspace.now = unix_milliseconds();
     }
 

@@ -2,7 +2,8 @@
 //! the PATH, so they run only when asked for:
 //!
 //! ```sh
-//! PATH="$(.ci/install-peers):$PATH" cargo test -p mini-redis --test interop -- --ignored
+//! PATH="$(.ci/install-peers):$(.ci/install-apps):$PATH"
+//! cargo test -p mini-redis --test interop -- --ignored
 //! ```
 
 #[path = "../support/mod.rs"]
@@ -10,6 +11,8 @@
 pub mod support;
 
 mod access;
+#[cfg(feature = "scripts")]
+mod apps;
 mod command_table;
 mod configuration;
 mod differential;
@@ -17,4 +20,6 @@ mod eviction;
 mod monitoring;
 mod persistence;
 mod programs;
+#[cfg(feature = "scripts")]
+mod scripts;
 mod tools;

@@ -25,6 +25,8 @@ mod memory;
 mod pause;
 mod persistence;
 mod pubsub;
+#[cfg(feature = "scripts")]
+mod scripts;
 mod sets;
 mod sorted_sets;
 mod startup;

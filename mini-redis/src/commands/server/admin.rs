@@ -62,6 +62,10 @@ fn shutdown(session: &mut Session<'_>) -> Outcome {
         return Err(Error::new("ERR No shutdown in progress."));
     }
     let how = Shutdown::of_words(words.iter().copied()).ok_or(Error::SYNTAX)?;
+    // A snapshot would hold half of the script's work.
+    if session.server.scripts.is_busy() && how.saves != Some(false) {
+        return Err(Error::BUSY);
+    }
     log::warn!(
         "Shutting down at the request of {}",
         session.server.identify(session.id)

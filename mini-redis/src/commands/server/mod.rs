@@ -11,13 +11,13 @@ mod latency;
 mod memory;
 mod pubsub;
 mod saving;
+#[cfg(feature = "scripts")]
+mod scripts;
 mod slowlog;
 pub mod transaction;
 
 use super::row::Row;
-
-/// The version of Redis that we announce. Clients refuse an older one, or turn features off.
-const REDIS_VERSION: &str = "7.4.0";
+use crate::resp::REDIS_VERSION;
 
 pub fn rows() -> impl Iterator<Item = Row> {
     let families = [
@@ -32,6 +32,8 @@ pub fn rows() -> impl Iterator<Item = Row> {
         memory::rows,
         pubsub::rows,
         saving::rows,
+        #[cfg(feature = "scripts")]
+        scripts::rows,
         slowlog::rows,
         transaction::rows,
     ];

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 pub use histogram::Histogram;
 pub use latency::{Cause, Latency};
 pub use slowlog::{SlowCommand, Slowlog};
-pub use stopwatch::Stopwatch;
+pub use stopwatch::{Lap, Stopwatch};
 
 use super::{ClientId, Server};
 

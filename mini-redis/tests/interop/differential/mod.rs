@@ -1,5 +1,5 @@
 //! The same random commands go to mini-redis and to Redis. Replies, keyspace notifications and data
-//! must be equal, except as `allowances` says.
+//! must be equal, except as `allowances` says. Some go by way of a script.
 //!
 //! | variable | meaning | default |
 //! |---|---|---|
@@ -10,6 +10,7 @@
 mod allowances;
 mod escort;
 mod pair;
+mod scripted;
 
 use std::env;
 use std::ops::Range;

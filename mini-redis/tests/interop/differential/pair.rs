@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::allowances::{self, Case};
 use super::escort::{Request, escort};
-use super::name_of;
+use super::{name_of, scripted};
 use crate::programs::redis;
 use crate::support::workload::{Step, display};
 use crate::support::{Client, Dataset, Server, Value, encode};
@@ -58,7 +58,7 @@ impl Pair {
             let escorted = |step: &Step| step.iter().flat_map(escort).collect();
             let requests: Vec<Vec<Request>> = pipeline.iter().map(escorted).collect();
             let started = Instant::now();
-            let [ours, theirs] = self.exchange(&requests);
+            let [ours, theirs] = self.exchange(protocol, &requests);
             skew = skew.max(started.elapsed());
             for ((requests, ours), theirs) in requests.iter().zip(ours).zip(theirs) {
                 compare(done, &steps[done], requests, [ours, theirs], skew)?;
@@ -71,10 +71,15 @@ impl Pair {
         Ok(())
     }
 
-    fn exchange(&mut self, steps: &[Vec<Request>]) -> [Vec<Response>; 2] {
+    fn exchange(&mut self, protocol: u64, steps: &[Vec<Request>]) -> [Vec<Response>; 2] {
         let mut bytes = Vec::new();
         for requests in steps {
-            (requests.iter()).for_each(|request| bytes.append(&mut encode(&request.words)));
+            for request in requests {
+                bytes.append(&mut encode(scripted::now_and_then(
+                    &request.words,
+                    protocol,
+                )));
+            }
             bytes.append(&mut encode(["PUBLISH", END_OF_STEP, ""]));
         }
         (self.0.iter_mut()).for_each(|side| side.client.send_raw(&bytes));
@@ -155,8 +160,16 @@ fn compare(
             earlier: &ours.replies[..position],
             skew: skew.as_millis() as i64 + 2,
         };
-        if case.ours != case.theirs && !allowances::allows(&request.judged_as, &case) {
-            let what = format!("The reply to {}", display(&request.words));
+        if case.ours != case.theirs
+            && !scripted::allows(&case)
+            && !allowances::allows(&request.judged_as, &case)
+        {
+            let via = if scripted::is_chosen(&request.words) {
+                "a script's "
+            } else {
+                ""
+            };
+            let what = format!("The reply to {via}{}", display(&request.words));
             let (ours, theirs) = (case.ours.to_string(), case.theirs.to_string());
             return differs(name_of(&request.words), what, ours, theirs);
         }

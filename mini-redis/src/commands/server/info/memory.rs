@@ -33,6 +33,15 @@ pub fn memory(server: &Server, report: &mut Report) {
         );
     }
     report.field("used_memory_startup", server.memory.at_start);
+    #[cfg(feature = "scripts")]
+    {
+        size(
+            report,
+            "used_memory_lua",
+            server.scripts.cache.used_memory(),
+        );
+        report.field("number_of_cached_scripts", server.scripts.cache.count());
+    }
     size(report, "maxmemory", server.config.maxmemory);
     let policy = Directive::find(b"maxmemory-policy").expect("it is declared");
     report.field("maxmemory_policy", (policy.get)(&server.config));

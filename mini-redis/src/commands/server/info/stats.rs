@@ -21,6 +21,8 @@ pub fn stats(server: &Server, report: &mut Report) {
         "expire_cycle_cpu_milliseconds",
         stats.expiry_time.as_millis(),
     );
+    #[cfg(feature = "scripts")]
+    report.field("evicted_scripts", server.scripts.cache.evicted);
     report.field("evicted_keys", server.keyspace.stats.evicted);
     report.field("keyspace_hits", server.keyspace.stats.hits);
     report.field("keyspace_misses", server.keyspace.stats.misses);

@@ -1,5 +1,8 @@
 //! The checks that a request passes before its command is called, in Redis's order.
 
+#[cfg(feature = "scripts")]
+pub mod script;
+
 use super::table::{self, Command};
 use super::{Error, Outcome, Session, permission};
 use crate::resp::{Args, Protocol};
@@ -31,6 +34,9 @@ pub fn admit(session: &mut Session<'_>, command: Option<&'static Command>) -> Ou
     check_subscriber_mode(command, client)?;
     if let Some(obstacle) = &server.persistence.obstacle {
         check_persistence(command, client, obstacle)?;
+    }
+    if server.scripts.is_busy() && !command.is(Flags::ALLOW_BUSY) {
+        return Err(Error::BUSY);
     }
     if (server.pause.what()).is_some_and(|paused| is_held_back(command, client, paused)) {
         return Ok(Admission::Postpone);

@@ -1,0 +1,117 @@
+-- Builds all that a script can reach. What is not named here is out of reach: files, processes,
+-- modules, environments (getfenv, setfenv) and finalizers (newproxy).
+local libraries, guards, chunk_name, seed = ...
+
+local error, type, select = error, type, select
+local pcall, rawget, rawset, loadstring = pcall, rawget, rawset, loadstring
+local collectgarbage, concat, byte, match = collectgarbage, table.concat, string.byte, string.match
+
+-- Nothing that one script does may show in the next, so each shared table is behind an empty one.
+local hidden = {}
+
+local function refuse_write()
+  error("Attempt to modify a readonly table", 2)
+end
+
+local function read_only(contents)
+  local front = setmetatable({}, { __index = contents, __newindex = refuse_write, __metatable = false })
+  hidden[front] = contents
+  return front
+end
+
+local globals = { _VERSION = _VERSION, unpack = guards.unpack(unpack) }
+for name in ([[assert error gcinfo getmetatable ipairs next pairs rawequal select setmetatable
+               tonumber tostring type]]):gmatch("%S+") do
+  globals[name] = _G[name]
+end
+
+globals.rawset = guards.writer(rawset, hidden)
+table.insert = guards.inserter(table.insert, hidden)
+
+function globals.rawget(from, key)
+  return rawget(hidden[from] or from, key)
+end
+
+string.find = guards.finder(string.find)
+string.match = guards.matcher(string.match)
+string.gsub = guards.matcher(string.gsub)
+string.gmatch = guards.matcher(string.gmatch)
+string.gfind = string.gmatch
+
+-- Each coroutine counts its own instructions, so many short ones might never be interrupted.
+coroutine.create = guards.interruptible(coroutine.create)
+coroutine.wrap = guards.interruptible(coroutine.wrap)
+
+-- A script that catches the error of redis.call gets its text.
+local function with_text(ok, ...)
+  if not ok and type((...)) == "table" and type(rawget(..., "err")) == "string" then
+    return false, rawget(..., "err")
+  end
+  return ok, ...
+end
+
+function globals.pcall(...)
+  return with_text(pcall(...))
+end
+
+-- Lua's own xpcall would run the handler inside the hook that kills a script, where no hook fires.
+local function handled(handler, ok, ...)
+  if ok then
+    return true, ...
+  end
+  return false, (select(2, pcall(handler, ...)))
+end
+
+function globals.xpcall(body, handler)
+  return handled(handler, pcall(body))
+end
+
+-- Lua does not verify bytecode.
+local function load_text(text, name)
+  if byte(text) == 27 then
+    return nil, "attempt to load a binary chunk"
+  end
+  -- The parser does not protect the name from the collector. As an argument, it is on the stack.
+  return loadstring(text, match(name or text, "^[^%z]*"))
+end
+
+globals.loadstring = load_text
+
+function globals.load(read, name)
+  local pieces = {}
+  repeat
+    local piece = read() or ""
+    pieces[#pieces + 1] = piece
+  until piece == ""
+  return load_text(concat(pieces), name or "=(load)")
+end
+
+-- The collector's settings would outlast the script.
+function globals.collectgarbage(option, ...)
+  if option == "stop" or option == "setpause" or option == "setstepmul" then
+    return 0
+  end
+  return collectgarbage(option and match(option, "^%l+$") or option and "?", ...)
+end
+
+math.randomseed(seed)
+libraries.string, libraries.table, libraries.math = string, table, math
+libraries.coroutine, libraries.os = coroutine, { clock = os.clock }
+for name, library in pairs(libraries) do
+  globals[name] = read_only(library)
+end
+getmetatable("").__metatable = read_only({ __index = globals.string })
+
+globals._G = read_only(globals)
+setmetatable(globals, {
+  __index = function(_, name)
+    error(concat({ "Script attempted to access nonexistent global variable '", name, "'" }), 2)
+  end,
+})
+
+local function compile(text)
+  local compiled, problem = load_text(text, chunk_name)
+  return compiled, problem or ""
+end
+
+return globals._G, globals, compile

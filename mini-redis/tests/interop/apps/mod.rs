@@ -1,0 +1,58 @@
+//! Programs on real clients and job queues, which `.ci/install-apps` installs.
+
+mod redis_crate;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use crate::support::Server;
+
+const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/apps");
+
+/// The folder that holds the packages, found from its Python on the PATH.
+fn packages() -> PathBuf {
+    (env::split_paths(&env::var_os("PATH").unwrap()))
+        .map(|folder| folder.join("../.."))
+        .find(|root| root.join("node_modules/bullmq").is_dir())
+        .expect("the folder that .ci/install-apps prints is not on the PATH")
+}
+
+/// Each program ends itself if it hangs.
+#[track_caller]
+fn passes(command: &mut Command) {
+    let server = Server::start(&[]);
+    let output = command.arg(server.port.to_string()).output().unwrap();
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{errors}");
+    assert!(output.stdout.starts_with(b"ok "), "{errors}");
+}
+
+fn python(program: &str) -> Command {
+    let mut command = Command::new(packages().join("python/bin/python"));
+    command.arg(Path::new(PROGRAMS).join(program));
+    command
+}
+
+#[test]
+#[ignore = "needs redis-py"]
+fn redis_py() {
+    passes(&mut python("redis_py.py"));
+}
+
+#[test]
+#[ignore = "needs RQ"]
+fn rq() {
+    passes(&mut python("rq_jobs.py"));
+}
+
+#[test]
+#[ignore = "needs BullMQ"]
+fn bullmq() {
+    // Node looks for a file's imports beside the file, and for those of its input where it runs.
+    let program = fs::File::open(Path::new(PROGRAMS).join("bullmq_jobs.mjs")).unwrap();
+    let mut node = Command::new("node");
+    node.args(["--input-type=module", "-"])
+        .stdin(Stdio::from(program));
+    passes(node.current_dir(packages()));
+}

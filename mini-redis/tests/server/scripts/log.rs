@@ -1,0 +1,63 @@
+//! Scripts and the append-only file.
+
+use super::*;
+use crate::support::Disk;
+
+const FLAGS: &str = "--appendonly yes --appendfsync always --busy-reply-threshold 5";
+
+/// The words of the log, without RESP's headers.
+fn logged(disk: &Disk) -> String {
+    let log = String::from_utf8(disk.read("appendonlydir/appendonly.aof.1.incr.aof")).unwrap();
+    Vec::from_iter(log.lines().filter(|line| !line.starts_with(['*', '$']))).join(" ")
+}
+
+#[test]
+fn a_script_is_logged_as_its_effects_in_one_transaction() {
+    let disk = Disk::empty();
+    let server = disk.start(FLAGS);
+    let mut client = server.client();
+    check(&mut client, "
+        return redis.call('get', 'a') => nil
+        redis.call('sadd', 's', 'm') redis.call('spop', 's') redis.call('select', 2) redis.call('incr', 'n') error() => -ERR nil...
+    ");
+    client.check("INCR n => 1");
+    assert_eq!(
+        logged(&disk),
+        "SELECT 0 MULTI sadd s m SREM s m SELECT 2 incr n EXEC SELECT 0 INCR n"
+    );
+}
+
+#[test]
+fn shutdown_nosave_loses_the_busy_script_and_nothing_else() {
+    let script = [
+        "EVAL",
+        "redis.call('rpush', 'list', 'a') redis.call('incr', 'n') while true do end",
+        "0",
+    ];
+    let alone = [encode(script), encode(["INCR", "n"])].concat();
+    let queued = [
+        encode(["MULTI"]),
+        encode(script),
+        alone.clone(),
+        encode(["EXEC"]),
+    ]
+    .concat();
+    for requests in [alone, queued] {
+        let disk = Disk::empty();
+        let mut server = disk.start(FLAGS);
+        let [mut client, mut other, mut blocked] = [(); 3].map(|()| server.client());
+        blocked.send("BLPOP list 0");
+        other.wait_for_info("blocked_clients", "1");
+        client.send_raw(&[encode(["INCR", "n"]), requests].concat());
+        wait_until_busy(&mut other);
+        assert_eq!(logged(&disk), "SELECT 0 INCR n");
+        other.send("SHUTDOWN NOSAVE");
+        assert!(server.wait_for_exit().success());
+        assert_eq!(blocked.read_to_end(), b"");
+        assert!(b":1\r\n".starts_with(&client.read_to_end()));
+        assert_eq!(logged(&disk), "SELECT 0 INCR n");
+        disk.start(FLAGS)
+            .client()
+            .check("GET n => \"1\"\nDBSIZE => 1");
+    }
+}
