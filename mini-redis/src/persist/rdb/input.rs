@@ -5,12 +5,20 @@ use std::io::{BufRead, ErrorKind};
 use anyhow::{Context, Result, bail, ensure};
 use crc_fast::Digest;
 
-use super::{CRC, prefix};
+use super::{CRC, Unsupported, prefix};
+use crate::store::packed::Element;
 
 /// No server takes a longer argument.
 const LONGEST_STRING: u64 = i32::MAX as u64;
 /// LZF turns three bytes into 264 at most.
 const MOST_COMPRESSION: u64 = 88;
+/// What an element of a packed string may take while that is being read, and what it is charged for
+/// the time. Compressed, forty of them fit in one byte.
+const ELEMENT_PEAK: u64 = 256;
+const ELEMENT_COST: u64 = 8;
+
+/// Splits a packed string. It gives up past the number of elements that it is given.
+pub type Unpack = fn(&[u8], usize) -> Result<Vec<Element<'_>>>;
 
 /// It takes no more from its source than it has used, so something else may follow the data.
 pub struct Input<R> {
@@ -52,8 +60,16 @@ impl<R: BufRead> Input<R> {
     /// Accounts for bytes that are about to be made, and are not in the input as such.
     pub fn expand(&mut self, bytes: u64) -> Result<()> {
         let left = self.allowance.checked_sub(bytes);
-        self.allowance = left.ok_or_else(|| super::Unsupported::error("so large a value"))?;
+        self.allowance = left.ok_or_else(too_large)?;
         Ok(())
+    }
+
+    /// Splits a string that has been read, and accounts for its elements.
+    pub fn unpack<'a>(&mut self, bytes: &'a [u8], unpack: Unpack) -> Result<Vec<Element<'a>>> {
+        let most = usize::try_from(self.allowance / ELEMENT_PEAK).unwrap_or(usize::MAX);
+        let elements = unpack(bytes, most)?;
+        self.expand(elements.len() as u64 * ELEMENT_COST)?;
+        Ok(elements)
     }
 
     /// Hands the next `len` bytes to `take`, in pieces.
@@ -126,6 +142,11 @@ impl<R: BufRead> Input<R> {
     #[inline]
     pub fn string_into(&mut self, string: &mut Vec<u8>) -> Result<()> {
         string.clear();
+        self.append_string(string)
+    }
+
+    #[inline]
+    pub fn append_string(&mut self, string: &mut Vec<u8>) -> Result<()> {
         let integer = match self.byte()? {
             prefix::INTEGER_8 => i8::from_le_bytes(self.array()?).into(),
             prefix::INTEGER_16 => i16::from_le_bytes(self.array()?).into(),
@@ -155,9 +176,14 @@ impl<R: BufRead> Input<R> {
             "a compressed string claims {len} bytes"
         );
         self.expand(len)?;
-        string.resize(len as usize, 0);
-        let made = lzf_rust::decompress(&compressed, string).ok();
-        (made.filter(|&made| made == string.len())).context("a compressed string is damaged")?;
+        let start = string.len();
+        string.resize(start + len as usize, 0);
+        let made = lzf_rust::decompress(&compressed, &mut string[start..]).ok();
+        (made.filter(|&made| made as u64 == len)).context("a compressed string is damaged")?;
         Ok(())
     }
+}
+
+pub fn too_large() -> anyhow::Error {
+    Unsupported::error("so large a value")
 }

@@ -3,6 +3,7 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::input::too_large;
 use super::older::{take, take_signed, take_unsigned};
 use crate::store::packed::Element;
 
@@ -16,11 +17,12 @@ const INTEGER_32: u8 = 0xf3;
 const INTEGER_64: u8 = 0xf4;
 const END: u8 = 0xff;
 
-pub fn read(whole: &[u8]) -> Result<Vec<Element<'_>>> {
+pub fn read(whole: &[u8], most: usize) -> Result<Vec<Element<'_>>> {
     let mut bytes = whole;
     let (size, count) = (take_unsigned(&mut bytes, 4)?, take_unsigned(&mut bytes, 2)?);
     let mut elements = Vec::with_capacity(count.min(bytes.len()));
     while bytes != [END] {
+        ensure!(elements.len() < most, too_large());
         let before = bytes.len();
         elements.push(read_element(&mut bytes)?);
         // Some versions start the trailer with a needless zero when it is just full.

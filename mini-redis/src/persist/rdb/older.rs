@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::input::too_large;
 use crate::store::packed::Element;
 
 const END: u8 = 0xff;
@@ -31,23 +32,25 @@ pub fn take_signed(bytes: &mut &[u8], width: usize) -> Result<Element<'static>> 
 }
 
 /// `width (4) | count (4) | integers`
-pub fn intset(mut bytes: &[u8]) -> Result<Vec<Element<'_>>> {
+pub fn intset(mut bytes: &[u8], most: usize) -> Result<Vec<Element<'_>>> {
     let (width, count) = (take_unsigned(&mut bytes, 4)?, take_unsigned(&mut bytes, 4)?);
     ensure!(
         matches!(width, 2 | 4 | 8) && count.checked_mul(width) == Some(bytes.len()),
         "an intset's header does not match its size"
     );
+    ensure!(count <= most, too_large());
     (0..count).map(|_| take_signed(&mut bytes, width)).collect()
 }
 
 /// `size (4) | offset of the last (4) | count (2) | elements | end`, each element after the size of
 /// the one before it.
-pub fn ziplist(whole: &[u8]) -> Result<Vec<Element<'_>>> {
+pub fn ziplist(whole: &[u8], most: usize) -> Result<Vec<Element<'_>>> {
     let (mut bytes, mut elements) = (whole, Vec::new());
     let size = take_unsigned(&mut bytes, 4)?;
     take(&mut bytes, 4)?;
     let count = take_unsigned(&mut bytes, 2)?;
     while take_short_or_long(&mut bytes)?.is_some() {
+        ensure!(elements.len() < most, too_large());
         elements.push(ziplist_element(&mut bytes)?);
     }
     ensure!(
@@ -75,9 +78,10 @@ fn ziplist_element<'a>(bytes: &mut &'a [u8]) -> Result<Element<'a>> {
 }
 
 /// `count (1) | pairs | end`, a pair being `length | field | length | spare (1) | value | padding`.
-pub fn zipmap(mut bytes: &[u8]) -> Result<Vec<Element<'_>>> {
+pub fn zipmap(mut bytes: &[u8], most: usize) -> Result<Vec<Element<'_>>> {
     let (count, mut elements) = (take_unsigned(&mut bytes, 1)?, Vec::new());
     while let Some(len) = take_short_or_long(&mut bytes)? {
+        ensure!(elements.len() < most, too_large());
         let field = take(&mut bytes, len)?;
         let len = take_short_or_long(&mut bytes)?.context("a zipmap's field has no value")?;
         let spare = take_unsigned(&mut bytes, 1)?;

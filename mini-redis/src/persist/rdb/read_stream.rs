@@ -58,7 +58,7 @@ fn read_node(
     let base = input.string()?.try_into().ok().map(id_from_bytes);
     let base = base.context("a stream's node has no id")?;
     let bytes = input.string()?;
-    let elements = listpack::read(&bytes)?;
+    let elements = input.unpack(&bytes, listpack::read)?;
     let mut node = Node(&elements);
 
     let (live, deleted, name_count) = (node.count()?, node.count()?, node.count()?);
@@ -149,6 +149,8 @@ fn read_group(input: &mut Input<impl BufRead>, stream: &mut Stream, code: u8) ->
         group.add_consumer(&consumer, seen_at, Some(active_at).filter(|&at| at != -1))?;
         for _ in 0..input.number()? {
             let id = id_from_bytes(input.array()?);
+            // The name is looked up again for each.
+            input.expand(consumer.len() as u64)?;
             let delivery = unowned.remove(&id);
             let delivery = delivery.context("a consumer has an entry that its group does not")?;
             group.add_pending(id, &consumer, delivery)?;

@@ -7,32 +7,32 @@ use std::sync::Arc;
 use ahash::AHashSet;
 use anyhow::{Context, Result, bail, ensure};
 
-use super::input::Input;
+use super::input::{Input, Unpack};
 use super::{Unsupported, kind, listpack, older, read_stream};
 use crate::config::Config;
 use crate::resp::LARGE_ARGUMENT;
 use crate::store::list::{self, End, List};
-use crate::store::packed::Element;
+use crate::store::packed::{self, Element, Word};
 use crate::store::{Entry, Kind, Text, hash, set, sorted_set};
 
 /// The sorts of node in a list of listpacks.
 const ONE_ITEM: u64 = 1;
 const LISTPACK: u64 = 2;
 
-/// Adding to a packed value searches it, so the first items are gathered and packed in one go.
-const BUILT_AT_ONCE: u64 = 1024;
+/// No packed value holds so much, though its integers are longer as text.
+const MOST_GATHERED: usize = 4 * packed::MOST_BYTES;
 
 const REPEATED_FIELD: &str = "a field is there twice";
 const REPEATED_MEMBER: &str = "a member is there twice";
 const BAD_SCORE: &str = "a score is not a number";
-
-type Unpack = fn(&[u8]) -> Result<Vec<Element<'_>>>;
 
 pub struct Values<'a, R> {
     pub input: Input<R>,
     config: &'a Config,
     /// Room for a string, kept from one to the next.
     buffer: Vec<u8>,
+    /// The same for the strings that are packed together.
+    gathered: Vec<u8>,
 }
 
 impl<'a, R: BufRead> Values<'a, R> {
@@ -41,6 +41,7 @@ impl<'a, R: BufRead> Values<'a, R> {
             input,
             config,
             buffer: Vec::new(),
+            gathered: Vec::new(),
         }
     }
 
@@ -65,17 +66,17 @@ impl<'a, R: BufRead> Values<'a, R> {
 
     fn collection(&mut self, code: u8, key: &[u8]) -> Result<Option<Entry>> {
         use kind::*;
-        let empty = |kind| Entry::new(key, kind, &[]);
+        let empty_list = || Entry::new(key, Kind::List, &[]);
         let entry = match code {
-            LIST => self.plain(empty(Kind::List))?,
-            SET => self.plain(empty(Kind::Set))?,
+            LIST => self.list(empty_list())?,
+            SET => self.set(key)?,
             HASH => self.hash(key)?,
             SORTED_SET => self.sorted_set(key, binary_score)?,
             SORTED_SET_WITH_TEXT_SCORES => self.sorted_set(key, text_score)?,
-            LIST_ZIPLIST => self.packed(empty(Kind::List), older::ziplist)?,
-            LIST_OF_ZIPLISTS | LIST_OF_LISTPACKS => self.nodes(empty(Kind::List), code)?,
-            SET_INTSET => self.packed(empty(Kind::Set), older::intset)?,
-            SET_LISTPACK => self.packed(empty(Kind::Set), listpack::read)?,
+            LIST_ZIPLIST => self.packed_items(empty_list(), older::ziplist)?,
+            LIST_OF_ZIPLISTS | LIST_OF_LISTPACKS => self.nodes(empty_list(), code)?,
+            SET_INTSET => self.packed_set(key, older::intset)?,
+            SET_LISTPACK => self.packed_set(key, listpack::read)?,
             HASH_ZIPMAP => self.packed_pairs(key, Kind::Hash, older::zipmap)?,
             HASH_ZIPLIST => self.packed_pairs(key, Kind::Hash, older::ziplist)?,
             HASH_LISTPACK => self.packed_pairs(key, Kind::Hash, listpack::read)?,
@@ -106,26 +107,57 @@ impl<'a, R: BufRead> Values<'a, R> {
         Ok((!is_empty).then_some(entry))
     }
 
-    /// A count, and that many strings.
-    fn plain(&mut self, mut entry: Entry) -> Result<Entry> {
+    /// A count, and that many items.
+    fn list(&mut self, mut entry: Entry) -> Result<Entry> {
         for _ in 0..self.input.number()? {
             self.input.string_into(&mut self.buffer)?;
-            add(&mut entry, &self.buffer, self.config)?;
+            list::push(&mut entry, End::Tail, &self.buffer, self.config);
+        }
+        Ok(entry)
+    }
+
+    /// A count, and that many members.
+    fn set(&mut self, key: &[u8]) -> Result<Entry> {
+        let (count, config) = (self.input.number()?, self.config);
+        let most_packed = (config.set_max_listpack_entries).max(config.set_max_intset_entries);
+        let members = self.gather(built_at_once(count, most_packed), 1)?;
+        let mut entry = set_of(key, &members, config)?;
+        for _ in members.len() as u64..count {
+            self.input.string_into(&mut self.buffer)?;
+            let is_new = set::insert(&mut entry, &self.buffer, config);
+            ensure!(is_new, REPEATED_MEMBER);
         }
         Ok(entry)
     }
 
     /// A count, and that many fields with their values.
     fn hash(&mut self, key: &[u8]) -> Result<Entry> {
-        let count = self.input.number()?;
-        let words = (0..2 * count.min(BUILT_AT_ONCE)).map(|_| self.input.string());
-        let mut entry = hash_of(key, &words.collect::<Result<Vec<_>>>()?, self.config)?;
-        for _ in BUILT_AT_ONCE..count {
+        let (count, config) = (self.input.number()?, self.config);
+        let words = self.gather(built_at_once(count, config.hash_max_listpack_entries), 2)?;
+        let (mut entry, mut value) = (hash_of(key, &words, config)?, Vec::new());
+        for _ in words.len() as u64 / 2..count {
             self.input.string_into(&mut self.buffer)?;
-            let is_new = hash::insert(&mut entry, &self.buffer, &self.input.string()?, self.config);
+            self.input.string_into(&mut value)?;
+            let is_new = hash::insert(&mut entry, &self.buffer, &value, config);
             ensure!(is_new, REPEATED_FIELD);
         }
         Ok(entry)
+    }
+
+    /// Reads `count` groups of `width` strings, or fewer once they are too long to be packed.
+    fn gather(&mut self, count: u64, width: usize) -> Result<Vec<&[u8]>> {
+        let mut ranges = Vec::with_capacity(count as usize * width);
+        self.gathered.clear();
+        while ranges.len() < count as usize * width && self.gathered.len() < MOST_GATHERED {
+            for _ in 0..width {
+                let start = self.gathered.len();
+                self.input.append_string(&mut self.gathered)?;
+                ranges.push(start..self.gathered.len());
+            }
+        }
+        Ok(Vec::from_iter(
+            ranges.into_iter().map(|it| &self.gathered[it]),
+        ))
     }
 
     /// A count, and that many members with their scores.
@@ -135,10 +167,11 @@ impl<'a, R: BufRead> Values<'a, R> {
         read_score: fn(&mut Input<R>) -> Result<f64>,
     ) -> Result<Entry> {
         let count = self.input.number()?;
+        let first = built_at_once(count, self.config.zset_max_listpack_entries);
         let mut read_item = |_| Ok((self.input.string()?, read_score(&mut self.input)?));
-        let items: Result<Vec<_>> = (0..count.min(BUILT_AT_ONCE)).map(&mut read_item).collect();
+        let items: Result<Vec<_>> = (0..first).map(&mut read_item).collect();
         let mut entry = sorted_set_of(key, &items?, self.config)?;
-        for item in (BUILT_AT_ONCE..count).map(read_item) {
+        for item in (first..count).map(read_item) {
             let ((member, score), mut is_new) = (item?, false);
             sorted_set::update(&mut entry, &member, self.config, |old| {
                 is_new = old.is_none();
@@ -149,32 +182,39 @@ impl<'a, R: BufRead> Values<'a, R> {
         Ok(entry)
     }
 
-    /// One string, with a list's items or a set's members packed inside it.
-    fn packed(&mut self, mut entry: Entry, unpack: Unpack) -> Result<Entry> {
+    /// One string, with a list's items packed inside it.
+    fn packed_items(&mut self, mut entry: Entry, unpack: Unpack) -> Result<Entry> {
         self.input.string_into(&mut self.buffer)?;
-        for element in unpack(&self.buffer)? {
-            add(&mut entry, &element.word(), self.config)?;
+        for element in self.input.unpack(&self.buffer, unpack)? {
+            list::push(&mut entry, End::Tail, &element.word(), self.config);
         }
         Ok(entry)
     }
 
+    fn packed_words(&mut self, unpack: Unpack) -> Result<Vec<Word<'_>>> {
+        self.input.string_into(&mut self.buffer)?;
+        let elements = self.input.unpack(&self.buffer, unpack)?;
+        Ok(elements.into_iter().map(Element::word).collect())
+    }
+
+    fn packed_set(&mut self, key: &[u8], unpack: Unpack) -> Result<Entry> {
+        let config = self.config;
+        set_of(key, &self.packed_words(unpack)?, config)
+    }
+
     /// One string, with the pairs of a hash or a sorted set packed inside it.
     fn packed_pairs(&mut self, key: &[u8], kind: Kind, unpack: Unpack) -> Result<Entry> {
-        self.input.string_into(&mut self.buffer)?;
-        let words: Vec<_> = unpack(&self.buffer)?
-            .into_iter()
-            .map(Element::word)
-            .collect();
+        let (config, words) = (self.config, self.packed_words(unpack)?);
         let (pairs, []) = words.as_chunks() else {
             bail!("a pair lacks its second half");
         };
         if kind == Kind::Hash {
-            return hash_of(key, &words, self.config);
+            return hash_of(key, &words, config);
         }
         let items = pairs
             .iter()
             .map(|[member, score]| Ok((member, parse_score(score)?)));
-        sorted_set_of(key, &items.collect::<Result<Vec<_>>>()?, self.config)
+        sorted_set_of(key, &items.collect::<Result<Vec<_>>>()?, config)
     }
 
     fn nodes(&mut self, mut entry: Entry, code: u8) -> Result<Entry> {
@@ -182,24 +222,28 @@ impl<'a, R: BufRead> Values<'a, R> {
             let unpack: Unpack = match code {
                 kind::LIST_OF_ZIPLISTS => older::ziplist,
                 _ => match self.input.number()? {
-                    ONE_ITEM => |item| Ok(vec![Element::Bytes(item)]),
+                    ONE_ITEM => |item, _| Ok(vec![Element::Bytes(item)]),
                     LISTPACK => listpack::read,
                     other => bail!("a list has a node of the unknown sort {other}"),
                 },
             };
-            entry = self.packed(entry, unpack)?;
+            entry = self.packed_items(entry, unpack)?;
         }
         Ok(entry)
     }
 }
 
-/// To a set or a list.
-fn add(entry: &mut Entry, item: &[u8], config: &Config) -> Result<()> {
-    match entry.kind() {
-        Kind::Set => ensure!(set::insert(entry, item, config), REPEATED_MEMBER),
-        _ => list::push(entry, End::Tail, item, config),
-    }
-    Ok(())
+/// Adding to a packed value searches it, so all the items that might be packed go in at once.
+fn built_at_once(count: u64, most_packed: usize) -> u64 {
+    count.min(most_packed.clamp(1024, u16::MAX.into()) as u64)
+}
+
+fn set_of(key: &[u8], members: &[impl AsRef<[u8]>], config: &Config) -> Result<Entry> {
+    ensure!(
+        are_distinct(members.iter().map(AsRef::as_ref)),
+        REPEATED_MEMBER
+    );
+    Ok(set::build_of_distinct(key, members, config))
 }
 
 fn hash_of(key: &[u8], words: &[impl AsRef<[u8]>], config: &Config) -> Result<Entry> {
@@ -253,8 +297,8 @@ fn checked_score(score: Option<f64>) -> Result<f64> {
 }
 
 /// The listpack has a field, its value and its deadline in turn. 0 is no deadline.
-fn fields_without_ttls(bytes: &[u8]) -> Result<Vec<Element<'_>>> {
-    let (elements, mut pairs) = (listpack::read(bytes)?, Vec::new());
+fn fields_without_ttls(bytes: &[u8], most: usize) -> Result<Vec<Element<'_>>> {
+    let (elements, mut pairs) = (listpack::read(bytes, most)?, Vec::new());
     for triple in elements.chunks(3) {
         match *triple {
             [field, value, Element::Integer(0)] => pairs.extend([field, value]),

@@ -94,14 +94,14 @@ fn a_listpack_reads_back_with_either_trailer_of_a_just_full_size() {
         .iter()
         .for_each(|element| writer.string(&element.word()));
     let mut bytes = writer.finish();
-    assert_eq!(listpack::read(&bytes).unwrap(), elements);
+    assert_eq!(listpack::read(&bytes, usize::MAX).unwrap(), elements);
 
     // As Redis 7.2 writes it.
     assert_eq!(bytes.split_off(bytes.len() - 3), b"\x7f\xff\xff");
     bytes.extend(b"\0\xff\xff\xff");
     let size = bytes.len() as u32;
     bytes[..4].copy_from_slice(&size.to_le_bytes());
-    assert_eq!(listpack::read(&bytes).unwrap(), elements);
+    assert_eq!(listpack::read(&bytes, usize::MAX).unwrap(), elements);
 }
 
 #[test]
@@ -165,6 +165,29 @@ fn a_payload_may_not_unpack_without_limit() {
             .unwrap_err()
             .is::<Unsupported>()
     );
+}
+
+#[test]
+fn a_packed_string_may_not_unpack_to_countless_elements() {
+    let mut writer = listpack::Writer::new();
+    (0..3).for_each(|integer| writer.integer(integer));
+    let cases: [(&[u8], input::Unpack); 4] = [
+        (&writer.finish(), listpack::read),
+        (b"\x02\0\0\0\x03\0\0\0\x01\0\x02\0\x03\0", older::intset),
+        (
+            b"\x11\0\0\0\0\0\0\0\x03\0\0\xf1\x02\xf1\x02\xf1\xff",
+            older::ziplist,
+        ),
+        (b"\x02\x01a\0\0\x01b\0\0\xff", older::zipmap),
+    ];
+    for (bytes, unpack) in cases {
+        let mut input = input::Input::new(&b""[..], 1100);
+        assert!(input.unpack(bytes, unpack).unwrap().len() >= 3);
+        // Many small ones use the allowance up too.
+        let error = (0..100).find_map(|_| input.unpack(bytes, unpack).err());
+        assert!(error.unwrap().is::<Unsupported>());
+        assert!(unpack(bytes, 2).unwrap_err().is::<Unsupported>());
+    }
 }
 
 #[test]

@@ -54,16 +54,21 @@ impl<'a> Integers<'a> {
     }
 }
 
+/// Replaces the contents by `values`, which are in order and fit in `width`.
+pub fn fill(entry: &mut Entry, values: &[i64], width: usize) {
+    let bytes = entry.splice(0..entry.inline().len(), 1 + values.len() * width);
+    bytes[0] = width as u8;
+    for (cell, &value) in bytes[1..].chunks_exact_mut(width).zip(values) {
+        write_integer(value, cell);
+    }
+}
+
 pub fn insert(entry: &mut Entry, index: usize, value: i64) {
     let old = Integers::of(entry);
     let width = old.width.max(integer_width(value));
     if width > old.width || old.cells.is_empty() {
         let values: Vec<i64> = old.iter().collect();
-        let bytes = entry.splice(0..entry.inline().len(), 1 + values.len() * width);
-        bytes[0] = width as u8;
-        for (cell, value) in bytes[1..].chunks_exact_mut(width).zip(values) {
-            write_integer(value, cell);
-        }
+        fill(entry, &values, width);
     }
     let offset = 1 + index * width;
     write_integer(value, entry.splice(offset..offset, width));

@@ -43,3 +43,27 @@ fn every_form_agrees_with_a_tree() {
             .eq(["hashtable", "intset", "listpack"])
     );
 }
+
+#[test]
+fn a_set_built_in_one_go_takes_the_smallest_form_and_finds_its_members() {
+    let config = Config {
+        set_max_intset_entries: 3,
+        set_max_listpack_entries: 4,
+        set_max_listpack_value: 5,
+        ..Config::default()
+    };
+    for (members, encoding) in [
+        ("7 -70000 300", "intset"),
+        ("7 07 a 1", "listpack"),
+        ("4 3 2 1", "listpack"),
+        ("5 4 3 2 1", "hashtable"),
+        ("a longer", "hashtable"),
+    ] {
+        let members: Vec<_> = members.split(' ').map(str::as_bytes).collect();
+        let mut entry = build_of_distinct(b"key", &members, &config);
+        assert_eq!(entry.encoding(), encoding);
+        assert!(insert(&mut entry, b"-1", &config) && remove(&mut entry, b"-1"));
+        assert!(members.iter().all(|member| remove(&mut entry, member)));
+        assert!(Set::of(&entry).is_empty());
+    }
+}
