@@ -136,7 +136,8 @@ fn take(ctx: &mut Context<'_>, members: &[&[u8]]) -> Outcome {
     members.iter().for_each(|member| ctx.reply.bulk(member));
     Error::if_overflowing(ctx.reply)?;
     remove(ctx, members, "spop")?;
-    for members in members.chunks(MOST_IN_ONE_EFFECT) {
+    // Each effect repeats the key, which must not outweigh the members.
+    for members in members.chunks(MOST_IN_ONE_EFFECT.max(ctx.args[1].len())) {
         (ctx.journal).record([b"SREM", ctx.args[1]].iter().chain(members));
     }
     Ok(())

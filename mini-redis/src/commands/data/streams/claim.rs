@@ -47,6 +47,7 @@ impl Terms {
         let delivery = Delivery { at: self.at, count };
         effects.delivered.push((entry.id, delivery));
         effects.is_active = true;
+        effects.keeps_counts = self.just_id;
         Some(delivery)
     }
 }

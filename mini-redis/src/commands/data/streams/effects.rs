@@ -3,8 +3,6 @@
 //! A command first decides and replies, and then applies the effects here. They are logged as
 //! commands that depend on no clock, and that Redis can replay too.
 
-use std::collections::BTreeMap;
-
 use smallvec::SmallVec;
 
 use super::find;
@@ -26,8 +24,10 @@ pub struct Reader<'a> {
 
 #[derive(Default)]
 pub struct Effects {
-    /// Entries that are the consumer's now.
+    /// Entries that are the consumer's now, all as of one time.
     pub delivered: SmallVec<[(Id, Delivery); 4]>,
+    /// If their counts differ, whether each stayed as it was. Otherwise each rose by one.
+    pub keeps_counts: bool,
     /// Pending entries that turned out to have left the stream.
     pub dropped: Ids,
     /// Where the group is now, if it has moved.
@@ -71,16 +71,20 @@ impl Effects {
         if is_new {
             journal.record([b"XGROUP", &b"CREATECONSUMER"[..], key, group, consumer]);
         }
-        // Counts only rise, so of two deliveries of one entry the later is recorded last.
-        let mut alike = BTreeMap::<_, Vec<Id>>::new();
-        for &(id, Delivery { at, count }) in &self.delivered {
-            alike.entry((count, at)).or_default().push(id);
-        }
-        for ((count, at), ids) in alike {
-            let (count, at) = (count.to_string(), at.to_string());
-            let options = ["TIME", &at, "RETRYCOUNT", &count, "FORCE", "JUSTID"];
+        if let Some(&(_, first)) = self.delivered.first() {
+            let (at, count) = (first.at.to_string(), first.count.to_string());
+            // Counts that differ are left to the replay: a record for each would repeat the names.
+            let options: &[&str] = if self.delivered.iter().all(|(_, it)| it.count == first.count) {
+                &["TIME", &at, "RETRYCOUNT", &count, "FORCE", "JUSTID"]
+            } else if self.keeps_counts {
+                &["TIME", &at, "FORCE", "JUSTID"]
+            } else {
+                &["TIME", &at, "FORCE"]
+            };
+            let options: SmallVec<[_; 6]> = options.iter().map(|word| word.as_bytes()).collect();
+            let ids: Ids = self.delivered.iter().map(|&(id, _)| id).collect();
             let start = [b"XCLAIM", key, group, consumer, b"0"];
-            record_ids(journal, &start, &ids, &options.map(str::as_bytes));
+            record_ids(journal, &start, &ids, &options);
         }
         record_ids(journal, &[b"XACK", key, group], &self.dropped, &[]);
         if let Some(progress) = self.progress {
@@ -101,7 +105,9 @@ impl Effects {
 }
 
 fn record_ids(journal: &mut Journal, before: &[&[u8]], ids: &[Id], after: &[&[u8]]) {
-    for ids in ids.chunks(MOST_IDS_IN_RECORD) {
+    // Each record repeats the names, which must not outweigh the ids.
+    let names_len = before.iter().map(|word| word.len()).sum();
+    for ids in ids.chunks(MOST_IDS_IN_RECORD.max(names_len)) {
         let texts: Vec<IdText> = ids.iter().map(|id| id.text()).collect();
         let ids = texts.iter().map(|text| text.as_bytes());
         journal.record((before.iter().copied().chain(ids)).chain(after.iter().copied()));

@@ -13,11 +13,19 @@ use crate::store::{Key, Kind};
 
 /// What `>` stands for.
 const NEW_ENTRIES: Id = Id::MAX;
+/// The group's and the consumer's names are looked up, and logged, once for each stream.
+const MOST_REPEATED_BYTES: usize = 64 << 20;
 
 pub fn xreadgroup(ctx: &mut Context<'_>) -> Outcome {
     let options = ReadOptions::parse(ctx, true)?;
     let (group, consumer) =
         (options.reader).ok_or(Error::new("ERR Missing GROUP option for XREADGROUP"))?;
+    let repeats = options.keys.len() - 1;
+    if repeats.saturating_mul(group.len() + consumer.len()) > MOST_REPEATED_BYTES {
+        return Err(Error::new(
+            "ERR The group and consumer names are too long for so many streams",
+        ));
+    }
     let positions = (options.keys.iter().zip(options.ids))
         .map(|(key, word)| position(ctx, Key::new(key), group, word))
         .collect::<Outcome<Ids>>()?;
