@@ -26,7 +26,16 @@ pub fn replay(server: &mut Server, db: &mut usize, args: Args<'_>) -> Outcome {
     }
 }
 
-fn apply(server: &mut Server, db: usize, args: Args<'_>) -> Outcome {
+/// Whether a log could hold the command. It does not run.
+pub fn check_replayable(args: Args<'_>) -> Outcome {
+    let is = |name: &str| args[0].eq_ignore_ascii_case(name.as_bytes());
+    if is("select") || is("hsetex") || is("script") {
+        return Ok(());
+    }
+    handler_of(args).map(drop)
+}
+
+fn handler_of(args: Args<'_>) -> Outcome<fn(&mut Context<'_>) -> Outcome> {
     let command = table::lookup(&args).ok_or_else(|| gate::unknown_command(args))?;
     gate::check_arity(command, args)?;
     let Handler::Data(handler) = command.handler else {
@@ -36,6 +45,11 @@ fn apply(server: &mut Server, db: usize, args: Args<'_>) -> Outcome {
             "' is not a command on data",
         ));
     };
+    Ok(handler)
+}
+
+fn apply(server: &mut Server, db: usize, args: Args<'_>) -> Outcome {
+    let handler = handler_of(args)?;
     let writes = server.keyspace.writes;
     server.keyspace.select(db);
     let outcome = handler(&mut Context {

@@ -13,6 +13,7 @@ use super::{Loop, sleep};
 use crate::commands::{self, Pipeline};
 use crate::persist::aof::{Folder, Log, Next, Reader};
 use crate::persist::rdb;
+use crate::resp::OwnedArgs;
 use crate::state::Server;
 use crate::state::persistence::Loading;
 
@@ -94,7 +95,11 @@ impl Loader<'_> {
         // A later command may need a key that was alive at the time, or may extend its life.
         self.server.keyspace.is_replaying = true;
         let is_filled = |path: &&PathBuf| fs::metadata(path).is_ok_and(|file| file.len() > 0);
-        let last = paths.iter().rfind(is_filled);
+        // A base is whole before anything follows it.
+        let may_grow = |path: &&PathBuf| {
+            paths.last() == Some(path) || path.to_string_lossy().ends_with(".incr.aof")
+        };
+        let last = paths.iter().rfind(is_filled).filter(may_grow);
         self.load_files(paths, |loader, file, path| {
             let mut start = [0; 9];
             file.read_at(&mut start, 0)?;
@@ -175,21 +180,18 @@ impl Loader<'_> {
             match reader.read_unit(&mut unit)? {
                 Next::Unit => {}
                 Next::End => return Ok(None),
-                Next::Torn => return Ok(Some(start)),
+                Next::Torn => {
+                    // A damaged EXEC would make all that follows it pass for one torn transaction.
+                    for (offset, command) in &unit {
+                        let outcome = command.with(commands::check_replayable);
+                        outcome.map_err(|error| inapplicable(*offset, command, &error))?;
+                    }
+                    return Ok(Some(start));
+                }
             }
             for (offset, command) in unit.drain(..) {
                 let outcome = command.with(|args| commands::replay(self.server, &mut db, args));
-                outcome.map_err(|error| {
-                    let name = command.iter().next().unwrap_or_default();
-                    let (name, text) = (
-                        name[..name.len().min(64)].escape_ascii(),
-                        error.text().escape_ascii(),
-                    );
-                    anyhow!(
-                        "at offset {offset}: cannot apply {name}: {}",
-                        text.to_string().replace("\\'", "'")
-                    )
-                })?;
+                outcome.map_err(|error| inapplicable(offset, &command, &error))?;
             }
             if reader.offset() - turned_at >= COMMAND_STRIDE {
                 self.turn(reader.offset() - mem::replace(&mut turned_at, reader.offset()))?;
@@ -228,6 +230,13 @@ impl Read for Turning<'_, '_> {
         self.loader.turn(count as u64)?;
         Ok(count)
     }
+}
+
+fn inapplicable(offset: u64, command: &OwnedArgs, error: &commands::Error) -> anyhow::Error {
+    let name = command.iter().next().unwrap_or_default();
+    let name = name[..name.len().min(64)].escape_ascii();
+    let text = error.text().escape_ascii().to_string().replace("\\'", "'");
+    anyhow!("at offset {offset}: cannot apply {name}: {text}")
 }
 
 fn trim(path: &Path, len: u64) -> Result<()> {

@@ -96,6 +96,25 @@ fn damage_stops_the_start_and_names_the_file_and_offset() {
 }
 
 #[test]
+fn a_damaged_exec_does_not_pass_for_a_torn_transaction() {
+    for word in ["EXEX", "PING"] {
+        let disk = disk_with(&logged(&format!("MULTI; SET a 1; {word}; SET b 2")));
+        let error = format!("at offset 42: cannot apply {word}");
+        assert_contains(&disk.refusal(LOGGING), &error);
+    }
+}
+
+#[test]
+fn a_cut_base_of_commands_stops_the_start_though_nothing_follows_it() {
+    let disk = disk_with(b"");
+    let base = b"file appendonly.aof.1.base.aof seq 1 type b\n";
+    disk.write(MANIFEST, [base, &disk.read(MANIFEST)[..]].concat());
+    let commands = logged("SET a 1; SET b 2");
+    disk.write("appendonlydir/appendonly.aof.1.base.aof", &commands[..40]);
+    assert_contains(&disk.refusal(LOGGING), "base.aof: at offset 27");
+}
+
+#[test]
 fn only_the_last_file_may_be_torn_and_only_if_that_is_allowed() {
     let disk = disk_with(&logged("SET a 1; MULTI"));
     let strict = format!("{LOGGING} --aof-load-truncated no");
