@@ -24,6 +24,15 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
+    /// How far a command may grow a string. A logged one may have run under any setting.
+    #[inline]
+    pub fn longest_string(&self) -> usize {
+        match self.db.is_replaying {
+            true => i32::MAX as usize,
+            false => self.config.proto_max_bulk_len,
+        }
+    }
+
     #[inline]
     pub fn key(&self, index: usize) -> Key<'a> {
         let bytes = self.args[index];

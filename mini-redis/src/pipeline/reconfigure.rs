@@ -15,10 +15,10 @@ type Step = fn(&mut Loop, &mut Server) -> anyhow::Result<()>;
 #[rustfmt::skip]
 const STEPS: &[(&[&str], Step)] = &[
     (&["maxclients"], startup::make_room_for_clients),
-    (&["dir"], |_, server| Ok(std::env::set_current_dir(&server.config.dir)?)),
+    (&["dir"], enter_dir),
     (&["tls-port", "tls-cert-file", "tls-key-file", "tls-ca-cert-file", "tls-ca-cert-dir", "tls-auth-clients"], tls::load),
     (&["port", "tls-port", "bind"], listen::open),
-    // The writes so far were promised the old policy. A failure is logged, and refuses writes.
+    // A sync that was due under the old policy. A failure is logged, and refuses writes.
     (&["appendfsync"], |_, server| Ok(_ = server.sync_log())),
     (&["appendonly"], |_, server| server.switch_log()),
 ];
@@ -29,6 +29,8 @@ pub fn switch(
     config: Config,
     named: &[&'static str],
 ) -> Result<(), Rejection> {
+    // The writes so far were made under the old `appendfsync`.
+    server.write_log();
     let previous = mem::replace(&mut server.config, config);
     let mut begun = Vec::new();
     for (directives, step) in STEPS {
@@ -47,4 +49,15 @@ pub fn switch(
     }
     server.apply_config();
     Ok(())
+}
+
+fn enter_dir(_: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
+    let (config, state) = (&server.config, &server.persistence);
+    // The log would stay behind, and a start in the new folder would not find it.
+    let holds_log = config.appendonly && (state.is_logging || state.loading.is_some());
+    anyhow::ensure!(
+        !holds_log || config.dir.canonicalize()? == std::env::current_dir()?,
+        "the append-only file cannot move; turn appendonly off first, and on again afterwards"
+    );
+    Ok(std::env::set_current_dir(&config.dir)?)
 }

@@ -256,7 +256,7 @@ fn getrange(ctx: &mut Context<'_>) -> Outcome {
 /// Writes `bytes` at `offset`, growing the string as needed, and replies with its length.
 fn overwrite(ctx: &mut Context<'_>, offset: usize, bytes: &[u8], event: &'static str) -> Outcome {
     let (key, end) = (ctx.key(1), offset.saturating_add(bytes.len()));
-    if end > ctx.config.proto_max_bulk_len {
+    if end > ctx.longest_string() {
         return Err(Error::new(
             "ERR string exceeds maximum allowed size (proto-max-bulk-len)",
         ));

@@ -28,6 +28,18 @@ fn with_always_a_failure_ends_the_server_before_any_reply() {
 }
 
 #[test]
+fn leaving_always_does_not_let_an_earlier_reply_out() {
+    for fault in ["write-fails", "sync-fails"] {
+        let (disk, faults) = (Disk::empty(), Faults::new());
+        let server = faults.start(&disk, ALWAYS);
+        let mut client = server.client();
+        faults.turn_on(fault, "incr.aof");
+        client.send_raw(&logged("SET key lost; CONFIG SET appendfsync no; QUIT"));
+        assert_eq!(client.read_to_end(), b"");
+    }
+}
+
+#[test]
 fn a_full_disk_refuses_writes_until_there_is_room() {
     let (disk, faults) = (Disk::empty(), Faults::new());
     let server = faults.start(&disk, LOGGING);

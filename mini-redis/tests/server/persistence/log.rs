@@ -1,7 +1,7 @@
 //! What goes into the append-only file, and its life in a working server.
 
 use super::*;
-use crate::support::{Disk, wait_until};
+use crate::support::{Dataset, Disk, wait_until};
 
 #[test]
 fn the_log_holds_effects_with_several_in_one_transaction() {
@@ -149,7 +149,8 @@ fn a_snapshot_or_a_lone_log_becomes_the_first_base() {
 
     std::fs::remove_dir_all(disk.path("appendonlydir")).unwrap();
     let redis_forms = "set from log; HSETEX h KEEPTTL FIELDS 1 f 2.5; SCRIPT LOAD return;
-        XADD s MAXLEN = 1 LIMIT 5 1-1 f v";
+        XADD s MAXLEN = 1 LIMIT 5 1-1 f v; XADD s MINID = 2-0 LIMIT 5 2-1 f v;
+        XADD s 3-1 f v; XTRIM s MINID = 3-0 LIMIT 5";
     disk.write(
         "appendonly.aof",
         [b"#TS:1700000000\r\n", &logged(redis_forms)[..]].concat(),
@@ -157,7 +158,7 @@ fn a_snapshot_or_a_lone_log_becomes_the_first_base() {
     disk.start(LOGGING).client().check("APPEND from + => 4");
     disk.start(LOGGING)
         .client()
-        .check("GET from => \"log+\"\nHGET h f => \"2.5\"");
+        .check("GET from => \"log+\"\nHGET h f => \"2.5\"\nXLEN s => 1");
 }
 
 #[test]
@@ -194,4 +195,73 @@ fn the_names_can_be_chosen_but_are_not_paths() {
     );
     disk.start(&flags).client().check("INCR n => 2");
     assert_contains(&disk.refusal("--dbfilename ../data"), "just a name");
+}
+
+#[test]
+fn the_log_opens_under_a_lower_limit_on_strings() {
+    let disk = Disk::empty();
+    disk.start(LOGGING).client().check(
+        "SETRANGE a 2000000 x => 2000001
+        APPEND a y => 2000002
+        SETBIT b 16000000 1 => 0
+        BITFIELD c SET u8 16000000 1 => [0]",
+    );
+    let server = disk.start(&format!("{LOGGING} --proto-max-bulk-len 1mb"));
+    server.client().check(
+        "STRLEN a => 2000002
+        EXISTS b c => 2
+        APPEND a z => -ERR string exceeds...",
+    );
+}
+
+#[test]
+fn dir_cannot_move_away_from_the_log() {
+    let (old, new) = (Disk::empty(), Disk::empty());
+    let server = old.start(&format!("{LOGGING} --enable-protected-configs yes"));
+    let (mut client, path) = (server.client(), new.path(""));
+    let enter = ["CONFIG", "SET", "dir", path.to_str().unwrap()];
+    assert_contains(client.call_words(enter).text(), "turn appendonly off first");
+    client.check("CONFIG SET dir . => +OK\nINCR n => 1\nCONFIG SET appendonly no => +OK");
+    assert_eq!(client.call_words(enter).text(), "OK");
+    client.check("CONFIG SET appendonly yes => +OK\nINCR n => 2");
+    finish_rewrite(&mut client);
+    drop(server);
+    new.start(LOGGING).client().check(r#"GET n => "2""#);
+}
+
+#[test]
+fn one_command_does_not_log_a_long_key_over_and_over() {
+    let (disk, key) = (Disk::empty(), "k".repeat(50_000));
+    let server = disk.start(LOGGING);
+    let mut client = server.client();
+    let members = Vec::from_iter((0..8000).map(|member| member.to_string()));
+    client.call(&format!("SADD {key} {}", members.join(" ")));
+    let check_growth = |client: &mut Client, command: String| {
+        let before = disk.read(FIRST_INCREMENT).len();
+        assert!(!client.call(&command).is_error());
+        assert!(disk.read(FIRST_INCREMENT).len() - before < 3 * key.len());
+    };
+    check_growth(&mut client, format!("SPOP {key} 8000"));
+
+    client.check("XGROUP CREATE s g 0 MKSTREAM => +OK");
+    for id in 1..=20 {
+        client.call(&format!("XADD s {id} f v"));
+        client.call(&format!("XCLAIM s g a 0 {id} FORCE RETRYCOUNT {id}"));
+    }
+    client.check(&format!("XADD s 21 f v => \"21-0\"\nRENAME s {key} => +OK"));
+    for command in [
+        format!("XREADGROUP GROUP g a STREAMS {key} 0"),
+        format!("XAUTOCLAIM {key} g b 0 0 JUSTID"),
+        format!("XAUTOCLAIM {key} g c 0 0"),
+        format!("XCLAIM {key} g d 0 1 1 2 3 4 5 21 FORCE"),
+    ] {
+        check_growth(&mut client, command);
+    }
+    let mentions = "s ".repeat(2000) + &"0 ".repeat(2000);
+    let reply = client.call(&format!("XREADGROUP GROUP g {key} STREAMS {mentions}"));
+    assert_contains(reply.text(), "names are too long for so many streams");
+
+    let data = Dataset::read(&mut client);
+    drop(server);
+    data.assert_same(&Dataset::read(&mut disk.start(LOGGING).client()));
 }

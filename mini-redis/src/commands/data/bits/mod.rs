@@ -34,7 +34,7 @@ pub fn rows() -> Vec<Row> {
 fn parse_offset(ctx: &Context<'_>, word: &[u8], stride: u64) -> Outcome<u64> {
     let steps = parse_integer(word).and_then(|steps| u64::try_from(steps).ok());
     (steps.and_then(|steps| steps.checked_mul(stride)))
-        .filter(|offset| offset / 8 < ctx.config.proto_max_bulk_len as u64)
+        .filter(|offset| offset / 8 < ctx.longest_string() as u64)
         .ok_or(BAD_OFFSET)
 }
 
