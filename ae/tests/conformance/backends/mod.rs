@@ -8,11 +8,13 @@ mod evport_model;
 mod kqueue;
 mod kqueue_model;
 mod outside;
+#[cfg(all(target_os = "linux", feature = "io-uring"))]
+mod refusal;
 
 use std::io::{self, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use std::{panic, thread};
+use std::{env, panic, thread};
 
 use ae::backend::Simulated;
 use ae::{Backend, BackendKind};
@@ -52,6 +54,8 @@ pub fn run(name: &'static str, scenario: fn(Box<dyn Backend>)) {
                     (name, error.kind()),
                     ("io_uring", io::ErrorKind::Unsupported)
                 );
+                let in_ci = env::var_os("CI").is_some();
+                assert!(!in_ci, "CI must run every backend, but {error}");
                 // Not `eprintln!`, which the harness would hide.
                 let _ = writeln!(io::stderr(), "NOT RUN: {error}");
             }
