@@ -16,7 +16,7 @@ pub(crate) struct FileTable<C> {
     /// The fds that may have a mark.
     marked: Vec<RawFd>,
     /// Counts polls, to tell this poll's readiness from an earlier one's.
-    round: u32,
+    round: u64,
     /// The fd and seat of the running callback, until a nested iteration suspends it.
     running: Option<(RawFd, usize)>,
 }
@@ -31,7 +31,7 @@ struct FileEvent<C> {
     /// Reported by a poll and not yet dispatched. Kept here and not in the batch, so that a
     /// deletion or a nested dispatch takes it away from every batch that lists the fd.
     ready: Interest,
-    round: u32,
+    round: u64,
     marked: Interest,
     in_marked_list: bool,
 }
@@ -119,12 +119,15 @@ impl<C> FileEvent<C> {
         (seat, self.ready & self.served_by(seat))
     }
 
-    fn add_ready(&mut self, round: u32, ready: Interest) {
-        if self.round != round {
+    /// Returns whether this is the round's first report of the fd.
+    fn add_ready(&mut self, round: u64, ready: Interest) -> bool {
+        let is_first = self.round != round;
+        if is_first {
             self.round = round;
             self.ready = Interest::empty();
         }
         self.ready |= ready & self.watched;
+        is_first
     }
 }
 
@@ -267,6 +270,7 @@ impl<C> FileTable<C> {
     }
 
     /// Adds the marked fds to a poll's batch, and notes in the table what each fd is ready for.
+    /// The batch is left with one report for each fd.
     pub fn record_readiness(&mut self, batch: &mut Events) {
         self.marked.retain(|&fd| {
             let event = &mut self.events[fd as usize];
@@ -276,12 +280,12 @@ impl<C> FileTable<C> {
             event.in_marked_list = !event.marked.is_empty();
             event.in_marked_list
         });
-        self.round = self.round.wrapping_add(1);
-        for (fd, ready) in batch.iter() {
-            if let Some(event) = self.events.get_mut(fd as usize) {
-                event.add_ready(self.round, ready);
-            }
-        }
+        self.round += 1;
+        let (events, round) = (self.events.as_mut_slice(), self.round);
+        batch.retain(|fd, ready| {
+            let event = events.get_mut(fd as usize);
+            event.is_some_and(|event| event.add_ready(round, ready))
+        });
     }
 
     /// Takes out the next callback that `fd` is still ready for, with all that is ready for it.

@@ -107,6 +107,10 @@ impl Events {
     pub fn clear(&mut self) {
         self.0.clear();
     }
+
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(RawFd, Interest) -> bool) {
+        self.0.retain(|&(fd, ready)| keep(fd, ready));
+    }
 }
 
 /// How long a [poll](Backend::poll) may sleep.

@@ -37,8 +37,8 @@ impl<S> EventLoop<S> {
         self.after_sleep = Some(Box::new(hook));
     }
 
-    /// In the after-sleep hook, the fds that are about to be dispatched and what each is ready for.
-    /// Anywhere else there are none. An fd may be listed twice.
+    /// In the after-sleep hook, the fds that are about to be dispatched, each once, with the
+    /// directions that it is ready for. Anywhere else there are none.
     pub fn ready_fds(&self) -> impl Iterator<Item = (RawFd, Interest)> + '_ {
         let batch = self
             .shown_batch
@@ -48,9 +48,20 @@ impl<S> EventLoop<S> {
     }
 
     pub(super) fn call_after_sleep(&mut self, state: &mut S, batch: &mut Events) {
+        self.showing(batch, |el| {
+            el.call_hook(state, Phase::AfterSleep, |el| &mut el.after_sleep);
+        });
+    }
+
+    /// Hides the after-sleep hook's batch from an iteration that the hook nests.
+    pub(super) fn showing_none<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.showing(&mut Events::default(), work)
+    }
+
+    fn showing<R>(&mut self, batch: &mut Events, work: impl FnOnce(&mut Self) -> R) -> R {
         mem::swap(&mut self.shown_batch, batch);
-        let mut showing = scopeguard::guard(self, |el| mem::swap(&mut el.shown_batch, batch));
-        showing.call_hook(state, Phase::AfterSleep, |el| &mut el.after_sleep);
+        let mut el = scopeguard::guard(self, |el| mem::swap(&mut el.shown_batch, batch));
+        work(&mut el)
     }
 
     pub(super) fn call_hook(

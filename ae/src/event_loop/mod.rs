@@ -105,7 +105,8 @@ impl<S> EventLoop<S> {
     /// The backend failed to poll. An interrupted wait is not an error.
     #[doc(alias = "aeProcessEvents")]
     pub fn process_events(&mut self, state: &mut S, flags: Flags) -> io::Result<usize> {
-        Ok(self.iterate(state, flags)?.unwrap_or(0))
+        let called = self.showing_none(|el| el.iterate(state, flags))?;
+        Ok(called.unwrap_or(0))
     }
 
     /// `None` means that nothing was left to wait for.
@@ -125,16 +126,16 @@ impl<S> EventLoop<S> {
         self.timed(state, |_| Phase::Poll, poll)?;
         if flags.contains(Flags::FILE_EVENTS) {
             self.files.record_readiness(&mut batch);
+        } else {
+            batch.clear();
         }
         if flags.contains(Flags::CALL_AFTER_SLEEP) {
             self.call_after_sleep(state, &mut batch);
         }
 
         let mut called = 0;
-        if flags.contains(Flags::FILE_EVENTS) {
-            for (fd, _) in batch.iter() {
-                called += self.dispatch_file(state, fd);
-            }
+        for (fd, _) in batch.iter() {
+            called += self.dispatch_file(state, fd);
         }
         self.batch = batch;
         if flags.contains(Flags::TIME_EVENTS) {
@@ -167,7 +168,7 @@ impl<S> EventLoop<S> {
     pub fn run(&mut self, state: &mut S) -> io::Result<()> {
         let flags = Flags::ALL_EVENTS | Flags::CALL_BEFORE_SLEEP | Flags::CALL_AFTER_SLEEP;
         while !self.stopping {
-            match self.iterate(state, flags) {
+            match self.showing_none(|el| el.iterate(state, flags)) {
                 Ok(Some(_)) => {}
                 Ok(None) => break,
                 Err(error) => self.stop_with_error(error),

@@ -9,6 +9,7 @@ mod iteration;
 mod kernel;
 mod nesting;
 mod random;
+mod ready_fds;
 mod support;
 mod threads;
 mod timers;
