@@ -72,6 +72,10 @@ impl<T> Slots<T> {
 }
 
 impl<T> Slot<T> {
+    pub fn takes_input(&self) -> bool {
+        self.connection.is_open() && !self.connection.paused && self.on_detach.is_none()
+    }
+
     pub fn enqueue(&mut self, id: ConnectionId, pending: &mut Vec<ConnectionId>) {
         if !self.is_pending {
             self.is_pending = true;

@@ -74,7 +74,7 @@ impl Input {
         self.needed = count;
     }
 
-    pub(super) fn is_between_messages(&self) -> bool {
+    pub(super) fn is_used_up(&self) -> bool {
         self.is_empty() && self.needed == 0
     }
 

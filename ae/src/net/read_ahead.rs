@@ -11,13 +11,16 @@ impl<T> Connections<T> {
     /// Reads from the connections that the poll has just found readable, and shows `preview` each
     /// one's data and bytes. Their handlers get the same bytes later in the iteration, as always.
     ///
-    /// Call it from the after-sleep hook; anywhere else it does nothing. It changes no behaviour
-    /// and adds no system call. It is faster with many busy connections, because the kernel's code
-    /// and then yours each run many times in a row, and because `preview` can start to fetch from
-    /// memory what the handler will need.
+    /// Call it from the after-sleep hook; anywhere else it does nothing. It is faster with many
+    /// busy connections, because the kernel's code and then yours each run many times in a row, and
+    /// because `preview` can start to fetch from memory what the handler will need. Only a read
+    /// that finds no bytes is made twice.
     ///
-    /// It takes up to 256 connections, and only those whose handlers have consumed all earlier
-    /// input, so a preview starts where a message does.
+    /// It looks at up to 256 connections, and reads those whose handlers have consumed all earlier
+    /// input. So if a handler consumes whole messages only, a preview starts where a message does.
+    ///
+    /// A connection that is paused or detached before its handler's turn keeps the bytes as
+    /// [unconsumed](Self::unconsumed) input, and one that is closed drops them.
     pub fn read_ahead<S>(&mut self, el: &mut EventLoop<S>, mut preview: impl FnMut(&T, &[u8])) {
         let readable = el.ready_fds().filter(|(_, ready)| ready.is_readable());
         let known = readable.filter_map(|(fd, _)| *self.slots_by_fd.get(fd as usize)?);
@@ -26,21 +29,20 @@ impl<T> Connections<T> {
 
         for &slot in &self.reading {
             let slot = &mut *self.slots.0[slot as usize];
+            if !slot.takes_input() || slot.connection.stream.is_opening() {
+                continue;
+            }
             let connection = &mut slot.connection;
-            let takes_input =
-                connection.is_open() && !connection.paused && slot.on_detach.is_none();
-            let stream = &mut connection.stream;
-            let Some(input) = (connection.input.as_mut())
-                .filter(|input| takes_input && input.is_between_messages() && !stream.is_opening())
-            else {
+            let Some(input) = (connection.input.as_mut()).filter(|input| input.is_used_up()) else {
                 continue;
             };
+            let stream = &mut connection.stream;
+            // Should the batch be cut short, the kernel will not report again what is read here.
+            el.mark_ready(stream, Interest::READABLE);
             match input.fill(&mut self.pool, |buffer, most| stream.read(buffer, most)) {
                 Ok(read @ 1..) => {
                     self.bytes_read += read as u64;
                     connection.wants_redelivery = true;
-                    // The kernel no longer knows of these bytes, should the batch be cut short.
-                    el.mark_ready(stream, Interest::READABLE);
                     preview(&slot.data, input);
                 }
                 Err(error) if !is_transient(&error) => connection.end(CloseReason::Error(error)),

@@ -65,13 +65,13 @@ impl<T> Connections<T> {
         let Some(slot) = self.slots.get_mut(id) else {
             return Arrival::Nothing;
         };
-        let connection = &mut slot.connection;
-        if matches!(connection.phase, Phase::Closing) {
-            connection.discard_input();
+        if matches!(slot.connection.phase, Phase::Closing) {
+            slot.connection.discard_input();
         }
-        if !connection.is_open() || connection.paused || slot.on_detach.is_some() {
+        if !slot.takes_input() {
             return Arrival::Nothing;
         }
+        let connection = &mut slot.connection;
         let Some(mut input) = connection.input.take() else {
             return Arrival::Nothing;
         };

@@ -9,6 +9,7 @@ mod listening;
 mod memory;
 mod nesting;
 mod reading;
+mod reading_ahead;
 mod support;
 #[cfg(feature = "tls")]
 mod tls;

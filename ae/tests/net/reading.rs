@@ -201,26 +201,3 @@ fn a_panic_in_on_data_keeps_the_input_and_the_connection() {
         rig.expect(&mut peer, b"abc");
     });
 }
-
-#[test]
-fn a_read_ahead_previews_new_messages_before_any_handler_runs() {
-    everywhere(|rig| {
-        let (mut first, mut second) = (rig.connect().1, rig.connect().1);
-        rig.el.set_after_sleep(|el, server| {
-            let preview = |_: &_, bytes: &[u8]| server.seen.push([b"preview ", bytes].concat());
-            server.table.read_ahead(el, preview);
-        });
-        rig.server.handle_data(|el, server, _, input| {
-            assert_eq!(el.ready_fds().count(), 0);
-            server.seen.push(input.to_vec());
-        });
-        rig.send(&mut first, b"a");
-        rig.until(|server| server.seen.len() == 2);
-        // The first peer is in the middle of a message now.
-        rig.send(&mut first, b"b");
-        rig.until(|server| server.seen.len() == 3);
-        rig.send(&mut second, b"c");
-        rig.until(|server| server.seen.len() == 5);
-        assert_eq!(rig.server.seen.join(&b','), b"preview a,a,ab,preview c,c");
-    });
-}
