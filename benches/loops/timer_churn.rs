@@ -8,11 +8,8 @@ use std::time::Duration;
 use criterion::{BenchmarkId, Criterion};
 use fastrand::Rng;
 
-/// Replaces the timer at the first index with one that has the given delay.
-///
-/// It also reads the handle at the second index, whose turn is next. A server finds a timer's handle
-/// in the connection that it has just served, so a cache miss on the handle is no loop's cost.
-type Replace = Box<dyn FnMut(usize, usize, Duration)>;
+/// Replaces the timer at an index with one that has the given delay.
+type Replace = Box<dyn FnMut(usize, Duration)>;
 type SetUp = fn(&[Duration]) -> Replace;
 
 pub fn churn(criterion: &mut Criterion) {
@@ -37,11 +34,7 @@ pub fn churn(criterion: &mut Criterion) {
                 let replace = replace.get_or_insert_with(|| {
                     set_up(&(0..count).map(|_| delay(&mut random)).collect::<Vec<_>>())
                 });
-                let mut next = 0;
-                bencher.iter(|| {
-                    let index = std::mem::replace(&mut next, random.usize(..count));
-                    replace(index, next, delay(&mut random));
-                });
+                bencher.iter(|| replace(random.usize(..count), delay(&mut random)));
             });
         }
     }
@@ -58,8 +51,7 @@ fn on_ae(delays: &[Duration]) -> Replace {
     }
     let mut el = ae::EventLoop::new().unwrap();
     let mut timers: Vec<_> = delays.iter().map(|&delay| create(&mut el, delay)).collect();
-    Box::new(move |index, next, delay| {
-        black_box(timers[next]);
+    Box::new(move |index, delay| {
         assert!(el.delete_time_event(timers[index]));
         timers[index] = create(&mut el, delay);
     })
@@ -81,9 +73,8 @@ fn on_tokio(delays: &[Duration]) -> Replace {
     for timer in &mut timers {
         assert!(timer.as_mut().poll(&mut context).is_pending());
     }
-    Box::new(move |index, next, delay| {
+    Box::new(move |index, delay| {
         let _still = &entered;
-        black_box(&*timers[next]);
         timers[index].set(tokio::time::sleep(delay));
         assert!(timers[index].as_mut().poll(&mut context).is_pending());
     })
@@ -100,8 +91,7 @@ fn on_calloop(delays: &[Duration]) -> Replace {
     }
     let el = calloop::EventLoop::try_new().unwrap();
     let mut timers: Vec<_> = delays.iter().map(|&delay| create(&el, delay)).collect();
-    Box::new(move |index, next, delay| {
-        black_box(timers[next]);
+    Box::new(move |index, delay| {
         el.handle().remove(timers[index]);
         timers[index] = create(&el, delay);
     })
