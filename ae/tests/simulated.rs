@@ -81,6 +81,25 @@ fn timers_near_and_far_keep_their_order_through_changes() {
 }
 
 #[test]
+fn a_due_timer_that_is_put_off_behind_another_waits_its_turn() {
+    let (simulated, mut el) = simulation();
+    let note = |el: &mut EventLoop<Vec<_>>, log: &mut Vec<_>, id| {
+        log.push((el.now(), id));
+        Next::Stop
+    };
+    let (start, put_off) = (el.now(), el.create_time_event(secs(2), note));
+    let near = el.create_time_event(secs(10), note);
+    el.create_time_event(secs(1), move |el, _, _| {
+        assert!(el.reset_time_event(put_off, secs(60)));
+        Next::Stop
+    });
+    simulated.advance(secs(2));
+    let mut log = Vec::new();
+    el.run(&mut log).unwrap();
+    assert_eq!(log, [(start + secs(10), near), (start + secs(62), put_off)]);
+}
+
+#[test]
 fn the_script_alone_decides_what_is_ready() {
     let (simulated, mut el) = simulation();
     let (reader, _) = io::pipe().unwrap(); // At its end, so the kernel would call it ready.

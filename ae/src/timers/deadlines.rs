@@ -4,6 +4,8 @@
 //! chain of cache misses. So a deadline that cannot be the first is parked, unsorted, in a list for
 //! its second. A list moves into the heap once it might hold the first deadline.
 
+use std::mem;
+
 use super::TimerId;
 use super::heap::{Deadline, DeadlineHeap};
 
@@ -14,10 +16,9 @@ const LISTS: usize = 256;
 /// Ends a list, by being past the end of `links`.
 const END: u32 = u32::MAX;
 const NO_WINDOW: u64 = u64::MAX;
-/// No timer has the serial zero.
+/// No deadline in the first window can wait, so none that is parked is zero.
 const UNPARKED: Link = Link {
     at: 0,
-    serial: 0,
     previous: END,
     next: END,
 };
@@ -38,10 +39,10 @@ struct List {
     head: u32,
 }
 
+/// Kept small and apart from the callbacks, because a change writes to both neighbours' links.
 #[derive(Clone, Copy)]
 struct Link {
     at: u64,
-    serial: u64,
     previous: u32,
     next: u32,
 }
@@ -66,6 +67,7 @@ impl Deadlines {
         self.heap.first()
     }
 
+    #[inline]
     pub fn insert(&mut self, deadline: Deadline) {
         let (Deadline { at, id }, window) = (deadline, deadline.at >> WINDOW_BITS);
         if id.slot as usize >= self.links.len() {
@@ -76,33 +78,32 @@ impl Deadlines {
         if !can_wait || (list.head != END && list.window != window) {
             return self.heap.insert(deadline);
         }
-        let next = std::mem::replace(
-            list,
-            List {
-                window,
-                head: id.slot,
-            },
-        )
-        .head;
+        list.window = window;
+        let next = mem::replace(&mut list.head, id.slot);
         if let Some(next) = self.links.get_mut(next as usize) {
             next.previous = id.slot;
         }
         self.links[id.slot as usize] = Link {
             at,
-            serial: id.serial,
             previous: END,
             next,
         };
         self.first_window = self.first_window.min(window);
     }
 
-    /// The timer must have been inserted.
-    pub fn remove(&mut self, id: TimerId) {
-        let link = std::mem::replace(&mut self.links[id.slot as usize], UNPARKED);
-        if link.serial != id.serial {
+    /// The timer must have been inserted once, and must not have ended.
+    pub fn contains(&self, id: TimerId) -> bool {
+        self.links[id.slot as usize].at != UNPARKED.at || self.heap.position(id).is_some()
+    }
+
+    /// Does nothing to a timer that was removed before. `id_in` names the timer that has a slot.
+    #[inline]
+    pub fn remove(&mut self, id: TimerId, id_in: impl Fn(u32) -> TimerId) {
+        let link = mem::replace(&mut self.links[id.slot as usize], UNPARKED);
+        if link.at == UNPARKED.at {
             self.heap.remove(id);
             while self.first_window != NO_WINDOW && !self.can_wait(self.first_window) {
-                self.unpark_first_window();
+                self.unpark_first_window(&id_in);
             }
             return;
         }
@@ -120,17 +121,13 @@ impl Deadlines {
             .is_some_and(|first| first.at >> WINDOW_BITS < window)
     }
 
-    fn unpark_first_window(&mut self) {
+    #[cold]
+    fn unpark_first_window(&mut self, id_in: impl Fn(u32) -> TimerId) {
         let list = &mut self.lists[self.first_window as usize % LISTS];
-        let mut slot = std::mem::replace(&mut list.head, END);
+        let mut slot = mem::replace(&mut list.head, END);
         while let Some(link) = self.links.get_mut(slot as usize) {
-            let Link {
-                at, serial, next, ..
-            } = std::mem::replace(link, UNPARKED);
-            self.heap.insert(Deadline {
-                at,
-                id: TimerId { serial, slot },
-            });
+            let (Link { at, next, .. }, id) = (mem::replace(link, UNPARKED), id_in(slot));
+            self.heap.insert(Deadline { at, id });
             slot = next;
         }
         let in_use = self.lists.iter().filter(|list| list.head != END);

@@ -16,7 +16,7 @@ pub(crate) struct Deadline {
 #[derive(Default)]
 pub(super) struct DeadlineHeap {
     nodes: Vec<Deadline>,
-    /// Each timer's index in `nodes`, by its slot.
+    /// Each timer's index in `nodes`, by its slot. It is stale once the timer has left.
     positions: Vec<u32>,
 }
 
@@ -35,10 +35,16 @@ impl DeadlineHeap {
         self.settle(self.nodes.len() - 1, node);
     }
 
-    /// The timer must be in the heap.
+    pub fn position(&self, id: TimerId) -> Option<usize> {
+        let position = *self.positions.get(id.slot as usize)? as usize;
+        (self.nodes.get(position)?.id == id).then_some(position)
+    }
+
     pub fn remove(&mut self, id: TimerId) {
-        if let Some(last) = self.nodes.pop().filter(|last| last.id != id) {
-            self.settle(self.positions[id.slot as usize] as usize, last);
+        if let Some(hole) = self.position(id)
+            && let Some(last) = self.nodes.pop().filter(|last| last.id != id)
+        {
+            self.settle(hole, last);
         }
     }
 

@@ -4,6 +4,8 @@ mod deadlines;
 mod heap;
 
 use std::collections::VecDeque;
+use std::mem;
+use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
 
 use deadlines::Deadlines;
@@ -13,7 +15,7 @@ use slab::Slab;
 /// Names a timer of one loop. It is never reused, so it is safe to keep after the timer has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TimerId {
-    serial: u64,
+    serial: NonZeroU64,
     slot: u32,
 }
 
@@ -36,17 +38,18 @@ pub(crate) struct TimerQueue<C> {
     due: VecDeque<Deadline>,
     /// Deadlines are nanoseconds since this moment, which lasts for 584 years.
     origin: Instant,
-    created: u64,
+    next_serial: NonZeroU64,
 }
 
+/// 40 bytes: with many timers, the cost of a change is the cache miss on this.
 struct Timer<C> {
-    serial: u64,
+    serial: NonZeroU64,
     state: State<C>,
 }
 
 enum State<C> {
+    /// In `deadlines`, or else in `due`.
     Waiting(C),
-    Due(C),
     /// With the deadline that it was reset to meanwhile, if any.
     Running(Option<u64>),
 }
@@ -58,7 +61,7 @@ impl<C> TimerQueue<C> {
             deadlines: Deadlines::new(),
             due: VecDeque::new(),
             origin,
-            created: 0,
+            next_serial: NonZeroU64::MIN,
         }
     }
 
@@ -66,9 +69,11 @@ impl<C> TimerQueue<C> {
         self.timers.len()
     }
 
+    /// Inlined, so that the callback is built in its place.
+    #[inline(always)]
     pub fn create(&mut self, now: Instant, after: Duration, callback: C) -> TimerId {
-        self.created += 1;
-        let (serial, state) = (self.created, State::Waiting(callback));
+        let (serial, state) = (self.next_serial, State::Waiting(callback));
+        self.next_serial = serial.saturating_add(1);
         let slot = self.timers.insert(Timer { serial, state });
         let slot = u32::try_from(slot).expect("fewer than 2^32 timers");
         let (id, at) = (TimerId { serial, slot }, self.deadline(now, after));
@@ -78,37 +83,30 @@ impl<C> TimerQueue<C> {
 
     pub fn reset(&mut self, id: TimerId, now: Instant, after: Duration) -> bool {
         let at = self.deadline(now, after);
-        let Some(state) = state_of(&mut self.timers, id) else {
-            return false;
-        };
-        match std::mem::replace(state, State::Running(Some(at))) {
-            State::Waiting(callback) => {
-                *state = State::Waiting(callback);
-                self.deadlines.remove(id);
+        match self.state(id) {
+            None => return false,
+            Some(State::Running(reset_to)) => *reset_to = Some(at),
+            Some(State::Waiting(_)) => {
+                self.unschedule(id);
                 self.deadlines.insert(Deadline { at, id });
             }
-            State::Due(callback) => {
-                *state = State::Waiting(callback);
-                self.deadlines.insert(Deadline { at, id });
-            }
-            State::Running(_) => {}
         }
         true
     }
 
+    #[inline]
     pub fn delete(&mut self, id: TimerId) -> bool {
-        match state_of(&mut self.timers, id) {
-            None => return false,
-            Some(State::Waiting(_)) => self.deadlines.remove(id),
-            Some(State::Due(_) | State::Running(_)) => {}
+        let exists = self.state(id).is_some();
+        if exists {
+            self.unschedule(id);
+            self.timers.remove(id.slot as usize);
         }
-        self.timers.remove(id.slot as usize);
-        true
+        exists
     }
 
     /// When the first timer that is not running is due. It may be in the past.
     pub fn next_deadline(&self) -> Option<Instant> {
-        if self.due.iter().any(|due| is_due(&self.timers, due.id)) {
+        if self.due.iter().any(|due| self.is_still_due(due.id)) {
             return Some(self.origin);
         }
         Some(self.instant(self.deadlines.first()?.at))
@@ -121,24 +119,22 @@ impl<C> TimerQueue<C> {
     /// Fixes which timers run in this iteration, so that one that re-arms itself with no delay
     /// cannot starve the rest of the loop.
     pub fn collect_due(&mut self, now: Instant) {
-        self.due.retain(|due| is_due(&self.timers, due.id));
+        let mut due = mem::take(&mut self.due);
+        due.retain(|due| self.is_still_due(due.id));
         let now = self.deadline(now, Duration::ZERO);
-        while let Some(Deadline { at, id }) = self.deadlines.first().filter(|first| first.at <= now)
-        {
-            self.deadlines.remove(id);
-            let state = &mut self.timers[id.slot as usize].state;
-            if let State::Waiting(callback) = std::mem::replace(state, State::Running(None)) {
-                *state = State::Due(callback);
-            }
-            self.due.push_back(Deadline { at, id });
+        while let Some(first) = self.deadlines.first().filter(|first| first.at <= now) {
+            self.unschedule(first.id);
+            due.push_back(first);
         }
+        self.due = due;
     }
 
     /// Takes out the callback of the next collected timer that was not reset or deleted since.
     pub fn lend_next_due(&mut self) -> Option<(Deadline, C)> {
         while let Some(due) = self.due.pop_front() {
-            if let Some(state @ State::Due(_)) = state_of(&mut self.timers, due.id)
-                && let State::Due(callback) = std::mem::replace(state, State::Running(None))
+            if self.is_still_due(due.id)
+                && let Some(state) = self.state(due.id)
+                && let State::Waiting(callback) = mem::replace(state, State::Running(None))
             {
                 return Some((due, callback));
             }
@@ -147,7 +143,7 @@ impl<C> TimerQueue<C> {
     }
 
     pub fn give_back(&mut self, id: TimerId, callback: C, next: Next, now: impl Fn() -> Instant) {
-        let at = match (state_of(&mut self.timers, id), next) {
+        let at = match (self.state(id), next) {
             (None, _) => return,
             (Some(State::Running(Some(reset_to))), _) => *reset_to,
             (Some(_), Next::After(after)) => self.deadline(now(), after),
@@ -160,18 +156,26 @@ impl<C> TimerQueue<C> {
         self.deadlines.insert(Deadline { at, id });
     }
 
+    fn unschedule(&mut self, id: TimerId) {
+        self.deadlines.remove(id, |slot| {
+            let serial = self.timers[slot as usize].serial;
+            TimerId { serial, slot }
+        });
+    }
+
     fn deadline(&self, now: Instant, after: Duration) -> u64 {
         let elapsed = now.saturating_duration_since(self.origin);
         u64::try_from(elapsed.saturating_add(after).as_nanos()).unwrap_or(u64::MAX)
     }
-}
 
-fn state_of<C>(timers: &mut Slab<Timer<C>>, id: TimerId) -> Option<&mut State<C>> {
-    let timer = timers.get_mut(id.slot as usize)?;
-    (timer.serial == id.serial).then_some(&mut timer.state)
-}
+    fn state(&mut self, id: TimerId) -> Option<&mut State<C>> {
+        let timer = self.timers.get_mut(id.slot as usize)?;
+        (timer.serial == id.serial).then_some(&mut timer.state)
+    }
 
-fn is_due<C>(timers: &Slab<Timer<C>>, id: TimerId) -> bool {
-    let timer = timers.get(id.slot as usize);
-    timer.is_some_and(|timer| timer.serial == id.serial && matches!(timer.state, State::Due(_)))
+    /// Whether a timer in `due` has been neither deleted nor reset since it was put there.
+    fn is_still_due(&self, id: TimerId) -> bool {
+        let timer = self.timers.get(id.slot as usize);
+        timer.is_some_and(|timer| timer.serial == id.serial) && !self.deadlines.contains(id)
+    }
 }
