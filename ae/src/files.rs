@@ -48,6 +48,8 @@ struct Seat<C> {
 /// A callback that is out of the table while it runs.
 pub(crate) struct Loan<C> {
     pub callback: C,
+    /// The fd is ready for no other callback.
+    pub is_last: bool,
     fd: RawFd,
     seat: usize,
 }
@@ -300,7 +302,14 @@ impl<C> FileTable<C> {
         event.ready -= ready;
         event.marked -= ready;
         self.running = Some((fd, seat));
-        Some((Loan { callback, fd, seat }, ready))
+        let is_last = event.ready.is_empty();
+        let loan = Loan {
+            callback,
+            is_last,
+            fd,
+            seat,
+        };
+        Some((loan, ready))
     }
 
     /// Puts a callback back, or drops it if it was deleted or replaced while it ran.

@@ -1,12 +1,11 @@
 //! Creating, changing and dispatching file events.
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd};
+use std::panic::{self, AssertUnwindSafe};
 
-use scopeguard::ScopeGuard;
-
-use super::{EventLoop, FileCallback};
-use crate::files::Loan;
+use super::EventLoop;
+use crate::backend::Events;
 use crate::{Interest, Phase};
 
 impl<S> EventLoop<S> {
@@ -138,25 +137,27 @@ impl<S> EventLoop<S> {
         self.files.resize(&*self.backend, size)
     }
 
-    pub(super) fn dispatch_file(&mut self, state: &mut S, fd: RawFd) -> usize {
+    /// Not inlined, so that this loop has the registers to itself.
+    #[inline(never)]
+    pub(super) fn dispatch_files(&mut self, state: &mut S, batch: &Events) -> usize {
         let mut called = 0;
-        while let Some((loan, ready)) = self.files.lend(fd) {
-            let mut running = scopeguard::guard((&mut *self, loan), |(el, loan)| el.put_back(loan));
-            let (el, loan) = &mut *running;
-            let call = |el: &mut Self, state: &mut S| (loan.callback)(el, state, ready);
-            el.timed(state, |_| Phase::File { fd, ready }, call);
-            // The guard is for panics only: its `drop` is not inlined, and this path is hot.
-            let (el, loan) = ScopeGuard::into_inner(running);
-            el.put_back(loan);
-            called += 1;
+        for (fd, _) in batch.iter() {
+            while let Some((mut loan, ready)) = self.files.lend(fd) {
+                let call = |el: &mut Self, state: &mut S| (loan.callback)(el, state, ready);
+                let timed = || self.timed(state, |_| Phase::File { fd, ready }, call);
+                // The callback goes back after a panic too. A guard would keep the loan in memory.
+                let outcome = panic::catch_unwind(AssertUnwindSafe(timed));
+                let is_last = loan.is_last;
+                if let Err(error) = self.files.give_back(&mut *self.backend, loan) {
+                    self.stop_with_error(error);
+                }
+                outcome.unwrap_or_else(|panic| panic::resume_unwind(panic));
+                called += 1;
+                if is_last {
+                    break;
+                }
+            }
         }
         called
-    }
-
-    #[inline(always)]
-    fn put_back(&mut self, loan: Loan<FileCallback<S>>) {
-        if let Err(error) = self.files.give_back(&mut *self.backend, loan) {
-            self.stop_with_error(error);
-        }
     }
 }

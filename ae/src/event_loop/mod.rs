@@ -133,10 +133,7 @@ impl<S> EventLoop<S> {
             self.call_after_sleep(state, &mut batch);
         }
 
-        let mut called = 0;
-        for (fd, _) in batch.iter() {
-            called += self.dispatch_file(state, fd);
-        }
+        let mut called = self.dispatch_files(state, &batch);
         self.batch = batch;
         if flags.contains(Flags::TIME_EVENTS) {
             called += self.dispatch_timers(state);
