@@ -52,6 +52,7 @@ pub(super) struct Connection {
     released: usize,
     pub output_limit: usize,
     pub barrier: bool,
+    pub is_uncapped: bool,
     pub paused: bool,
     pub at_eof: bool,
     pub wants_redelivery: bool,
@@ -70,6 +71,7 @@ impl Connection {
             released: 0,
             output_limit,
             barrier: false,
+            is_uncapped: false,
             paused: false,
             at_eof: false,
             wants_redelivery: false,
@@ -133,6 +135,7 @@ impl Connection {
         if !self.barrier {
             self.released = self.output.len();
         }
+        let cap = if self.is_uncapped { usize::MAX } else { cap };
         let (stream, most) = (&mut self.stream, self.released.min(cap));
         stream.send_held()?;
         let sent = self.output.send(most, pool, |bytes| stream.write(bytes))?;

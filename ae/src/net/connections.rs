@@ -306,6 +306,12 @@ impl<T> Connections<T> {
         self.write_cap = bytes.map_or(usize::MAX, |bytes| bytes.max(1));
     }
 
+    /// Lifts the [cap](Self::set_write_cap) for one connection. It is for one that is sent what
+    /// many others bring in, and would fall behind them with a single share.
+    pub fn exempt_from_write_cap(&mut self, id: ConnectionId) {
+        self.change(id, |connection| connection.is_uncapped = true);
+    }
+
     /// Sets how long the socket of a [closed](Self::close) connection waits for the peer to close
     /// too: 30 s at first. Zero turns the wait off.
     ///

@@ -73,6 +73,20 @@ fn the_write_cap_bounds_each_turn_until_it_is_lifted() {
 }
 
 #[test]
+fn one_connection_can_be_exempt_from_the_write_cap() {
+    everywhere(|rig| {
+        let ((capped, _peer), (exempt, _other)) = (rig.connect(), rig.connect());
+        rig.server.table.set_write_cap(Some(100));
+        rig.server.table.exempt_from_write_cap(exempt);
+        rig.server.table.write(capped, &LARGE[..10_000]);
+        rig.server.table.write(exempt, &LARGE[..10_000]);
+        rig.flush();
+        assert_eq!(rig.server.table.unsent(capped), 9900);
+        assert_eq!(rig.server.table.unsent(exempt), 0);
+    });
+}
+
+#[test]
 fn a_peer_that_never_reads_ends_at_the_output_limit_while_others_are_served() {
     everywhere(|rig| {
         let ((id, _stalled), (_, mut other)) = (rig.connect(), rig.connect());
