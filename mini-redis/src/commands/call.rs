@@ -40,6 +40,8 @@ pub fn execute(
     let is_silent = was_skipping || client.reply_mode != ReplyMode::On;
     if is_silent && !command.is_some_and(|command| command.is(Flags::ANSWERS_BY_PUSH)) {
         session.reply.rewind(start);
+        // WAIT blocks its client itself.
+        (client.blocked.iter_mut()).for_each(|blocked| blocked.is_silent = true);
     }
     if let Some((command, wait)) = waits {
         session.server.block(session.id, command, *wait, is_silent);
@@ -51,12 +53,13 @@ pub fn execute(
 }
 
 /// Runs a command that passed the gate earlier, and was queued or blocked. Its user's rules may have
-/// changed since.
+/// changed since, and so may the server's role.
 pub(super) fn call_later(
     session: &mut Session<'_>,
     command: &'static Command,
 ) -> Option<Box<Wait>> {
-    if let Err(error) = permission::check(session, command) {
+    let allowed = permission::check(session, command);
+    if let Err(error) = allowed.and_then(|()| gate::check_read_only(session.server, command)) {
         refuse(session, Some(command), error);
         return None;
     }
@@ -110,8 +113,12 @@ pub(super) fn call(
     session.server.announce_changes_by(Some(session.id));
     if session.server.journal.is_enabled {
         // The writes of EXEC and its like are those of the commands that it ran, and logged.
-        let has_written = session.server.keyspace.writes != writes && command.is_data();
-        (session.server.journal).log_command(db, has_written.then_some(&session.args));
+        let has_written = session.server.keyspace.writes != writes;
+        let sent = (has_written && command.is_data()).then_some(&*session.args);
+        session.server.journal.log_command(db, sent);
+        if has_written {
+            session.server.note_write(session.id);
+        }
     }
     if !session.server.tracking.is_empty() {
         (session.server).remember_reads(session.id, command, &session.args);

@@ -23,6 +23,6 @@ mod unblock;
 pub use call::execute;
 pub use context::Context;
 pub use error::{Error, Outcome};
-pub use replay::{check_replayable, replay};
+pub use replay::{check_replayable, obey, replay};
 pub use session::{Origin, Pipeline, Rejection, Session};
 pub use unblock::serve_blocked_clients;

@@ -1,35 +1,106 @@
-//! Running a command from the log. It was admitted, counted and answered when it first ran, so it
-//! goes straight to its handler.
+//! Running a command from the log or from the master. It was admitted and answered when it first
+//! ran, so it passes no gate.
 
 use super::row::Handler;
-use super::{Context, Error, Outcome, gate, parse, table};
+use super::table::Command;
+use super::{Context, Error, Outcome, Session, call, gate, parse, table};
 use crate::resp::Args;
 use crate::state::Server;
 
-/// `db` is the database that the log has selected. MULTI and EXEC are the caller's business.
+/// What a master sends besides commands on data.
+const FOR_REPLICAS: [&str; 4] = ["select", "ping", "publish", "spublish"];
+
+/// Runs a command from the log, and tells nobody. `db` is the database that the log has selected.
+/// MULTI and EXEC are the caller's business.
 pub fn replay(server: &mut Server, db: &mut usize, args: Args<'_>) -> Outcome {
-    let is = |word: &[u8], name: &str| word.eq_ignore_ascii_case(name.as_bytes());
     match *args {
         [name, index] if is(name, "select") => {
             *db = parse::db_index(index, server.config.databases)?;
             Ok(())
         }
-        // How Redis 8 logs HINCRBYFLOAT.
+        _ => match in_our_terms(args) {
+            None => apply(server, *db, args),
+            Some(words) if words.is_empty() => Ok(()),
+            Some(words) => apply(server, *db, Args::new(&words)),
+        },
+    }
+}
+
+/// Runs a command from the master, with all that follows from a client's. `command` is what the
+/// table has for it. MULTI and EXEC are the caller's business.
+pub fn obey(
+    session: &mut Session<'_>,
+    command: Option<&'static Command>,
+    first_hash: Option<u64>,
+) -> Outcome {
+    match in_our_terms(session.args) {
+        None => call_for_master(session, command, first_hash),
+        Some(words) if words.is_empty() => Ok(()),
+        Some(words) => {
+            let mut session = session.nested(Args::new(&words), session.origin);
+            call_for_master(&mut session, table::lookup(&words), None)
+        }
+    }
+}
+
+/// Rewrites a form that Redis logs and that no client of ours may send. No words are nothing to do.
+#[inline]
+fn in_our_terms(args: Args<'_>) -> Option<Vec<&[u8]>> {
+    match *args.from(0) {
+        // HINCRBYFLOAT, from Redis 8.
         [name, key, option, _, b"1", field, value]
             if is(name, "hsetex") && is(option, "keepttl") =>
         {
-            apply(server, *db, Args::new(&[b"HSET", key, field, value]))
+            Some(vec![b"HSET", key, field, value])
         }
-        // Redis 6 and earlier log these, which change no data.
-        [name, ..] if is(name, "script") => Ok(()),
-        _ => apply(server, *db, args),
+        // From Redis 6 and earlier.
+        [name, ..] if is(name, "script") => Some(Vec::new()),
+        _ => None,
     }
+}
+
+#[inline]
+fn is(word: &[u8], name: &str) -> bool {
+    word.eq_ignore_ascii_case(name.as_bytes())
+}
+
+fn not_on_data(args: Args<'_>) -> Error {
+    Error::quoting("ERR '", args[0], "' is not a command on data")
+}
+
+fn call_for_master(
+    session: &mut Session<'_>,
+    command: Option<&'static Command>,
+    first_hash: Option<u64>,
+) -> Outcome {
+    let command = command.ok_or_else(|| gate::unknown_command(session.args))?;
+    gate::check_arity(command, session.args)?;
+    if !command.is_data() && !FOR_REPLICAS.contains(&command.name) {
+        return Err(not_on_data(session.args));
+    }
+    session.client().last_command = Some(command.id);
+    let (errors, writes) = (
+        session.server.stats.error_replies,
+        session.server.keyspace.writes,
+    );
+    call::call(session, command, first_hash);
+    // One that fails after changing something did so on the master too.
+    if session.server.stats.error_replies == errors || session.server.keyspace.writes != writes {
+        session.reply.clear();
+        return Ok(());
+    }
+    let line = session.reply.take_bytes().unwrap_or_default();
+    Err(line
+        .strip_prefix(b"-")
+        .unwrap_or(&line)
+        .trim_ascii_end()
+        .to_vec()
+        .into())
 }
 
 /// Whether a log could hold the command. It does not run.
 pub fn check_replayable(args: Args<'_>) -> Outcome {
-    let is = |name: &str| args[0].eq_ignore_ascii_case(name.as_bytes());
-    if is("select") || is("hsetex") || is("script") {
+    if is(args[0], "select") || is(args[0], "hsetex") || is(args[0], "script") {
         return Ok(());
     }
     handler_of(args).map(drop)
@@ -39,11 +110,7 @@ fn handler_of(args: Args<'_>) -> Outcome<fn(&mut Context<'_>) -> Outcome> {
     let command = table::lookup(&args).ok_or_else(|| gate::unknown_command(args))?;
     gate::check_arity(command, args)?;
     let Handler::Data(handler) = command.handler else {
-        return Err(Error::quoting(
-            "ERR '",
-            args[0],
-            "' is not a command on data",
-        ));
+        return Err(not_on_data(args));
     };
     Ok(handler)
 }

@@ -12,6 +12,7 @@ use super::bind::{Addresses, BindAddress};
 use super::choices::{ClientCertificate, LOG_LEVELS, Permission, Policy, Supervisor};
 use super::directive::{Directive, directives};
 use super::durability::{FileName, Fsync, SavePoint, SavePoints, Shutdown, ShutdownOptions};
+use super::replication::{Host, HostAndPort, Master};
 use super::value::{Backend, Folder, Integer, Memory, Mode, OneOf, Path, Syntax, YesNo};
 
 const ANY: i64 = i64::MAX;
@@ -38,6 +39,12 @@ directives! {
     tls_ca_cert_dir: Option<PathBuf> = "tls-ca-cert-dir", Path, "", reloadable;
     /// Whether a TLS client must show a certificate: `yes`, `no` or `optional`.
     tls_auth_clients: ClientCertificate = "tls-auth-clients", OneOf(ClientCertificate::NAMES), "yes";
+    /// Whether a replica reaches its master over TLS. The authorities above must vouch for the master's name.
+    tls_replication: bool = "tls-replication", YesNo, "no";
+    /// The certificate that a replica shows its master. Empty is `tls-cert-file`.
+    tls_client_cert_file: Option<PathBuf> = "tls-client-cert-file", Path, "", reloadable;
+    /// That certificate's private key.
+    tls_client_key_file: Option<PathBuf> = "tls-client-key-file", Path, "", reloadable;
     /// Whether to refuse clients from other machines while there is no password.
     protected_mode: bool = "protected-mode", YesNo, "yes";
     /// The default user's password. Empty is none.
@@ -88,6 +95,36 @@ directives! {
     shutdown_on_sigterm: Shutdown = "shutdown-on-sigterm", ShutdownOptions, "default", words;
     /// The same for SIGINT.
     shutdown_on_sigint: Shutdown = "shutdown-on-sigint", ShutdownOptions, "default", words;
+    /// The host and port of the master to follow, or `no one`. REPLICAOF changes it.
+    replicaof: Option<Master> = "replicaof", HostAndPort, "", words, at_start, aliases(&["slaveof"]);
+    /// The password that a replica gives its master.
+    masterauth: String = "masterauth", Password, "", secret, aliases(&["primaryauth"]);
+    /// The user that it is the password of. Empty is the default user.
+    masteruser: String = "masteruser", Password, "", secret, aliases(&["primaryuser"]);
+    /// Whether a replica refuses its clients' writes.
+    replica_read_only: bool = "replica-read-only", YesNo, "yes", aliases(&["slave-read-only"]);
+    /// Whether a replica answers from its data while its link is down.
+    replica_serve_stale_data: bool = "replica-serve-stale-data", YesNo, "yes", aliases(&["slave-serve-stale-data"]);
+    /// Sentinel promotes the replica with the lowest number, and never one with 0.
+    replica_priority: u32 = "replica-priority", Integer(0, INT), "100", aliases(&["slave-priority"]);
+    /// Whether Sentinel lists this replica to its clients.
+    replica_announced: bool = "replica-announced", YesNo, "yes";
+    /// The address that a replica tells its master it has. Empty is the one it connects from.
+    replica_announce_ip: String = "replica-announce-ip", Host, "", aliases(&["slave-announce-ip"]);
+    /// The port that it tells its master it has. 0 is the one it listens on.
+    replica_announce_port: u16 = "replica-announce-port", Integer(0, 65_535), "0", aliases(&["slave-announce-port"]);
+    /// How much of the recent stream is kept, so that a replica that comes back needs no snapshot.
+    repl_backlog_size: usize = "repl-backlog-size", Memory(1, ANY), "1mb";
+    /// Seconds without replicas after which a master frees the backlog. 0 is never.
+    repl_backlog_ttl: u32 = "repl-backlog-ttl", Integer(0, INT), "3600";
+    /// Seconds between a master's pings to its replicas.
+    repl_ping_replica_period: u32 = "repl-ping-replica-period", Integer(1, INT), "10", aliases(&["repl-ping-slave-period"]);
+    /// Seconds of silence after which either end closes a link. Keep it above the period of pings.
+    repl_timeout: i64 = "repl-timeout", Integer(1, INT), "60";
+    /// A master refuses writes while fewer of its replicas than this are keeping up.
+    min_replicas_to_write: usize = "min-replicas-to-write", Integer(0, INT), "0", aliases(&["min-slaves-to-write"]);
+    /// The seconds within which a replica must have acknowledged to count for that. 0 turns the rule off.
+    min_replicas_max_lag: i64 = "min-replicas-max-lag", Integer(0, INT), "10", aliases(&["min-slaves-max-lag"]);
     /// Whether to go to the background once the server is ready.
     daemonize: bool = "daemonize", YesNo, "no", at_start;
     /// Whether to stay in the foreground and tell systemd when the server is ready: `no`, `systemd` or `auto`.

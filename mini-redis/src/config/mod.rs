@@ -13,6 +13,7 @@ mod load;
 mod notifications;
 mod percentiles;
 mod reference;
+mod replication;
 mod rewrite;
 mod value;
 
@@ -26,4 +27,5 @@ pub use lacking::Lacking;
 pub use load::Source;
 pub use notifications::Notifications;
 pub use reference::{help, reference};
+pub use replication::{Master, parse_host};
 pub use rewrite::{replace, rewrite};

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use ae::Next;
 
-use super::{Loop, durability};
+use super::{Loop, durability, link};
 use crate::commands;
 use crate::state::diagnostics::Cause;
 use crate::state::{ClientId, Server};
@@ -22,11 +22,13 @@ pub fn start(el: &mut Loop) {
         expire_keys(el, server, EXPIRY_BUDGET);
         resize_tables(server);
         durability::tend(el, server);
+        link::tend(el, server, tick == 0);
         check_clients(server, tick);
         server.trim_tracking_table(TRACKED_KEYS_BUDGET);
         server.sample_rates();
         server.memory.note_peak();
         if tick == 0 {
+            server.tend_replicas();
             server.forget_short_turns();
             server.connections.trim_buffers();
             server.spare_reply.shrink();
@@ -77,9 +79,13 @@ fn note_reading(server: &mut Server, id: ClientId) {
 }
 
 /// A client that waits for a key, a message, commands to monitor or the end of a pause is not idle.
+/// A link between servers has a timeout of its own.
 fn has_timed_out(server: &Server, id: ClientId) -> bool {
     let (client, timeout) = (&server.clients[id], server.config.timeout * 1000);
     let is_listening = client.is_subscribed || server.diagnostics.monitors.contains(&id);
     let is_idle = client.connection.is_some() && !client.is_waiting() && !is_listening;
-    timeout > 0 && is_idle && client.active_at < server.now() - timeout
+    timeout > 0
+        && is_idle
+        && client.peer_class.is_none()
+        && client.active_at < server.now() - timeout
 }

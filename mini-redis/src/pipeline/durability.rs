@@ -14,9 +14,10 @@ use crate::state::Server;
 
 const SYNC_EVERY: Duration = Duration::from_secs(1);
 
-/// One write and at most one sync for all clients, and then their replies.
+/// One write and at most one sync for all clients, and then their replies and the replicas' stream.
 pub fn flush(el: &mut Loop, server: &mut Server) {
     server.write_log();
+    server.feed_replicas();
     ae::net::flush(el, server);
 }
 

@@ -10,13 +10,14 @@
 //! 7. `cron` does the housekeeping.
 //!
 //! `services` is what a running command can ask for, such as to `reconfigure` the server.
-//! `resume` runs the requests that a pause held back.
+//! `link` follows a master. `resume` runs the requests that a pause held back.
 
 mod accept;
 mod cron;
 mod daemon;
 mod durability;
 mod execute;
+mod link;
 mod listen;
 mod load;
 mod logging;

@@ -4,8 +4,8 @@
 
 use ae::net::{CloseReason, ConnectionId, Connections, Handler, Input};
 
-use super::{Loop, execute, reply};
-use crate::state::{ClientId, Server};
+use super::{Loop, execute, link, reply};
+use crate::state::{Class, ClientId, Server};
 
 /// What a client that has not logged in may send ahead, while a pause holds its AUTH.
 const STRANGER_INPUT_LIMIT: usize = 1 << 20;
@@ -22,6 +22,9 @@ impl Handler for Server {
         let Some(&client) = self.connections.data(connection) else {
             return;
         };
+        if self.clients[client].peer_class == Some(Class::Master) {
+            return link::on_data(el, self, client, input);
+        }
         let mut reply = reply::begin(self, client);
         execute::requests(self, client, input, &mut reply, el);
         let most_held = match self.clients[client].login.is_stranger() {
@@ -35,6 +38,18 @@ impl Handler for Server {
         reply::end(self, client, reply);
     }
 
+    /// The one connection that the server itself opens is to its master.
+    fn on_connect(&mut self, _: &mut Loop, connection: ConnectionId) {
+        if let Some(&master) = self.connections.data(connection) {
+            link::on_connect(self, master);
+        }
+    }
+
+    /// A replica has room for more, which leaves with the next flush.
+    fn on_drain(&mut self, _: &mut Loop, _: ConnectionId) {
+        self.feed_replicas();
+    }
+
     /// The replies so far are still sent. A blocked client stops waiting, and so takes nothing.
     fn on_eof(&mut self, _: &mut Loop, connection: ConnectionId) {
         if let Some(&client) = self.connections.data(connection) {
@@ -44,6 +59,7 @@ impl Handler for Server {
 
     fn on_close(&mut self, _: &mut Loop, _: ConnectionId, id: ClientId, reason: CloseReason) {
         note_closing(self, id, &reason);
+        link::on_close(self, id, &reason);
         let client = &mut self.clients[id];
         (client.connection, client.is_closing) = (None, true);
         // If a command of its own is turning the loop, `reply::end` removes it afterwards.

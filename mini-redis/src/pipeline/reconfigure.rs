@@ -16,7 +16,7 @@ type Step = fn(&mut Loop, &mut Server) -> anyhow::Result<()>;
 const STEPS: &[(&[&str], Step)] = &[
     (&["maxclients"], startup::make_room_for_clients),
     (&["dir"], enter_dir),
-    (&["tls-port", "tls-cert-file", "tls-key-file", "tls-ca-cert-file", "tls-ca-cert-dir", "tls-auth-clients"], tls::load),
+    (&["tls-port", "tls-cert-file", "tls-key-file", "tls-ca-cert-file", "tls-ca-cert-dir", "tls-auth-clients", "tls-replication", "tls-client-cert-file", "tls-client-key-file"], tls::load),
     (&["port", "tls-port", "bind"], listen::open),
     // A sync that was due under the old policy. A failure is logged, and refuses writes.
     (&["appendfsync"], |_, server| Ok(_ = server.sync_log())),

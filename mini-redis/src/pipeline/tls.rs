@@ -1,10 +1,10 @@
-//! Reading the certificates that the TLS port needs.
+//! Reading the certificates that the TLS port and the link to a master need.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ae::net::tls::{Authorities, ClientAuth, Identity, ServerSettings};
-use anyhow::{Context, ensure};
+use ae::net::tls::{Authorities, ClientAuth, ClientSettings, Identity, ServerSettings};
+use anyhow::{Context, bail, ensure};
 
 use super::Loop;
 use crate::config::{ClientCertificate, Config};
@@ -15,7 +15,23 @@ pub fn load(_: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
     if server.config.tls_port != 0 {
         server.tls = Some(settings(&server.config)?);
     }
+    let config = &server.config;
+    server.replication.tls = (config.tls_replication.then(|| link_settings(config))).transpose()?;
     Ok(())
+}
+
+fn link_settings(config: &Config) -> anyhow::Result<ClientSettings> {
+    let identity = match (&config.tls_client_cert_file, &config.tls_client_key_file) {
+        (Some(chain), Some(key)) => Some((chain, key)),
+        (None, None) => (config.tls_cert_file.as_ref()).zip(config.tls_key_file.as_ref()),
+        _ => bail!("tls-client-cert-file and tls-client-key-file go together"),
+    };
+    let identity = identity.map(|(chain, key)| Identity::from_files(chain, key));
+    let authorities = authorities(config, "the master", "tls-replication")?;
+    Ok(ClientSettings::new(
+        &authorities,
+        identity.transpose()?.as_ref(),
+    )?)
 }
 
 fn settings(config: &Config) -> anyhow::Result<ServerSettings> {
@@ -28,15 +44,17 @@ fn settings(config: &Config) -> anyhow::Result<ServerSettings> {
         .as_ref()
         .context("tls-port needs tls-key-file")?;
     let identity = Identity::from_files(chain, key)?;
+    let authorities = || authorities(config, "clients", "tls-auth-clients");
     let client_auth = match config.tls_auth_clients {
         ClientCertificate::NotAsked => ClientAuth::Off,
-        ClientCertificate::Optional => ClientAuth::Optional(authorities(config)?),
-        ClientCertificate::Required => ClientAuth::Required(authorities(config)?),
+        ClientCertificate::Optional => ClientAuth::Optional(authorities()?),
+        ClientCertificate::Required => ClientAuth::Required(authorities()?),
     };
     Ok(ServerSettings::new(&identity, client_auth)?)
 }
 
-fn authorities(config: &Config) -> anyhow::Result<Authorities> {
+/// `switch` is the directive that has `whom` checked.
+fn authorities(config: &Config, whom: &str, switch: &str) -> anyhow::Result<Authorities> {
     let mut files: Vec<_> = config.tls_ca_cert_file.iter().cloned().collect();
     if let Some(folder) = &config.tls_ca_cert_dir {
         files.extend(
@@ -45,8 +63,8 @@ fn authorities(config: &Config) -> anyhow::Result<Authorities> {
     }
     ensure!(
         !files.is_empty(),
-        "to check clients, give tls-ca-cert-file or a tls-ca-cert-dir that `openssl rehash` has \
-         prepared; or set tls-auth-clients no"
+        "to check {whom}, give tls-ca-cert-file or a tls-ca-cert-dir that `openssl rehash` has \
+         prepared; or set {switch} no"
     );
     Ok(Authorities::from_files(files)?)
 }

@@ -170,13 +170,17 @@ impl Server {
     /// Ends a client's wait as its timeout does.
     pub fn time_out(&mut self, client: ClientId) -> bool {
         let mut reply = Reply::new(self.clients[client].protocol);
-        reply.null_array();
+        match self.replication.count_for(client) {
+            Some(replicas) => reply.count(replicas),
+            None => reply.null_array(),
+        }
         self.release(client, &mut reply)
     }
 
-    pub(super) fn stop_waiting(&mut self, client: ClientId) -> Option<Box<Blocked>> {
-        let client = &mut self.clients[client];
+    pub(super) fn stop_waiting(&mut self, id: ClientId) -> Option<Box<Blocked>> {
+        let client = &mut self.clients[id];
         let blocked = client.blocked.take()?;
+        self.replication.forget_waiter(id);
         self.blocking.waiting -= 1;
         let queues = &mut self.blocking.queues[client.db];
         for key in blocked.wait.keys.iter() {

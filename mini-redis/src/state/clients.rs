@@ -40,6 +40,10 @@ pub struct Client {
     pub transaction: Option<Box<Transaction>>,
     pub blocked: Option<Box<Blocked>>,
     pub postponed: Option<Box<Postponed>>,
+    /// Set for a replica of this server, and for its master.
+    pub peer_class: Option<Class>,
+    /// Where the stream ended after its last write, which is what WAIT waits for.
+    pub written_to: u64,
     pub is_subscribed: bool,
     pub is_no_evict: bool,
     pub is_no_touch: bool,
@@ -67,10 +71,10 @@ impl Client {
     }
 
     pub fn class(&self) -> Class {
-        if self.is_subscribed {
-            Class::PubSub
-        } else {
-            Class::Normal
+        match self.peer_class {
+            Some(class) => class,
+            None if self.is_subscribed => Class::PubSub,
+            None => Class::Normal,
         }
     }
 

@@ -5,6 +5,8 @@
 //! that one client's command did makes one *unit*, wrapped in MULTI and EXEC if it has several
 //! parts. Units collect in the *feed*, as RESP, until the loop is about to sleep.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use crate::allocator::Exemption;
@@ -17,12 +19,14 @@ const KEPT: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Journal {
-    /// Whether anybody keeps a log.
+    /// Whether there is a log or a backlog to feed.
     pub is_enabled: bool,
     /// What the running command has recorded. It waits, because keys that it found expired go first.
     recorded: Vec<u8>,
     recorded_count: usize,
     feed: Vec<u8>,
+    /// The parts of it that are for replicas alone.
+    messages: Vec<Range<usize>>,
     /// Evicting keys adds to the feed, so it must not count against `maxmemory`.
     exemption: Option<(usize, Exemption)>,
     /// The database that the feed's reader has selected.
@@ -60,6 +64,14 @@ impl Journal {
         self.finish_unit();
     }
 
+    /// Adds a command that replicas must run, and that has no place in a log: it changes no data.
+    pub fn log_message(&mut self, words: &[&[u8]]) {
+        self.add_to_unit(self.db.unwrap_or(0), 1);
+        let start = self.feed.len();
+        encode(words, &mut self.feed);
+        self.messages.push(start..self.feed.len());
+    }
+
     /// Logs the keys that have expired or were evicted, which no reader should decide for itself.
     pub(super) fn log_removals(&mut self, changes: &Changes) {
         for change in changes.iter() {
@@ -91,20 +103,51 @@ impl Journal {
         self.depth > 1
     }
 
+    /// Whether a command that may run others, or turn the loop, is running.
+    pub fn is_in_command(&self) -> bool {
+        self.depth > 0
+    }
+
+    #[inline]
+    pub fn feed_len(&self) -> usize {
+        self.feed.len()
+    }
+
     /// Whether there may be whole units to take.
     #[inline]
     pub fn has_units(&self) -> bool {
         !self.feed.is_empty()
     }
 
-    /// Hands over the whole units, and forgets them.
+    /// The whole units, as replicas get them.
+    pub fn units(&self) -> &[u8] {
+        match self.unit_count {
+            0 => &self.feed,
+            _ => &self.feed[..self.unit_start],
+        }
+    }
+
+    /// Hands over the whole units without their messages, and forgets them.
     pub fn take_units<R>(&mut self, take: impl FnOnce(&[u8]) -> R) -> R {
-        let whole = if self.unit_count > 0 {
-            self.unit_start
-        } else {
-            self.feed.len()
-        };
-        let result = take(&self.feed[..whole]);
+        let whole = self.units().len();
+        let mut kept = self
+            .messages
+            .first()
+            .map_or(whole, |first| first.start.min(whole));
+        let taken = self
+            .messages
+            .partition_point(|message| message.start < whole);
+        let mut taken = self.messages.drain(..taken).peekable();
+        while let Some(message) = taken.next() {
+            let following = message.end..taken.peek().map_or(whole, |next| next.start);
+            self.feed.copy_within(following.clone(), kept);
+            kept += following.len();
+        }
+        drop(taken);
+        for message in &mut self.messages {
+            *message = message.start - whole..message.end - whole;
+        }
+        let result = take(&self.feed[..kept]);
         self.feed.drain(..whole);
         self.feed.shrink_to(KEPT);
         self.update_exemption();
@@ -137,6 +180,10 @@ impl Journal {
             self.feed
                 .splice(self.unit_start..self.unit_start, MULTI.iter().copied());
             self.feed.extend_from_slice(EXEC);
+            let messages = self.messages.iter_mut().rev();
+            for moved in messages.take_while(|message| message.start >= self.unit_start) {
+                *moved = moved.start + MULTI.len()..moved.end + MULTI.len();
+            }
         }
         self.unit_count = 0;
     }
@@ -198,5 +245,22 @@ mod tests {
         assert_eq!(take(&mut journal), "");
         journal.leave();
         assert_eq!(take(&mut journal), "MULTI INCR b SELECT 3 SREM s x EXEC");
+    }
+
+    #[test]
+    fn messages_stay_out_of_the_log() {
+        let mut journal = Journal::default();
+        for key in [b"a", b"b"] {
+            journal.enter();
+            journal.log_message(&[b"PUBLISH", b"c", b"before"]);
+            journal.log_command(0, Some(&[b"INCR", key]));
+            if key == b"b" {
+                assert_eq!(take(&mut journal), "SELECT 0 MULTI INCR a EXEC");
+            }
+            journal.log_message(&[b"PUBLISH", b"c", b"after"]);
+            journal.leave();
+        }
+        assert!(journal.units().ends_with(&[b"after\r\n", EXEC].concat()));
+        assert_eq!(take(&mut journal), "MULTI INCR b EXEC");
     }
 }

@@ -12,6 +12,7 @@ mod output;
 pub mod pause;
 pub mod persistence;
 pub mod pubsub;
+pub mod replication;
 pub mod scripts;
 mod server;
 mod stats;

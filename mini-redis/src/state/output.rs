@@ -64,14 +64,32 @@ impl Server {
         }
     }
 
+    pub(super) fn hard_output_limit(&self, client: ClientId) -> usize {
+        match self.output_limit(client).hard {
+            0 => OUTPUT_CEILING,
+            hard => hard,
+        }
+    }
+
+    /// What output limits are about.
+    pub fn unsent_output(&self, id: ClientId) -> usize {
+        let client = &self.clients[id];
+        let queued = (client.connection).map_or(0, |found| self.connections.unsent(found));
+        match client.class() {
+            Class::Replica => self.unsent_stream(id, queued),
+            _ => queued,
+        }
+    }
+
     /// Hands the hard limit to the connection. Call it when a client changes class.
     pub fn update_output_limit(&mut self, id: ClientId) {
         let client = &self.clients[id];
         if let Some(connection) = client.connection {
-            let limit = match self.output_limit(id).hard {
+            let limit = match client.class() {
                 _ if client.login.is_stranger() => STRANGER_OUTPUT_LIMIT,
-                0 => OUTPUT_CEILING,
-                hard => hard,
+                // Most of its output is in the backlog, so whoever feeds it checks the limit.
+                Class::Replica => OUTPUT_CEILING,
+                _ => self.hard_output_limit(id),
             };
             self.connections.set_output_limit(connection, limit);
         }
@@ -85,9 +103,8 @@ impl Server {
 
     /// Call it once a second for each client.
     pub fn enforce_soft_output_limit(&mut self, id: ClientId) {
-        let (limit, client) = (self.output_limit(id), &mut self.clients[id]);
-        let unsent = (client.connection).map_or(0, |found| self.connections.unsent(found));
-        let looks = &mut client.looks_over_soft_limit;
+        let (limit, unsent) = (self.output_limit(id), self.unsent_output(id));
+        let looks = &mut self.clients[id].looks_over_soft_limit;
         *looks = if limit.soft > 0 && unsent >= limit.soft {
             looks.saturating_add(1)
         } else {

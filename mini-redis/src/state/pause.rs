@@ -65,7 +65,7 @@ impl Server {
     }
 
     fn pause_has_changed(&mut self) {
-        self.keyspace.is_frozen = self.pause.current.is_some();
+        self.update_role();
         self.requests.push(Request::TimePause);
     }
 

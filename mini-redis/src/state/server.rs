@@ -14,6 +14,7 @@ use super::memory::Memory;
 use super::pause::Pause;
 use super::persistence::Persistence;
 use super::pubsub::PubSub;
+use super::replication::Replication;
 use super::scripts::Scripts;
 use super::tracking::Tracking;
 use super::watch::Watches;
@@ -27,6 +28,7 @@ pub struct Server {
     pub keyspace: Keyspace,
     pub journal: Journal,
     pub persistence: Persistence,
+    pub replication: Replication,
     pub clients: Clients,
     pub connections: Connections<ClientId>,
     /// Clients that are only kept for a TLS handshake, to be told why they cannot stay.
@@ -87,6 +89,7 @@ impl Server {
             keyspace: Keyspace::new(config.databases),
             journal: Journal::default(),
             persistence: Persistence::default(),
+            replication: Replication::new(config.replicaof.clone()),
             clients: Clients::default(),
             connections: Connections::new(),
             refused: BTreeSet::new(),
@@ -127,6 +130,7 @@ impl Server {
         self.keyspace.records_new_and_missed = events.has(b'n') || events.has(b'm');
         self.update_diagnostics();
         self.update_obstacle();
+        self.update_role();
         self.apply_requirepass();
         self.update_output_limits();
     }
@@ -163,6 +167,7 @@ impl Server {
         self.stop_tracking(client);
         self.take_postponed(client);
         self.refused.remove(&client);
+        self.forget_peer(client);
         self.clients.remove(client);
     }
 
@@ -171,7 +176,7 @@ impl Server {
         self.connections.len() - self.refused.len()
     }
 
-    fn peer(&self, client: ClientId) -> Option<Address> {
+    pub(super) fn peer(&self, client: ClientId) -> Option<Address> {
         let stream = self.connections.stream(self.clients[client].connection?)?;
         stream.peer_addr().ok()
     }
@@ -213,6 +218,6 @@ pub(super) fn unix_milliseconds() -> i64 {
 }
 
 /// Forty hexadecimal digits.
-fn random_id() -> String {
+pub(super) fn random_id() -> String {
     (0..40).map(|_| fastrand::digit(16)).collect()
 }

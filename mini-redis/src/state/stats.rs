@@ -25,6 +25,9 @@ pub struct Stats {
     pub commands_processed: u64,
     /// Time in commands, counting those that others ran only once.
     pub command_nanos: u64,
+    pub full_syncs: u64,
+    pub partial_syncs: u64,
+    pub partial_syncs_refused: u64,
     pub forks: u64,
     pub latest_fork: Duration,
     /// Time in sweeps for expired keys, and how many of them ran out of it.

@@ -20,6 +20,7 @@ mod eviction;
 mod monitoring;
 mod persistence;
 mod programs;
+mod replication;
 #[cfg(feature = "scripts")]
 mod scripts;
 mod tools;

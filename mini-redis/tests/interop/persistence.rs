@@ -11,23 +11,14 @@ const LOGGING: &str = "--appendonly yes";
 const STRICT: &str = "--sanitize-dump-payload yes";
 
 /// Leaves out ENTRIESREAD, which Redis and we cap at the entries added, and Valkey does not.
-fn run(workload: &mut Workload, client: &mut Client, steps: usize) {
-    let mut commands: Vec<_> = (0..steps).flat_map(|_| workload.step()).collect();
-    commands.retain(|words| {
-        !words
-            .iter()
-            .any(|word| word.eq_ignore_ascii_case(b"entriesread"))
-    });
-    // One at a time: Valkey 9.1 can stall in a long pipeline of these.
-    for words in commands {
-        client.call_words(words);
-    }
+fn workload(seed: u64) -> Workload {
+    Workload::new(seed).avoiding(&["ENTRIESREAD"]).unpipelined()
 }
 
 /// `writer` runs the workload, and `reader` must find the same data by each route.
 fn pass_data(writer: &str, reader: &str, check_files: impl Fn(&Disk)) {
     for seed in 0..std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap()) {
-        let (disk, mut workload) = (Disk::empty(), Workload::new(seed));
+        let (disk, mut workload) = (Disk::empty(), workload(seed));
         let flags = format!("{STRICT} {}", Workload::flags(seed).join(" "));
         let logging = format!("{LOGGING} {flags}");
         let server = disk.launch(&[writer], &logging);
@@ -37,7 +28,7 @@ fn pass_data(writer: &str, reader: &str, check_files: impl Fn(&Disk)) {
                 client.check("BGREWRITEAOF => +Background...");
                 client.wait_for_info("aof_rewrite_in_progress", "0");
             }
-            run(&mut workload, &mut client, 700);
+            workload.run(&mut client, 700);
             client.check("SAVE => +OK");
             let data = Dataset::read(&mut client);
             // Redis writes its log only when no sync is running, unless it has to.
@@ -117,7 +108,7 @@ fn a_base_of_commands_and_timestamps_opens() {
         let plain = format!("{flags} --aof-use-rdb-preamble no --aof-timestamp-enabled yes");
         let server = disk.launch(&[&format!("{peer}-server")], &plain);
         let mut client = server.client();
-        run(&mut Workload::new(2), &mut client, 3000);
+        workload(2).run(&mut client, 3000);
         client.check("BGREWRITEAOF => +Background...");
         client.wait_for_info("aof_rewrite_in_progress", "0");
         drop(server);

@@ -25,6 +25,7 @@ mod memory;
 mod pause;
 mod persistence;
 mod pubsub;
+mod replication;
 #[cfg(feature = "scripts")]
 mod scripts;
 mod sets;

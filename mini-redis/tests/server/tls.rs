@@ -12,7 +12,10 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use tempfile::TempDir;
 
-use crate::support::{Client, PATIENCE, Server, Value, encode, failure_to_start, free_port};
+use crate::support::replication::assert_same_data;
+use crate::support::{
+    Client, PATIENCE, Server, Value, encode, failure_to_start, free_port, wait_until,
+};
 
 /// An authority, and a certificate for localhost from it, which serves either end.
 struct Issued {
@@ -204,4 +207,33 @@ fn a_client_past_maxclients_is_told_why() {
     admin.wait_for_info("rejected_connections", "40");
     admin.check("CONFIG SET maxclients 2 => +OK");
     assert!(tls.serves(&ours, None));
+}
+
+#[test]
+fn a_replica_follows_over_tls_a_master_that_its_authority_vouches_for() {
+    let (folder, elsewhere) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    Issued::by("us").save(&folder);
+    Issued::by("them").save(&elsewhere);
+    let flags = "--tls-ca-cert-file ca.crt --tls-replication yes";
+    let master = TlsServer::start(&folder, flags);
+    let (replica, stranger) = (
+        TlsServer::start(&folder, flags),
+        TlsServer::start(&elsewhere, flags),
+    );
+    let mut writer = master.server.client();
+    writer.check("SETRANGE large 3000000 x => 3000001");
+    for follower in [&replica, &stranger] {
+        (follower.server.client()).check(&format!("REPLICAOF localhost {} => +OK", master.port));
+    }
+    writer.check("SET k v => +OK\nWAIT 1 0 => 1");
+    assert_same_data(&master.server, &replica.server);
+    assert!(
+        writer
+            .info("slave0")
+            .contains(&format!("port={},", replica.port))
+    );
+    wait_until("the stranger gives up", || {
+        stranger.server.log().contains("certificate")
+    });
+    stranger.server.client().check("DBSIZE => 0");
 }

@@ -4,6 +4,7 @@ mod client;
 mod dataset;
 mod disk;
 mod process;
+pub mod replication;
 mod value;
 pub mod workload;
 

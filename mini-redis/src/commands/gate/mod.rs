@@ -6,11 +6,14 @@ pub mod script;
 use super::table::{self, Command};
 use super::{Error, Outcome, Session, permission};
 use crate::resp::{Args, Protocol};
-use crate::state::Client;
 use crate::state::acl::Standing;
 use crate::state::description::Flags;
 use crate::state::pause::Paused;
 use crate::state::persistence::Obstacle;
+use crate::state::{Client, Server};
+
+const MASTER_DOWN: Error =
+    Error::new("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
 
 /// What to do with a request that is not refused.
 pub enum Admission {
@@ -31,6 +34,9 @@ pub fn admit(session: &mut Session<'_>, command: Option<&'static Command>) -> Ou
     }
     let (server, client) = (&*session.server, &session.server.clients[session.id]);
     check_memory(command, client, server.memory.is_full)?;
+    if server.replication.is_restricting {
+        check_replication(server, command, client)?;
+    }
     check_subscriber_mode(command, client)?;
     if let Some(obstacle) = &server.persistence.obstacle {
         check_persistence(command, client, obstacle)?;
@@ -92,6 +98,33 @@ fn check_memory(command: &Command, client: &Client, is_full: bool) -> Outcome {
         return Err(Error::new(
             "OOM command not allowed when used memory > 'maxmemory'.",
         ));
+    }
+    Ok(())
+}
+
+/// READONLY or NOREPLICAS, and then MASTERDOWN.
+#[inline(never)]
+fn check_replication(server: &Server, command: &Command, client: &Client) -> Outcome {
+    let runs_any = |is_wanted: fn(&Command) -> bool| {
+        let mut queued = client.transaction.iter().flat_map(|found| &found.commands);
+        is_wanted(command)
+            || (command.name == "exec" && queued.any(|&(id, _)| is_wanted(table::get(id))))
+    };
+    if runs_any(|command| command.is(Flags::WRITE))
+        && let Some(refusal) = server.refusal_to_write()
+    {
+        return Err(Error::new(refusal));
+    }
+    if server.refuses_stale_reads() && runs_any(|command| !command.is(Flags::STALE)) {
+        return Err(MASTER_DOWN);
+    }
+    Ok(())
+}
+
+#[inline]
+pub(super) fn check_read_only(server: &Server, command: &Command) -> Outcome {
+    if server.replication.is_replica() && command.is(Flags::WRITE) {
+        return (server.refusal_to_write()).map_or(Ok(()), |refusal| Err(Error::new(refusal)));
     }
     Ok(())
 }

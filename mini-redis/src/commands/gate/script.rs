@@ -1,6 +1,6 @@
 //! The gate for scripts. Redis words some of its refusals differently there.
 
-use super::{check_memory, check_persistence};
+use super::{MASTER_DOWN, check_memory, check_persistence};
 use crate::commands::table::{self, Command};
 use crate::commands::{Error, Outcome, Session, permission};
 use crate::state::description::Flags;
@@ -27,6 +27,9 @@ pub fn admit(
     // The rest of a transaction, after a shutdown has stopped one of its scripts.
     if server.scripts.is_busy() {
         return Err(Error::BUSY);
+    }
+    if server.refuses_stale_reads() && !shebang.is_some_and(|shebang| shebang.allow_stale) {
+        return Err(MASTER_DOWN);
     }
     let Some(shebang) = shebang else {
         return Ok(Rights {
@@ -79,6 +82,11 @@ pub fn admit_call(
             "ERR Write commands are not allowed from read-only scripts.",
         ));
     }
+    if session.server.refuses_stale_reads() && !command.is(Flags::STALE) {
+        return Err(Error::new(
+            "ERR Can not execute the command on a stale replica",
+        ));
+    }
     // Once it has written, refusing it would leave its work half done.
     if command.is(Flags::WRITE) && !rights.has_written {
         check_server(session, command, rights.may_grow)?;
@@ -92,6 +100,9 @@ fn check_server(session: &Session<'_>, command: &Command, may_grow: bool) -> Out
     let client = &session.server.clients[session.id];
     if let Some(obstacle) = &session.server.persistence.obstacle {
         check_persistence(command, client, obstacle)?;
+    }
+    if let Some(refusal) = session.server.refusal_to_write() {
+        return Err(Error::new(refusal));
     }
     check_memory(command, client, !may_grow)
 }

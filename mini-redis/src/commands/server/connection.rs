@@ -125,6 +125,8 @@ fn hello(session: &mut Session<'_>) -> Outcome {
     }
     set_protocol(session, protocol);
 
+    let is_replica = session.server.replication.is_replica();
+    let role = if is_replica { "replica" } else { "master" };
     let reply = &mut *session.reply;
     reply.map(7);
     ["server", "redis", "version", REDIS_VERSION, "proto"]
@@ -133,7 +135,7 @@ fn hello(session: &mut Session<'_>) -> Outcome {
     reply.integer(protocol as i64);
     reply.bulk("id");
     reply.integer(session.id.number as i64);
-    ["mode", "standalone", "role", "master", "modules"]
+    ["mode", "standalone", "role", role, "modules"]
         .iter()
         .for_each(|word| reply.bulk(word));
     reply.array(0);

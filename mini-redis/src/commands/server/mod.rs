@@ -10,6 +10,7 @@ mod info;
 mod latency;
 mod memory;
 mod pubsub;
+mod replication;
 mod saving;
 #[cfg(feature = "scripts")]
 mod scripts;
@@ -31,6 +32,7 @@ pub fn rows() -> impl Iterator<Item = Row> {
         latency::rows,
         memory::rows,
         pubsub::rows,
+        replication::rows,
         saving::rows,
         #[cfg(feature = "scripts")]
         scripts::rows,

@@ -80,6 +80,10 @@ fn publish(session: &mut Session<'_>, scope: Scope) -> Outcome {
         .server
         .publish(scope, session.args[1], session.args[2]);
     session.reply.count(deliveries);
+    if session.server.replication.is_source() {
+        session.server.journal.log_message(&session.args);
+        session.server.note_write(session.id);
+    }
     Ok(())
 }
 

@@ -22,6 +22,9 @@ impl Server {
 
     /// Also tries again what an earlier call could not write.
     pub fn write_units(&mut self) {
+        if self.replication.is_source() {
+            self.replication.extend_stream(self.journal.units());
+        }
         let (started, state) = (Instant::now(), &mut self.persistence);
         let Some(log) = state.log.as_mut().filter(|_| state.is_logging) else {
             return self.journal.take_units(|_| {});
@@ -96,7 +99,7 @@ impl Server {
 
     pub fn set_logging(&mut self, is_logging: bool) {
         self.persistence.is_logging = is_logging;
-        self.journal.is_enabled = is_logging;
+        self.update_role();
     }
 
     /// Waits for as long as `patience` if another process holds it.

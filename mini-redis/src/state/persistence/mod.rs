@@ -1,6 +1,6 @@
 //! Keeping the data on disk: in `snapshots`, and in the `log` with its `rewrites`.
 //!
-//! One child process at a time writes a snapshot, for either purpose. It only fills a draft, and
+//! One child process at a time writes a snapshot, for either purpose or for replicas. It only fills a draft, and
 //! the server gives that its name. So a child that is killed or orphaned harms no file.
 
 mod log;
@@ -19,6 +19,7 @@ use super::diagnostics::Cause;
 use crate::persist::aof::Log;
 use crate::persist::fork::{Child, Tethered};
 use crate::persist::{Draft, rdb};
+use crate::store::Keyspace;
 
 /// A failed job is tried again after this, doubled for each further failure up to the longest.
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -75,6 +76,8 @@ impl Loading {
 pub enum Purpose {
     Save,
     Rewrite,
+    /// A full sync of replicas.
+    Sync,
 }
 
 pub struct Job {
@@ -121,10 +124,11 @@ impl Persistence {
         self.job.as_ref().map(|job| job.purpose)
     }
 
-    fn attempts(&mut self, purpose: Purpose) -> &mut Attempts {
+    fn attempts(&mut self, purpose: Purpose) -> Option<&mut Attempts> {
         match purpose {
-            Purpose::Save => &mut self.saves,
-            Purpose::Rewrite => &mut self.rewrites,
+            Purpose::Save => Some(&mut self.saves),
+            Purpose::Rewrite => Some(&mut self.rewrites),
+            Purpose::Sync => None,
         }
     }
 }
@@ -155,17 +159,23 @@ impl Server {
         if let Some(result) = result
             && let Some(job) = self.persistence.job.take()
         {
-            self.persistence.attempts(job.purpose).last_duration = Some(job.started_at.elapsed());
+            if let Some(attempts) = self.persistence.attempts(job.purpose) {
+                attempts.last_duration = Some(job.started_at.elapsed());
+            }
             let (started, written) = (Instant::now(), result.map(|()| job.draft));
             // The outcome is logged, and shown in INFO.
-            let _ = match job.purpose {
-                Purpose::Save => self.finish_save(written, job.writes),
-                Purpose::Rewrite => self.finish_rewrite(written),
-            };
+            match job.purpose {
+                Purpose::Save => _ = self.finish_save(written, job.writes),
+                Purpose::Rewrite => _ = self.finish_rewrite(written),
+                Purpose::Sync => self.finish_sync(written),
+            }
             self.note_work(Cause::Disk, "rename", started.elapsed());
         }
         if self.may_fork() && self.is_rewrite_due() {
             let _ = self.start_rewrite();
+        }
+        if self.may_fork() {
+            self.start_sync();
         }
         if self.may_fork() && self.is_save_due() {
             let _ = self.start_save();
@@ -174,22 +184,44 @@ impl Server {
 
     /// Kills the child, if there is one, and removes its draft.
     pub fn cancel_job(&mut self) {
-        if (self.persistence.job.take()).is_some_and(|job| job.purpose == Purpose::Rewrite) {
-            self.wind_up_rewrite();
+        match self.persistence.job.take().map(|job| job.purpose) {
+            Some(Purpose::Rewrite) => self.wind_up_rewrite(),
+            Some(Purpose::Sync) => self.finish_sync(Err(io::Error::other("it was called off"))),
+            Some(Purpose::Save) | None => {}
         }
     }
 
-    fn start_job(&mut self, purpose: Purpose, draft: Draft) -> io::Result<()> {
+    /// Switches to other data. The log's files keep the old data, whole, until a rewrite has ended.
+    pub fn replace_data(&mut self, loaded: Keyspace) {
+        if self.persistence.running() != Some(Purpose::Save) {
+            self.cancel_job();
+        }
+        // A failure is logged, and the rewrite cures it.
+        let _ = self.sync_log();
+        self.persistence.log.iter_mut().for_each(Log::abandon);
+        let keys = loaded.databases().iter().map(|it| it.table().len() as u64);
+        self.keyspace.writes += keys.sum::<u64>().max(1);
+        self.keyspace.adopt(loaded);
+        self.announce_changes();
+        self.persistence.rewrites.is_scheduled |= self.persistence.is_logging;
+    }
+
+    pub(super) fn start_job(&mut self, purpose: Purpose, draft: Draft) -> io::Result<()> {
         let (started_at, server) = (Instant::now(), std::process::id());
         let write =
             |file: &mut dyn Write| self.write_snapshot(Tethered::new(file, server), purpose);
-        let child = Child::spawn(draft.file().as_fd(), || draft.fill(write))?;
+        let child = Child::spawn(draft.file().as_fd(), || match purpose {
+            // It need not outlast a crash.
+            Purpose::Sync => write(&mut draft.file()),
+            Purpose::Save | Purpose::Rewrite => draft.fill(write),
+        })?;
         self.stats.forks += 1;
         self.stats.latest_fork = started_at.elapsed();
         self.note_work(Cause::Fork, "fork", self.stats.latest_fork);
         let what = match purpose {
             Purpose::Save => "saving",
             Purpose::Rewrite => "rewriting of the append-only file",
+            Purpose::Sync => "saving for replicas",
         };
         ::log::info!("Background {what} started by process {}", child.id());
         self.persistence.job = Some(Job {
@@ -209,16 +241,12 @@ impl Server {
     }
 
     fn write_snapshot(&self, sink: impl Write, purpose: Purpose) -> io::Result<()> {
-        let is_base = if purpose == Purpose::Rewrite {
-            "1"
-        } else {
-            "0"
+        let stream_db = self.replication.stream_db.to_string();
+        let field = match purpose {
+            Purpose::Save => ("aof-base", "0"),
+            Purpose::Rewrite => ("aof-base", "1"),
+            Purpose::Sync => ("repl-stream-db", &*stream_db),
         };
-        rdb::save(
-            sink,
-            &self.keyspace,
-            &[("aof-base", is_base)],
-            self.config.rdbcompression,
-        )
+        rdb::save(sink, &self.keyspace, &[field], self.config.rdbcompression)
     }
 }

@@ -9,6 +9,7 @@ use nix::unistd::Pid;
 
 use super::faults::Faults;
 use super::*;
+use crate::support::replication::follow;
 use crate::support::{Disk, Server, wait_until};
 
 #[track_caller]
@@ -51,6 +52,33 @@ fn no_reply_push_or_message_leaves_before_the_sync() {
     blocked.check(r#"=> ["list", "item"]"#);
     subscriber.check(r#"=> ["message", "__keyspace@0__:list", "rpush"]"#);
     tracker.check(r#"=> >["invalidate", ["list"]]"#);
+}
+
+#[test]
+fn a_write_reaches_a_replica_and_is_acknowledged_only_after_each_sync() {
+    let (disks, faults) = (
+        [(); 2].map(|()| Disk::empty()),
+        [(); 2].map(|()| Faults::new()),
+    );
+    let [master, replica] = [0, 1].map(|end| faults[end].start(&disks[end], ALWAYS));
+    follow(&replica, master.port);
+    let (mut writer, mut reader) = (master.client(), replica.client());
+    finish_rewrite(&mut reader);
+    faults
+        .iter()
+        .for_each(|faults| faults.turn_on("sync-waits", "incr.aof"));
+    writer.send_raw(&logged("SET key value; WAIT 1 0"));
+    faults[0].wait_for("waiting");
+    reader.wait_for_cron();
+    reader.check("EXISTS key => 0");
+
+    faults[0].turn_off("sync-waits");
+    writer.check("=> +OK");
+    faults[1].wait_for("waiting");
+    master.client().wait_for_cron();
+    assert_silent(&writer);
+    faults[1].turn_off("sync-waits");
+    writer.check("=> 1");
 }
 
 /// The server is stopped while a write arrives and the subscriber's full socket then empties, so

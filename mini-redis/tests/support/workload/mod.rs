@@ -27,6 +27,9 @@ pub struct Workload {
     focus: usize,
     random: Rng,
     words: Words,
+    avoided: &'static [&'static str],
+    /// How many steps are sent at a time.
+    pipeline: usize,
 }
 
 impl Workload {
@@ -45,8 +48,23 @@ impl Workload {
             families: names.iter().map(parse_family).collect(),
             common: Template::parse_all(grammar::COMMON),
             focus: 0,
+            avoided: &[],
+            pipeline: 100,
             words: Words::new(random.fork()),
             random,
+        }
+    }
+
+    /// Makes [`Self::run`] leave out the commands that have one of these words.
+    pub fn avoiding(self, avoided: &'static [&'static str]) -> Self {
+        Self { avoided, ..self }
+    }
+
+    /// Valkey 9.1 can stall in a long pipeline of these commands.
+    pub fn unpipelined(self) -> Self {
+        Self {
+            pipeline: 1,
+            ..self
         }
     }
 
@@ -92,10 +110,15 @@ impl Workload {
 
     /// Sends that many steps, in pipelines, and drops the replies.
     pub fn run(&mut self, client: &mut Client, steps: usize) {
-        const PIPELINE: usize = 100;
-        for done in (0..steps).step_by(PIPELINE) {
-            let count = PIPELINE.min(steps - done);
-            let commands: Vec<Command> = (0..count).flat_map(|_| self.step()).collect();
+        for done in (0..steps).step_by(self.pipeline) {
+            let count = self.pipeline.min(steps - done);
+            let mut commands: Vec<Command> = (0..count).flat_map(|_| self.step()).collect();
+            let is_avoided = |word: &Vec<u8>| {
+                self.avoided
+                    .iter()
+                    .any(|it| word.eq_ignore_ascii_case(it.as_bytes()))
+            };
+            commands.retain(|command| !command.iter().any(is_avoided));
             client.send_raw(&commands.iter().flat_map(encode).collect::<Vec<_>>());
             commands.iter().for_each(|_| drop(client.read()));
         }

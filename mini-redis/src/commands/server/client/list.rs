@@ -165,7 +165,7 @@ pub fn describe(server: &Server, id: ClientId) -> Vec<u8> {
     let (unread, unsent) = client.connection.map_or((0, 0), |connection| {
         (
             server.connections.unconsumed(connection),
-            server.connections.unsent(connection),
+            server.unsent_output(id),
         )
     });
     let transaction = client.transaction.as_ref();

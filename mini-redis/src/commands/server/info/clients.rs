@@ -5,7 +5,11 @@ use crate::state::Server;
 use crate::state::pause::Paused;
 
 pub fn clients(server: &Server, report: &mut Report) {
-    report.field("connected_clients", server.client_count());
+    let replicas = server.replication.replicas.len();
+    report.field(
+        "connected_clients",
+        server.client_count().saturating_sub(replicas),
+    );
     report.field("maxclients", server.config.maxclients);
     report.field(
         "blocked_clients",

@@ -8,6 +8,7 @@ use super::{Report, clients};
 use crate::allocator;
 use crate::config::Directive;
 use crate::state::Server;
+use crate::state::replication::Backlog;
 
 pub fn memory(server: &Server, report: &mut Report) {
     let (used, resident) = (allocator::used(), allocator::resident());
@@ -48,6 +49,11 @@ pub fn memory(server: &Server, report: &mut Report) {
     report.field("mem_not_counted_for_evict", allocator::exempt());
     let buffers = clients::buffers(server).map(|(input, output)| input + output);
     report.field("mem_clients_normal", buffers.sum::<usize>());
+    let backlog = server.replication.backlog.as_ref();
+    report.field(
+        "mem_total_replication_buffers",
+        backlog.map_or(0, Backlog::footprint),
+    );
     report.field("mem_allocator", "mimalloc");
 }
 

@@ -8,6 +8,7 @@ mod keyspace;
 mod memory;
 mod persistence;
 mod process;
+mod replication;
 mod stats;
 
 use std::fmt::{Display, Write};
@@ -32,7 +33,7 @@ const SECTIONS: &[Section] = &[
     ("Memory", memory::memory),
     ("Persistence", persistence::persistence),
     ("Stats", stats::stats),
-    ("Replication", process::replication),
+    ("Replication", replication::replication),
     ("CPU", process::cpu),
     ("Commandstats", commands::commandstats),
     ("Errorstats", commands::errorstats),

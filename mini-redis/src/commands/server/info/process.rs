@@ -36,11 +36,6 @@ pub fn server(server: &Server, report: &mut Report) {
     report.field("config_file", file.display());
 }
 
-pub fn replication(_: &Server, report: &mut Report) {
-    report.field("role", "master");
-    report.field("connected_slaves", 0);
-}
-
 pub fn cpu(_: &Server, report: &mut Report) {
     let seconds = |time: TimeVal| format!("{}.{:06}", time.tv_sec(), time.tv_usec());
     for (who, suffix) in [

@@ -15,6 +15,9 @@ pub fn stats(server: &Server, report: &mut Report) {
     report.field("instantaneous_input_kbps", kilobytes(rates.bytes_read));
     report.field("instantaneous_output_kbps", kilobytes(rates.bytes_written));
     report.field("rejected_connections", stats.connections_rejected);
+    report.field("sync_full", stats.full_syncs);
+    report.field("sync_partial_ok", stats.partial_syncs);
+    report.field("sync_partial_err", stats.partial_syncs_refused);
     report.field("expired_keys", server.keyspace.stats.expired);
     report.field("expired_time_cap_reached_count", stats.expiry_overruns);
     report.field(

@@ -1,0 +1,51 @@
+//! Replication with Redis and Valkey at the other end, and the programs that scale Redis out.
+
+mod peers;
+mod proxy;
+mod sentinel;
+
+use std::fs;
+use std::process::{Child, Command};
+
+use tempfile::NamedTempFile;
+
+use crate::support::wait_until;
+
+/// The block of docs/replication.md that starts with this line.
+fn documented(first_line: &str) -> String {
+    let page = include_str!("../../../../docs/replication.md");
+    let block = &page[page.find(first_line).unwrap()..];
+    block.split_once("```").unwrap().0.into()
+}
+
+/// A program that is killed when the test ends.
+struct Process(Child, NamedTempFile);
+
+impl Process {
+    fn start(program: &str, args: &[&str]) -> Self {
+        let output = NamedTempFile::new().unwrap();
+        let child = Command::new(program)
+            .args(args)
+            .stdout(output.as_file().try_clone().unwrap())
+            .stderr(output.as_file().try_clone().unwrap())
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
+        Self(child, output)
+    }
+
+    /// Expects success, and returns all that it printed.
+    #[track_caller]
+    fn finish(mut self) -> String {
+        wait_until("the program exits", || self.0.try_wait().unwrap().is_some());
+        let printed = fs::read_to_string(&self.1).unwrap();
+        assert!(self.0.wait().unwrap().success(), "{printed}");
+        printed
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

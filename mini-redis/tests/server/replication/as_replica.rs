@@ -1,0 +1,230 @@
+//! A replica, with the test as a master that misbehaves.
+
+use std::io::{BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+
+use super::start;
+use crate::support::{Disk, PATIENCE, Server, Value, encode, wait_until};
+
+const ID: &str = "0123456789012345678901234567890123456789";
+const MARK: &str = "abcdefghijabcdefghijabcdefghijabcdefghij";
+
+struct Rig {
+    listener: TcpListener,
+    replica: Server,
+    /// Of the one key `new`.
+    snapshot: Vec<u8>,
+}
+
+struct Link(BufReader<TcpStream>);
+
+impl Rig {
+    /// The replica has the one key `old`.
+    fn new(flags: &str) -> Self {
+        let (listener, disk) = (TcpListener::bind("127.0.0.1:0").unwrap(), Disk::empty());
+        disk.start("")
+            .client()
+            .check("SET new value => +OK\nSAVE => +OK");
+        let (replica, port) = (start(flags), listener.local_addr().unwrap().port());
+        (replica.client()).check(&format!(
+            "SET old value => +OK\nREPLICAOF 127.0.0.1 {port} => +OK"
+        ));
+        let snapshot = disk.read("dump.rdb");
+        Self {
+            listener,
+            replica,
+            snapshot,
+        }
+    }
+
+    /// Answers the handshake up to PSYNC, which must be `expected`.
+    #[track_caller]
+    fn accept(&self, expected: &str) -> Link {
+        self.listener.set_nonblocking(true).unwrap();
+        let mut accepted = None;
+        wait_until("the replica connects", || {
+            accepted = self.listener.accept().ok();
+            accepted.is_some()
+        });
+        let (stream, _) = accepted.unwrap();
+        stream.set_nonblocking(false).unwrap();
+        stream.set_nodelay(true).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        let mut link = Link(BufReader::new(stream));
+        loop {
+            match link.request() {
+                request if request.starts_with("REPLCONF") => link.send(b"+OK\r\n"),
+                request => break assert_eq!(request, expected),
+            }
+        }
+        link
+    }
+
+    /// At offset 100.
+    fn synced(&self) -> Link {
+        let mut link = self.accept("PSYNC ? -1");
+        link.send(&sized(&self.snapshot));
+        self.replica
+            .client()
+            .wait_for_info("master_link_status", "up");
+        link
+    }
+}
+
+impl Link {
+    fn request(&mut self) -> String {
+        let request = Value::read(&mut self.0).unwrap();
+        Vec::from_iter(request.items().iter().map(Value::text)).join(" ")
+    }
+
+    fn send(&mut self, bytes: &[u8]) {
+        self.0.get_ref().write_all(bytes).unwrap();
+    }
+}
+
+fn sized(snapshot: &[u8]) -> Vec<u8> {
+    let header = format!("\n+FULLRESYNC {ID} 100\r\n\n\n${}\r\n", snapshot.len());
+    [header.as_bytes(), snapshot].concat()
+}
+
+fn marked(snapshot: &[u8]) -> Vec<u8> {
+    let header = format!("+FULLRESYNC {ID} 100\r\n$EOF:{MARK}\r\n");
+    [header.as_bytes(), snapshot, MARK.as_bytes()].concat()
+}
+
+fn stream(commands: &[&str]) -> Vec<u8> {
+    commands
+        .iter()
+        .flat_map(|it| encode(it.split(' ')))
+        .collect()
+}
+
+#[test]
+fn both_framings_work_at_once_and_byte_by_byte() {
+    for frame in [sized, marked] {
+        for piece in [1, usize::MAX] {
+            let rig = Rig::new("");
+            let (mut link, commands) =
+                (rig.accept("PSYNC ? -1"), stream(&["APPEND new s", "PING"]));
+            let bytes = [frame(&rig.snapshot), commands.clone()].concat();
+            let mut client = rig.replica.client();
+            for piece in bytes.chunks(piece) {
+                link.send(piece);
+                client.check("PING => +PONG");
+            }
+            client.wait_for_info("slave_repl_offset", &(100 + commands.len()).to_string());
+            client.check("KEYS * => [\"new\"]\nGET new => \"values\"");
+        }
+    }
+}
+
+#[test]
+fn a_sync_that_is_cut_or_corrupt_leaves_the_old_data() {
+    let rig = Rig::new("");
+    let (whole, mut flipped) = (sized(&rig.snapshot), rig.snapshot.clone());
+    let in_value = flipped.len() - 11;
+    flipped[in_value] ^= 1;
+    for (bytes, hangs_up, why) in [
+        (
+            whole[..whole.len() - 1].to_vec(),
+            true,
+            "the connection has ended",
+        ),
+        (sized(&flipped), false, "the checksum is wrong"),
+        (marked(&rig.snapshot[..30]), false, "cut short"),
+        (
+            sized(&[&rig.snapshot[..], b"x"].concat()),
+            false,
+            "more bytes follow its end",
+        ),
+        (
+            format!("+FULLRESYNC {ID} 1\r\n$-5\r\n").into(),
+            false,
+            "in place of a snapshot",
+        ),
+        (
+            b"+CONTINUE\r\n".into(),
+            false,
+            "answers PSYNC with +CONTINUE",
+        ),
+        (vec![b'x'; 5000], false, "no end of line"),
+    ] {
+        let mut link = rig.accept("PSYNC ? -1");
+        link.send(&bytes);
+        let _kept_open = (!hangs_up).then_some(link);
+        wait_until(why, || rig.replica.log().contains(why));
+        let mut client = rig.replica.client();
+        assert!(client.info("master_link_error").contains(why));
+        client.check("KEYS * => [\"old\"]");
+    }
+    let _link = rig.synced();
+    rig.replica.client().check("KEYS * => [\"new\"]");
+    assert_eq!(rig.replica.folder().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_transaction_that_is_cut_neither_runs_nor_counts() {
+    let rig = Rig::new("");
+    let (mut link, before) = (rig.synced(), stream(&["SELECT 2", "INCR n"]));
+    link.send(&[before.clone(), stream(&["MULTI", "INCR n", "SELECT 4"])].concat());
+    let (mut client, offset) = (rig.replica.client(), 100 + before.len());
+    client.wait_for_info("slave_repl_offset", &offset.to_string());
+    drop(link);
+    let mut link = rig.accept(&format!("PSYNC {ID} {}", offset + 1));
+    client.check("SELECT 2 => +OK\nGET n => \"1\"");
+    let rest = stream(&["MULTI", "INCR n", "SELECT 4", "EXEC", "REPLCONF GETACK *"]);
+    link.send(&[b"+CONTINUE\r\n", &rest[..]].concat());
+    while link.request() != format!("REPLCONF ACK {}", offset + rest.len()) {}
+    client.check("GET n => \"2\"");
+}
+
+#[test]
+fn a_command_that_fails_is_logged_counted_and_shown() {
+    let rig = Rig::new("");
+    let mut link = rig.synced();
+    link.send(&stream(&[
+        "PFADD h private",
+        "SHUTDOWN",
+        "GET",
+        "LPUSH new x",
+        "SET after 1",
+    ]));
+    let mut client = rig.replica.client();
+    wait_until("it carries on", || {
+        client.call("EXISTS after").integer() == 1
+    });
+    assert_eq!(client.info("master_unapplied_commands"), "4");
+    assert!(
+        client
+            .info("master_last_unapplied_command")
+            .starts_with("LPUSH: WRONGTYPE")
+    );
+    let log = rig.replica.log();
+    assert!(log.contains("unknown command 'PFADD'") && !log.contains("private"));
+}
+
+#[test]
+fn a_damaged_stream_is_replaced_by_a_snapshot() {
+    let rig = Rig::new("");
+    let mut link = rig.synced();
+    link.send(b"*1\r\n:5\r\n");
+    rig.accept("PSYNC ? -1");
+    assert!(rig.replica.log().contains("its stream is damaged"));
+}
+
+#[test]
+fn a_silent_master_is_given_up_on() {
+    let rig = Rig::new("");
+    let mut stalled = rig.accept("PSYNC ? -1");
+    stalled.send(&marked(&rig.snapshot)[..150]);
+    rig.replica
+        .client()
+        .check("CONFIG SET repl-timeout 1 => +OK");
+    wait_until("it gives up", || {
+        rig.replica.log().contains("silent for repl-timeout")
+    });
+    rig.replica
+        .client()
+        .check("CONFIG SET repl-timeout 60 => +OK");
+    rig.synced();
+}
