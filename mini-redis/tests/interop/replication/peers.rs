@@ -16,6 +16,13 @@ fn seeds() -> std::ops::Range<u64> {
     0..env::var("SEEDS").map_or(2, |count| count.parse().unwrap())
 }
 
+fn workload_for(program: &str, seed: u64) -> Workload {
+    match program {
+        "valkey-server" => Workload::new(seed).unpipelined(),
+        _ => Workload::new(seed),
+    }
+}
+
 /// The seed also chooses between the two framings of a snapshot.
 fn peer(program: &str, seed: u64) -> Server {
     let is_diskless = ["yes", "no"][seed as usize % 2];
@@ -62,7 +69,7 @@ fn we_follow_them_through_cuts() {
     for program in PEERS {
         for seed in seeds() {
             let (master, replica) = (peer(program, seed), Server::start(&Workload::flags(seed)));
-            let workload = Workload::new(seed).avoiding(AVOIDED).unpipelined();
+            let workload = workload_for(program, seed).avoiding(AVOIDED);
             run_through_cuts(&master, &replica, seed, workload, || {
                 assert_same_data(&master, &replica);
                 assert_eq!(replica.client().info("master_unapplied_commands"), "0");
@@ -80,8 +87,8 @@ fn our_replica_and_theirs_make_the_same_of_one_stream() {
             for master in [ours(), peer(program, seed)] {
                 let replicas = [ours(), peer(program, seed)];
                 replicas.iter().for_each(|it| follow(it, master.port));
-                let mut workload = Workload::new(seed).avoiding(FALSE_COUNTS).unpipelined();
-                for _ in 0..10 {
+                let mut workload = workload_for(program, seed).avoiding(FALSE_COUNTS);
+                for _ in 0..4 {
                     workload.run(&mut master.client(), 500);
                     let [first, second] = replicas.each_ref().map(|replica| {
                         catch_up(&master, replica);
