@@ -22,8 +22,7 @@ const LONGEST_LINE: usize = 4096;
 
 pub fn on_data(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut Input) {
     server.clients[master].active_at = server.now();
-    // A script is turning the loop, and its data must not change under it. Cron resumes this.
-    if server.journal.is_in_command()
+    if must_hold(server)
         && let Some(connection) = server.clients[master].connection
         && let Some(link) = server.link_of(master)
     {
@@ -48,6 +47,13 @@ pub fn on_data(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut
     }
 }
 
+/// A script that is turning the loop must not see its data change, and what a failing log cannot
+/// take would pile up in memory. The master keeps its stream until cron resumes reading.
+fn must_hold(server: &Server) -> bool {
+    let is_log_failing = server.persistence.log_error.is_some();
+    server.journal.is_in_command() || (is_log_failing && !server.replication.is_stale())
+}
+
 pub fn on_close(server: &mut Server, master: ClientId, reason: &CloseReason) {
     if server.link_of(master).is_some() {
         server.fail_link(format_args!("the connection has ended: {reason}"));
@@ -56,6 +62,7 @@ pub fn on_close(server: &mut Server, master: ClientId, reason: &CloseReason) {
 
 /// Cron's part. `is_second` is true once a second.
 pub fn tend(el: &mut Loop, server: &mut Server, is_second: bool) {
+    let must_hold = must_hold(server);
     let Some(link) = &mut server.replication.link else {
         return;
     };
@@ -77,9 +84,10 @@ pub fn tend(el: &mut Loop, server: &mut Server, is_second: bool) {
         return;
     }
     let heard_since = server.keyspace.now - server.config.repl_timeout * 1000;
-    if std::mem::take(&mut link.is_held) {
+    if link.is_held && !must_hold {
+        link.is_held = false;
         server.connections.resume_reading(connection);
-    } else if server.clients[master].active_at < heard_since {
+    } else if !link.is_held && server.clients[master].active_at < heard_since {
         server.fail_link("it has been silent for repl-timeout");
     } else if is_second && link.is_up() {
         acknowledge(server, master);

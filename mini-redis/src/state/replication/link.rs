@@ -17,7 +17,7 @@ pub struct Link {
     /// The master is a client, from the connect on.
     pub client: Option<ClientId>,
     pub attempts: usize,
-    /// Reading from the master is paused until a script has ended.
+    /// Reading from the master is paused until a script has ended, or the log works again.
     pub is_held: bool,
     /// When it last stopped being up, if it ever has been.
     pub down_since: Option<Instant>,

@@ -4,6 +4,7 @@ use nix::sys::signal::Signal;
 
 use super::faults::Faults;
 use super::*;
+use crate::support::replication::{assert_same_data, follow};
 use crate::support::{Disk, MINI_REDIS, wait_until};
 
 #[test]
@@ -37,6 +38,24 @@ fn leaving_always_does_not_let_an_earlier_reply_out() {
         client.send_raw(&logged("SET key lost; CONFIG SET appendfsync no; QUIT"));
         assert_eq!(client.read_to_end(), b"");
     }
+}
+
+#[test]
+fn a_replica_with_a_full_disk_takes_no_more_from_its_master_until_there_is_room() {
+    let (disks, faults) = ([(); 2].map(|()| Disk::empty()), Faults::new());
+    let (master, replica) = (disks[0].start(""), faults.start(&disks[1], LOGGING));
+    follow(&replica, master.port);
+    let (mut writer, mut reader) = (master.client(), replica.client());
+    finish_rewrite(&mut reader);
+    faults.turn_on("write-fails", "appendonlydir");
+    writer.check("INCR key => 1");
+    reader.wait_for_info("aof_last_write_status", "err");
+    writer.check("INCR key => 2\nWAIT 1 300 => 0");
+    reader.check(r#"GET key => "1""#);
+    faults.turn_off("write-fails");
+    assert_same_data(&master, &replica);
+    drop(replica);
+    disks[1].start(LOGGING).client().check(r#"GET key => "2""#);
 }
 
 #[test]
