@@ -10,7 +10,7 @@ use crate::state::acl::Standing;
 use crate::state::description::Flags;
 use crate::state::pause::Paused;
 use crate::state::persistence::Obstacle;
-use crate::state::{Client, Server};
+use crate::state::{Class, Client, Server};
 
 const MASTER_DOWN: Error =
     Error::new("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
@@ -28,6 +28,9 @@ pub enum Admission {
 pub fn admit(session: &mut Session<'_>, command: Option<&'static Command>) -> Outcome<Admission> {
     let command = command.ok_or_else(|| unknown_command(session.args))?;
     check_arity(command, session.args)?;
+    if session.client().class() == Class::Replica {
+        check_replica_link(session, command)?;
+    }
     if session.client().login.standing != Standing::Unrestricted {
         check_authentication(command, session.client())?;
         permission::check(session, command)?;
@@ -79,6 +82,21 @@ pub(super) fn check_arity(command: &Command, args: Args<'_>) -> Outcome {
         return Ok(());
     }
     Err(Error::wrong_arity(command.name))
+}
+
+/// A reply to anything else would land in the middle of the replica's stream.
+#[cold]
+fn check_replica_link(session: &mut Session<'_>, command: &Command) -> Outcome {
+    if matches!(command.name, "replconf" | "ping" | "psync" | "sync") {
+        return Ok(());
+    }
+    log::warn!(
+        "Closing replica {}, which sent {}",
+        session.id.number,
+        command.name
+    );
+    session.server.kill_client(session.id);
+    Err(Error::new("ERR Replica can't interact with the keyspace"))
 }
 
 fn check_authentication(command: &Command, client: &Client) -> Outcome {

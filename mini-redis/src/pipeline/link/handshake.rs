@@ -61,7 +61,11 @@ pub fn take_answer(server: &mut Server, master: ClientId, input: &mut Input) -> 
         return Ok(());
     };
     match questions.pop_front() {
-        Some((Question::Auth, _)) => ensure!(answer == "+OK", "it answers AUTH with {answer}"),
+        Some((Question::Auth, _)) => {
+            // The rest of an error may repeat the password.
+            let code = answer.split(' ').next().unwrap_or_default();
+            ensure!(answer == "+OK", "it answers AUTH with {code}");
+        }
         // A master may not know an option. If it wants a password, it says so again to PSYNC.
         Some((Question::Replconf, _)) => {}
         Some((Question::Psync, _)) | None => return start_sync(server, master, &answer),

@@ -101,9 +101,8 @@ fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download
     server.replace_data(loaded.keyspace);
     server.begin_history(download.id, download.offset);
     server.replication.stream_db = stream_db;
-    if let Some(link) = server.link_of(master) {
-        (link.unapplied, link.last_unapplied) = (0, None);
-    }
+    server.replication.unapplied = 0;
+    server.replication.last_unapplied = None;
     go_up(server, master);
     if let Some(connection) = server.clients[master].connection {
         server.connections.resume_reading(connection);

@@ -38,6 +38,7 @@ pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut In
         server,
         master,
         is_asked_for_offset: false,
+        lacks_database: false,
     };
     // The master's clock decides, and it sends a DEL when a key's time is up.
     follower.server.keyspace.is_replaying = true;
@@ -73,6 +74,8 @@ struct Follower<'a> {
     /// Nobody reads it.
     reply: Reply,
     is_asked_for_offset: bool,
+    /// A SELECT has failed, so what follows would change the wrong database.
+    lacks_database: bool,
 }
 
 impl Follower<'_> {
@@ -120,6 +123,11 @@ impl Follower<'_> {
                 };
             }
         }
+        let databases = self.server.config.databases;
+        ensure!(
+            !self.lacks_database,
+            "it uses a database that we lack, since `databases` is {databases}"
+        );
         if finished > 0 {
             self.server.replication.extend_stream(&bytes[..finished]);
             bytes.drain(..finished);
@@ -157,6 +165,9 @@ impl Follower<'_> {
     }
 
     fn run(&mut self, args: Args<'_>, command: Option<&'static Command>, first_hash: Option<u64>) {
+        if self.lacks_database {
+            return;
+        }
         let mut session = Session {
             server: self.server,
             id: self.master,
@@ -166,28 +177,27 @@ impl Follower<'_> {
             pipeline: self.el,
         };
         if let Err(error) = commands::obey(&mut session, command, first_hash) {
+            self.lacks_database = command.is_some_and(|command| command.name == "select");
             self.note_failure(args[0], error.text());
         }
     }
 
     #[cold]
     fn note_failure(&mut self, name: &[u8], error: &[u8]) {
-        let Some(link) = self.server.link_of(self.master) else {
-            return;
-        };
+        let state = &mut self.server.replication;
         // What follows may quote the data.
         let error = String::from_utf8_lossy(&error[..error.len().min(256)]);
         let error = error.split(", with args").next().unwrap_or_default();
         let name = name[..name.len().min(64)].escape_ascii();
         let failure = format!("{name}: {error}").replace(char::is_control, " ");
-        link.unapplied += 1;
-        if link.unapplied <= FAILURES_LOGGED || link.unapplied.is_power_of_two() {
+        state.unapplied += 1;
+        if state.unapplied <= FAILURES_LOGGED || state.unapplied.is_power_of_two() {
             log::warn!(
                 "The data may differ from the master's, {} of whose commands have failed here. \
                  The last is {failure}",
-                link.unapplied
+                state.unapplied
             );
         }
-        link.last_unapplied = Some(failure);
+        state.last_unapplied = Some(failure);
     }
 }

@@ -23,9 +23,6 @@ pub struct Link {
     pub down_since: Option<Instant>,
     /// Why it is not up.
     pub failure: Option<String>,
-    /// The master's commands that have failed here since the last snapshot, and the last such error.
-    pub unapplied: u64,
-    pub last_unapplied: Option<String>,
 }
 
 pub enum Phase {
@@ -88,8 +85,6 @@ impl Link {
             is_held: false,
             down_since: None,
             failure: None,
-            unapplied: 0,
-            last_unapplied: None,
         }
     }
 

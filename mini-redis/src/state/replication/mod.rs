@@ -48,6 +48,9 @@ pub struct Replication {
     seconds_without_replicas: u32,
     /// It is there on a replica.
     pub link: Option<Link>,
+    /// The master's commands that have failed here since the last snapshot, and the last such error.
+    pub unapplied: u64,
+    pub last_unapplied: Option<String>,
     /// The thread that looks up the master's name.
     pub resolver: Option<Pool<Server>>,
     /// For the link, with `tls-replication`.
@@ -70,6 +73,8 @@ impl Replication {
             seconds_since_ping: 0,
             seconds_without_replicas: 0,
             link: master.map(Link::to),
+            unapplied: 0,
+            last_unapplied: None,
             resolver: None,
             tls: None,
         }

@@ -152,3 +152,13 @@ fn a_snapshot_that_cannot_be_written_drops_the_replica_and_nothing_else() {
     assert!(master.log().contains("cannot write a snapshot"));
     master.client().check("SET k v => +OK");
 }
+
+#[test]
+fn a_replica_that_sends_other_commands_is_closed() {
+    let master = start("");
+    for command in ["RESET", "SET k v", "SUBSCRIBE news"] {
+        let received = asking(&master, &format!("PSYNC ? -1\r\n{command}\r\n")).read_to_end();
+        assert_eq!(received, b"", "{command}");
+    }
+    master.client().check("DBSIZE => 0");
+}

@@ -228,3 +228,31 @@ fn a_silent_master_is_given_up_on() {
         .check("CONFIG SET repl-timeout 60 => +OK");
     rig.synced();
 }
+
+#[test]
+fn a_database_that_it_lacks_ends_the_link_and_changes_no_other() {
+    let rig = Rig::new("");
+    let mut link = rig.synced();
+    link.send(&stream(&["SELECT 20", "SET new other", "FLUSHDB"]));
+    rig.accept("PSYNC ? -1");
+    let mut client = rig.replica.client();
+    client.check("GET new => \"value\"");
+    assert!(rig.replica.log().contains("`databases` is 16"));
+
+    // Only a full sync clears the count.
+    let port = rig.listener.local_addr().unwrap().port();
+    client.check(&format!("REPLICAOF localhost {port} => +OK"));
+    assert_eq!(client.info("master_unapplied_commands"), "1");
+}
+
+#[test]
+fn a_master_that_repeats_the_password_does_not_get_it_logged() {
+    let rig = Rig::new("--masterauth hunter2");
+    let mut link = rig.accept("AUTH hunter2");
+    link.send(b"-ERR unknown command 'AUTH', with args beginning with: 'hunter2'\r\n");
+    wait_until("the link fails", || {
+        rig.replica.log().contains("AUTH with -ERR")
+    });
+    let info = rig.replica.client().call("INFO replication");
+    assert!(!(rig.replica.log() + info.text()).contains("hunter2"));
+}

@@ -73,8 +73,8 @@ fn as_replica(server: &Server, link: &Link, report: &mut Report) {
     if let Some(failure) = &link.failure {
         report.field("master_link_error", failure);
     }
-    report.field("master_unapplied_commands", link.unapplied);
-    if let Some(failure) = &link.last_unapplied {
+    report.field("master_unapplied_commands", server.replication.unapplied);
+    if let Some(failure) = &server.replication.last_unapplied {
         report.field("master_last_unapplied_command", failure);
     }
     report.field("slave_priority", config.replica_priority);
