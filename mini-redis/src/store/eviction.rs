@@ -123,6 +123,9 @@ fn sample(database: &Database, policy: Policy, count: usize) -> SmallVec<[&Entry
     while entries.len() < count {
         if policy.is_volatile {
             entries.push(database.listed(fastrand::u32(..database.expiring() as u32)));
+        } else if policy.order == Order::Random {
+            // A bucket's order would favour its newest key.
+            entries.extend(database.table.random());
         } else {
             // A whole bucket costs one cache miss, and its entries then load side by side.
             database.table.scan(fastrand::u64(..), |entry| {
@@ -182,8 +185,8 @@ mod tests {
             (false, Order::LeastFrequentlyUsed, frequency, 0..10),
             (true, Order::LeastFrequentlyUsed, frequency, 0..10),
             (true, Order::SoonestToExpire, Usage::Recency, 0..10),
-            (false, Order::Random, Usage::Recency, 170..330),
-            (true, Order::Random, Usage::Recency, 170..330),
+            (false, Order::Random, Usage::Recency, 200..300),
+            (true, Order::Random, Usage::Recency, 200..300),
         ] {
             let (mut keyspace, policy) = (filled(usage), Policy { is_volatile, order });
             assert!((0..500).all(|_| keyspace.evict(policy, 5)));

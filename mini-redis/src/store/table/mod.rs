@@ -34,7 +34,12 @@ const MOST_LOAD: usize = 6;
 pub const MOST_PREFETCHED: usize = 64;
 
 /// Keyed at random, so that a client cannot choose keys that collide.
+#[cfg(not(test))]
 static HASHER: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::new);
+
+#[cfg(test)]
+static HASHER: LazyLock<ahash::RandomState> =
+    LazyLock::new(|| ahash::RandomState::with_seeds(1, 2, 3, 4));
 
 /// A key and its hash, which is computed once however many tables it is looked up in.
 #[derive(Clone, Copy, Debug)]
