@@ -21,18 +21,13 @@ pub mod allocator;
 pub mod commands;
 #[doc(hidden)]
 pub mod config;
-#[doc(hidden)]
-pub mod glob;
+mod glob;
 #[cfg(feature = "scripts")]
-#[doc(hidden)]
-pub mod lua;
-#[doc(hidden)]
-pub mod persist;
+mod lua;
+mod persist;
 #[doc(hidden)]
 pub mod pipeline;
 #[doc(hidden)]
 pub mod resp;
-#[doc(hidden)]
-pub mod state;
-#[doc(hidden)]
-pub mod store;
+mod state;
+mod store;

@@ -25,8 +25,8 @@ mod usage;
 
 pub use changes::{Change, Changes, Event};
 pub use database::Database;
-pub use entry::{Entry, MOST_INLINE};
-pub use keyspace::{Garbage, Keyspace, KeyspaceStats, WrongType};
+pub use entry::Entry;
+pub use keyspace::{Keyspace, WrongType};
 pub use object::{Kind, Object};
 pub use record::Record;
 pub use string::Text;

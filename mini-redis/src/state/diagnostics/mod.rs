@@ -12,7 +12,9 @@ use std::collections::BTreeSet;
 pub use histogram::Histogram;
 pub use latency::{Cause, Latency};
 pub use slowlog::{SlowCommand, Slowlog};
-pub use stopwatch::{Lap, Stopwatch};
+#[cfg(feature = "scripts")]
+pub use stopwatch::Lap;
+pub use stopwatch::Stopwatch;
 
 use super::{ClientId, Server};
 

@@ -99,15 +99,6 @@ impl<'a> List<'a> {
     }
 }
 
-/// An entry with these items, head first.
-pub fn build(key: &[u8], items: impl IntoIterator<Item: AsRef<[u8]>>, config: &Config) -> Entry {
-    let mut entry = Entry::new(key, Kind::List, &[]);
-    for item in items {
-        push(&mut entry, End::Tail, item.as_ref(), config);
-    }
-    entry
-}
-
 #[inline]
 pub fn push(entry: &mut Entry, end: End, item: &[u8], config: &Config) {
     let (element, limit) = (Element::new(item), NodeLimit::of(config));

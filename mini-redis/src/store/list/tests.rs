@@ -87,7 +87,8 @@ fn nodes_stay_well_filled() {
         };
         nodes.row.iter().map(Node::capacity).sum::<usize>() as f64 / nodes.len as f64
     };
-    let mut entry = build(b"key", vec!["seven b"; ITEMS], &config);
+    let mut entry = Entry::new(b"key", Kind::List, &[]);
+    (0..ITEMS).for_each(|_| push(&mut entry, End::Tail, b"seven b", &config));
     assert!(bytes_per_item(&entry) < 8.2);
     for _ in 0..ITEMS {
         insert(&mut entry, random.usize(..ITEMS), b"another", &config);

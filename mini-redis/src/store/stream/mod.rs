@@ -24,7 +24,6 @@ pub use group::{Consumer, Delivery, Group, Pending};
 pub use id::{Id, IdText};
 pub use node::{NodeLimits, StreamEntry};
 pub use progress::Progress;
-pub use word::Word;
 
 use super::{Entry, Object};
 
