@@ -53,6 +53,8 @@ pub(super) struct Connection {
     pub output_limit: usize,
     pub barrier: bool,
     pub is_uncapped: bool,
+    /// Flushes release nothing.
+    pub is_held: bool,
     pub paused: bool,
     pub at_eof: bool,
     pub wants_redelivery: bool,
@@ -72,6 +74,7 @@ impl Connection {
             output_limit,
             barrier: false,
             is_uncapped: false,
+            is_held: false,
             paused: false,
             at_eof: false,
             wants_redelivery: false,
@@ -107,9 +110,11 @@ impl Connection {
 
     /// A flush's part: lets all the output go, and sends it unless the socket is known to be full.
     pub fn release(&mut self, cap: usize, pool: &mut BufferPool) -> usize {
-        self.released = self.output.len();
+        if !self.is_held {
+            self.released = self.output.len();
+        }
         if self.stream.is_opening() {
-            if matches!(self.phase, Phase::Closing) && self.released == 0 {
+            if matches!(self.phase, Phase::Closing) && self.output.len() == 0 {
                 self.end(CloseReason::Closed);
             }
             0
@@ -132,7 +137,7 @@ impl Connection {
     }
 
     fn try_send(&mut self, cap: usize, pool: &mut BufferPool) -> io::Result<usize> {
-        if !self.barrier {
+        if !self.barrier && !self.is_held {
             self.released = self.output.len();
         }
         let cap = if self.is_uncapped { usize::MAX } else { cap };

@@ -280,6 +280,14 @@ impl<T> Connections<T> {
         self.change(id, |connection| connection.barrier = barrier);
     }
 
+    /// While a connection is held, flushes pass over what is queued for it. That is for output that
+    /// must wait for more than one sync. Returns whether it was held before.
+    pub fn set_held(&mut self, id: ConnectionId, is_held: bool) -> bool {
+        let was_held = (self.slots.get_mut(id)).is_some_and(|slot| slot.connection.is_held);
+        self.change(id, |connection| connection.is_held = is_held);
+        was_held
+    }
+
     /// Sets how much unsent output ends this connection, with [`CloseReason::OutputLimit`]. It is
     /// checked by each write, and is the guard against a peer that does not read.
     pub fn set_output_limit(&mut self, id: ConnectionId, bytes: usize) {

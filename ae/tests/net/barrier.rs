@@ -84,3 +84,19 @@ fn what_on_close_queues_during_a_flush_waits_for_the_next() {
         rig.expect(&mut peer, b"syncedunsynced");
     });
 }
+
+#[test]
+fn a_held_connection_sends_nothing_new_until_it_is_let_go() {
+    everywhere(|rig| {
+        let (id, mut peer) = rig.connect();
+        assert!(!rig.server.table.set_held(id, true));
+        rig.server.table.write(id, b"later");
+        rig.server.table.close(id);
+        rig.flush();
+        rig.until_asleep();
+        assert_eq!(rig.server.table.unsent(id), 5);
+        assert!(rig.server.table.set_held(id, false));
+        rig.flush();
+        rig.expect(&mut peer, b"later");
+    });
+}
