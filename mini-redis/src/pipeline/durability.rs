@@ -18,6 +18,7 @@ const SYNC_EVERY: Duration = Duration::from_secs(1);
 pub fn flush(el: &mut Loop, server: &mut Server) {
     server.write_log();
     server.feed_replicas();
+    server.release_logged();
     ae::net::flush(el, server);
 }
 

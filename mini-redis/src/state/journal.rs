@@ -155,6 +155,11 @@ impl Journal {
         result
     }
 
+    /// Whether there are writes that cannot be taken yet.
+    pub fn has_unfinished_unit(&self) -> bool {
+        self.unit_count > 0
+    }
+
     /// Makes the next unit select its database, for a reader that starts there.
     pub fn forget_database(&mut self) {
         self.db = None;

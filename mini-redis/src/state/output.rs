@@ -31,6 +31,9 @@ impl Server {
     pub fn push(&mut self, id: ClientId, message: &Reply) {
         let client = &mut self.clients[id];
         if !client.is_executing {
+            if self.persistence.is_logging {
+                self.hold_until_logged(id);
+            }
             return self.queue_copy(id, message);
         }
         let held = client.held_pushes.get_or_insert_default();

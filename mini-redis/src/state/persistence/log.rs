@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use super::Purpose;
 use crate::config::Fsync;
 use crate::persist::aof::{Folder, Log};
-use crate::state::Server;
 use crate::state::diagnostics::Cause;
+use crate::state::{ClientId, Server};
 
 impl Server {
     /// Writes the journal's units, and with `appendfsync always` syncs them. No reply may leave
@@ -56,6 +56,25 @@ impl Server {
             "aof-write"
         };
         self.note_work(Cause::Disk, event, started.elapsed());
+    }
+
+    /// Call it before a push. A slow script flushes replies while its writes are not yet in the log.
+    pub(in crate::state) fn hold_until_logged(&mut self, client: ClientId) {
+        if self.journal.is_in_command()
+            && let Some(connection) = self.clients[client].connection
+            && !self.connections.set_held(connection, true)
+        {
+            self.persistence.held.push(connection);
+        }
+    }
+
+    /// Call it after [`Self::write_log`].
+    pub fn release_logged(&mut self) {
+        if !self.journal.has_unfinished_unit() {
+            for connection in self.persistence.held.drain(..) {
+                self.connections.set_held(connection, false);
+            }
+        }
     }
 
     /// Puts all that the log has been given on the disk.

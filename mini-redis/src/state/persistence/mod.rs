@@ -13,6 +13,7 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use ae::Pool;
+use ae::net::ConnectionId;
 
 use super::Server;
 use super::diagnostics::Cause;
@@ -45,6 +46,8 @@ pub struct Persistence {
     pub log_error: Option<String>,
     /// The thread for `appendfsync everysec`, and when it last began a sync.
     pub syncer: Option<(Pool<Server>, Instant)>,
+    /// Connections whose output waits for the running command's writes to be logged.
+    held: Vec<ConnectionId>,
     pub keys_loaded: u64,
     pub keys_expired_on_load: u64,
 }

@@ -61,3 +61,34 @@ fn shutdown_nosave_loses_the_busy_script_and_nothing_else() {
             .check("GET n => \"1\"\nDBSIZE => 1");
     }
 }
+
+#[test]
+fn nobody_hears_of_a_busy_scripts_writes_before_they_are_logged() {
+    let disk = Disk::empty();
+    let mut server = disk.start(&format!("{FLAGS} --notify-keyspace-events K$"));
+    let [
+        mut client,
+        mut other,
+        mut listener,
+        mut watcher,
+        mut tracker,
+    ] = [(); 5].map(|()| server.client());
+    listener.check("SUBSCRIBE news => [...");
+    watcher.check("SUBSCRIBE __keyspace@0__:n => [...");
+    tracker.check("HELLO 3 => {...\nCLIENT TRACKING on => +OK\nGET n => nil");
+
+    // It turns the loop and then ends, so its message arrives.
+    let slow =
+        "redis.call('incr', 'm') redis.call('publish', 'news', 'kept') for i = 1, 5e6 do end";
+    client.call_words(["EVAL", slow, "0"]);
+    listener.check(r#"=> ["message", "news", "kept"]"#);
+
+    let endless = "redis.call('incr', 'n') redis.call('publish', 'news', 'lost') while true do end";
+    client.send_raw(&encode(["EVAL", endless, "0"]));
+    wait_until_busy(&mut other);
+    other.send("SHUTDOWN NOSAVE");
+    assert!(server.wait_for_exit().success());
+    for mut told in [listener, watcher, tracker] {
+        assert_eq!(told.read_to_end(), b"");
+    }
+}
