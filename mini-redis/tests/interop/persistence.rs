@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::support::workload::Workload;
-use crate::support::{Client, Dataset, Disk, MINI_REDIS, Value};
+use crate::support::{Client, Dataset, Disk, MINI_REDIS, restore_every_key};
 
 const PEERS: [&str; 2] = ["redis", "valkey"];
 const LOGGING: &str = "--appendonly yes";
@@ -43,26 +43,6 @@ fn pass_data(writer: &str, reader: &str, check_files: impl Fn(&Disk)) {
             restore_every_key(&mut client, &mut loaded.client());
             data.assert_same(&Dataset::read(&mut loaded.client()));
         }
-    }
-}
-
-fn restore_every_key(from: &mut Client, to: &mut Client) {
-    for key in from.call("KEYS *").items().iter().map(Value::bytes) {
-        let payload = from.call_words([b"DUMP", key]);
-        let deadline = from
-            .call_words([b"PEXPIRETIME", key])
-            .integer()
-            .max(0)
-            .to_string();
-        let words = [
-            b"RESTORE",
-            key,
-            deadline.as_bytes(),
-            payload.bytes(),
-            b"REPLACE",
-            b"ABSTTL",
-        ];
-        assert_eq!(to.call_words(words).text(), "OK");
     }
 }
 

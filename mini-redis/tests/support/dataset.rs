@@ -128,3 +128,24 @@ fn stream_fields(fields: &Value) -> Value {
 fn array(items: impl IntoIterator<Item = Value>) -> Value {
     Value::Aggregate(b'*', items.into_iter().collect())
 }
+
+/// Copies the selected database with DUMP and RESTORE.
+pub fn restore_every_key(from: &mut Client, to: &mut Client) {
+    for key in from.call("KEYS *").items().iter().map(Value::bytes) {
+        let payload = from.call_words([b"DUMP", key]);
+        let deadline = from
+            .call_words([b"PEXPIRETIME", key])
+            .integer()
+            .max(0)
+            .to_string();
+        let words = [
+            b"RESTORE",
+            key,
+            deadline.as_bytes(),
+            payload.bytes(),
+            b"REPLACE",
+            b"ABSTTL",
+        ];
+        assert_eq!(to.call_words(words).text(), "OK");
+    }
+}

@@ -11,7 +11,7 @@ pub mod workload;
 use std::time::{Duration, Instant};
 
 pub use client::{Client, encode};
-pub use dataset::Dataset;
+pub use dataset::{Dataset, restore_every_key};
 pub use disk::Disk;
 pub use process::{MINI_REDIS, Server, failure_to_start, free_port};
 pub use value::Value;

@@ -69,7 +69,8 @@ fn restore(ctx: &mut Context<'_>) -> Outcome {
     };
     let payload = Payload::check(ctx.args[3]);
     let payload = payload.ok_or(Error::new("ERR DUMP payload version or checksum are wrong"))?;
-    let entry = payload.to_entry(key.bytes, ctx.config).map_err(|error| {
+    let entry = payload.to_entry(key.bytes, ctx.longest_string(), ctx.config);
+    let entry = entry.map_err(|error| {
         let reason = error
             .downcast_ref::<Unsupported>()
             .map(|what| format!(": {what}"));

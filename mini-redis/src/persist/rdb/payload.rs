@@ -42,8 +42,9 @@ impl<'a> Payload<'a> {
         (is_known && is_whole).then_some(Self(body))
     }
 
-    pub fn to_entry(&self, key: &[u8], config: &Config) -> Result<Entry> {
-        let allowance = LEAST_ALLOWANCE.max(MOST_EXPANSION * config.proto_max_bulk_len as u64);
+    /// `longest` is the limit on strings.
+    pub fn to_entry(&self, key: &[u8], longest: usize, config: &Config) -> Result<Entry> {
+        let allowance = LEAST_ALLOWANCE.max(MOST_EXPANSION * longest as u64);
         let mut values = Values::new(Input::new(self.0, allowance), config);
         let code = values.input.byte()?;
         let entry = values.read(code, key)?.context("the value is empty")?;

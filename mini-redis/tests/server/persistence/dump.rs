@@ -1,7 +1,7 @@
 //! DUMP and RESTORE.
 
 use super::*;
-use crate::support::{Disk, Server};
+use crate::support::{Dataset, Disk, Server};
 
 /// From Redis 8.8, for the string `1`.
 const ONE: &str = r#""\x00\xc0\x01\x0e\x00T#?\xc9\x822\x05\x8d""#;
@@ -64,4 +64,53 @@ fn restore_names_what_it_cannot_hold() {
         reply.text(),
         "ERR Bad data format: mini-redis cannot hold an array",
     );
+}
+
+/// The checksum is made right again, so that the damage reaches the readers.
+#[test]
+fn a_damaged_payload_is_refused_or_gives_a_value_that_works() {
+    const USES: &str = "LRANGE k 0 -1; RPOP k; SMEMBERS k; SADD k 5 x; SPOP k 2; HGETALL k;
+        HINCRBY k a 1; ZRANGE k 0 -1; ZINCRBY k 1 a; XINFO STREAM k FULL; XINFO CONSUMERS k g;
+        XPENDING k g IDLE 5 - + 9; XREADGROUP GROUP g c STREAMS k 0; XAUTOCLAIM k g d 0 0;
+        XADD k * f v; XREADGROUP GROUP g c STREAMS k >; XTRIM k MAXLEN 1; MEMORY USAGE k";
+    let (disk, mut random) = (Disk::empty(), fastrand::Rng::with_seed(6));
+    let server = disk.start(LOGGING);
+    let mut client = server.client();
+    let setup = "RPUSH l a 1 300; SADD i 1 70000; SADD m a 1; HSET h a 1 b x; ZADD z 1 a inf b;
+        XADD s 1 f v; XADD s 2 f w; XADD s 3 g 1; XGROUP CREATE s g 0;
+        XREADGROUP GROUP g c COUNT 2 STREAMS s >; XDEL s 2";
+    for command in setup.split(';') {
+        assert!(!client.call(command).is_error());
+    }
+    let payloads =
+        ["l", "i", "m", "h", "z", "s", "s", "s"].map(|key| client.call_words(["DUMP", key]));
+    let mut accepted = 0;
+    for _ in 0..1000 {
+        let payload = payloads[random.usize(..payloads.len())].bytes();
+        let mut bytes = payload[..payload.len() - 10].to_vec();
+        let (place, edge) = (
+            random.usize(..bytes.len()),
+            [u64::MAX, 1 << 63, u64::MAX >> 1][random.usize(..3)],
+        );
+        let (len, new) = match random.u8(..4) {
+            0 => (8, edge.to_le_bytes().to_vec()),
+            1 => (1, [&[0x81], &edge.to_be_bytes()[..]].concat()),
+            _ => (1, vec![bytes[place] ^ (1 << random.u8(..8))]),
+        };
+        bytes.splice(place..bytes.len().min(place + len), new);
+        bytes.extend(11u16.to_le_bytes());
+        bytes.extend(crc_fast::checksum(crc_fast::CrcAlgorithm::Crc64Redis, &bytes).to_le_bytes());
+        let reply = client.call_words([b"RESTORE", &b"k"[..], b"0", &bytes, b"REPLACE"]);
+        if reply.is_error() {
+            assert_contains(reply.text(), "ERR Bad data format");
+        } else {
+            accepted += 1;
+            client.send_raw(&logged(USES));
+            USES.split(';').for_each(|_| drop(client.read()));
+        }
+    }
+    assert!(accepted > 100);
+    let data = Dataset::read(&mut client);
+    drop(server);
+    data.assert_same(&Dataset::read(&mut disk.start(LOGGING).client()));
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::support::workload::Workload;
-use crate::support::{Dataset, Disk, Server, Value, wait_until};
+use crate::support::{Dataset, Disk, Server, restore_every_key, wait_until};
 
 fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap())
@@ -29,7 +29,9 @@ fn the_log_a_rewrite_a_snapshot_and_dump_all_keep_the_data() {
             let data = Dataset::read(&mut client);
             compared += data.key_count();
             data.assert_same(&Dataset::read(&mut disk.start(&flags).client()));
-            restore_every_key(&mut disk.start(&flags).client(), &data);
+            let copy = disk.start(&flags);
+            restore_every_key(&mut client, &mut copy.client());
+            data.assert_same(&Dataset::read(&mut copy.client()));
             drop(server);
             server = disk.start(&logging);
             data.assert_same(&Dataset::read(&mut server.client()));
@@ -37,27 +39,6 @@ fn the_log_a_rewrite_a_snapshot_and_dump_all_keep_the_data() {
     }
     println!("{compared} keys compared");
     assert!(compared > 100);
-}
-
-fn restore_every_key(client: &mut Client, data: &Dataset) {
-    for key in client.call("KEYS *").items().iter().map(Value::bytes) {
-        let payload = client.call_words([b"DUMP", key]);
-        let deadline = client
-            .call_words([b"PEXPIRETIME", key])
-            .integer()
-            .max(0)
-            .to_string();
-        let words = [
-            b"RESTORE",
-            key,
-            deadline.as_bytes(),
-            payload.bytes(),
-            b"REPLACE",
-            b"ABSTTL",
-        ];
-        assert_eq!(client.call_words(words).text(), "OK");
-    }
-    data.assert_same(&Dataset::read(client));
 }
 
 /// A command that finds a key expired, and does not log that, has another effect in the replay.
