@@ -66,7 +66,7 @@ impl Runner<'_> {
         let (mut words, mut batch) = (Words::new(), Batch::new());
         let db = self.server.clients[self.client].db;
         look_ahead::parse_batch(input, &mut words, &mut batch);
-        look_ahead::fetch_keys(self.server.keyspace.databases()[db].table(), &batch);
+        look_ahead::fetch_keys(self.server.keyspace.databases()[db].table(), &batch, &words);
         self.server.start_timing();
         let mut consumed = 0;
         for request in &batch {

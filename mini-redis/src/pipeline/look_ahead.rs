@@ -57,13 +57,21 @@ pub fn parse_batch<'a>(input: &'a [u8], words: &mut Words<'a>, batch: &mut Batch
 }
 
 /// A lone request has nothing to overlap with.
-pub fn fetch_keys(keys: &Table<Entry>, batch: &[Upcoming]) {
+pub fn fetch_keys(keys: &Table<Entry>, batch: &[Upcoming], words: &[&[u8]]) {
     if batch.len() > 1 {
-        Table::prefetch(
-            batch
-                .iter()
-                .filter_map(|request| Some((keys, request.first_hash?))),
-        );
+        Table::prefetch(batch.iter().filter_map(|request| {
+            let of_script =
+                || script_key(&words[request.words.clone()]).map(|key| Key::new(key).hash);
+            Some((keys, request.first_hash.or_else(of_script)?))
+        }));
+    }
+}
+
+/// The first key of an EVALSHA, which its script is likely to use.
+fn script_key<'a>(args: &[&'a [u8]]) -> Option<&'a [u8]> {
+    match args {
+        [name, _sha, _count, key, ..] if name.eq_ignore_ascii_case(b"evalsha") => Some(key),
+        _ => None,
     }
 }
 
@@ -76,7 +84,7 @@ pub fn across_clients(el: &mut Loop, server: &mut Server) {
         let mut words = Words::new();
         if let (Some([]), Some(key)) = (resp::parse_whole(bytes, &mut words), words.get(1)) {
             let keys = server.keyspace.databases()[server.clients[client].db].table();
-            lookups.push((keys, Key::new(key).hash));
+            lookups.push((keys, Key::new(script_key(&words).unwrap_or(key)).hash));
         }
         if lookups.is_full() {
             Table::prefetch(lookups.drain(..));

@@ -94,7 +94,7 @@ impl Follower<'_> {
             if parser.is_idle() {
                 let keys = self.server.keyspace.databases()[db].table();
                 look_ahead::parse_batch(rest, &mut words, &mut batch);
-                look_ahead::fetch_keys(keys, &batch);
+                look_ahead::fetch_keys(keys, &batch, &words);
             }
             self.server.start_timing();
             for request in &batch {
