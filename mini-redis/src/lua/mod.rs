@@ -2,13 +2,14 @@
 //! a [`Host`].
 //!
 //! `sandbox.lua` says what a script can reach. `redis`, `cjson`, `cmsgpack`, `bit` and `structs` are
-//! the libraries, written with `native`. `reply` turns a script's result into a reply. `raw` has all
-//! that uses Lua's C interface.
+//! the libraries, written with `native`. `reply` turns a script's result into a reply. `pattern`
+//! matches Lua's patterns. `raw` has all that uses Lua's C interface.
 
 mod bit;
 mod cjson;
 mod cmsgpack;
 mod native;
+mod pattern;
 mod raw;
 mod redis;
 mod reply;
@@ -87,8 +88,13 @@ impl Interpreter {
             ("struct", structs::library(&lua)?),
         ])?;
         let sandbox = lua.load(include_str!("sandbox.lua")).set_name("=sandbox");
-        let (environment, globals, compile) =
-            sandbox.call((libraries, raw::guards(&lua)?, CHUNK_NAME, fastrand::i32(..)))?;
+        let (environment, globals, compile) = sandbox.call((
+            libraries,
+            raw::guards(&lua)?,
+            raw::searches(&lua)?,
+            CHUNK_NAME,
+            fastrand::i32(..),
+        ))?;
         lua.set_globals(environment)?;
         Ok(Self {
             globals,

@@ -1,6 +1,24 @@
 -- Builds all that a script can reach. What is not named here is out of reach: files, processes,
 -- modules, environments (getfenv, setfenv) and finalizers (newproxy).
-local libraries, guards, chunk_name, seed = ...
+local libraries, guards, searches, chunk_name, seed = ...
+
+-- A script is stopped by a hook that counts instructions, and a call into C is only one of those.
+-- So the functions that can take long ask for themselves.
+string.find, string.match, string.gsub = searches.find, searches.match, searches.gsub
+string.gmatch, string.gfind = searches.gmatch, searches.gmatch
+string.rep = guards.repeater(string.rep)
+table.remove = guards.remover(table.remove)
+table.sort = guards.calling_back(table.sort, true)
+table.foreach, table.foreachi = guards.calling_back(table.foreach), guards.calling_back(table.foreachi)
+for library, names in pairs({
+  [_G] = "collectgarbage loadstring tonumber",
+  [string] = "dump format lower reverse upper",
+  [table] = "concat maxn",
+}) do
+  for name in names:gmatch("%S+") do
+    library[name] = guards.interruptible(library[name])
+  end
+end
 
 local error, type, select = error, type, select
 local pcall, rawget, rawset, loadstring = pcall, rawget, rawset, loadstring
@@ -31,12 +49,6 @@ table.insert = guards.inserter(table.insert, hidden)
 function globals.rawget(from, key)
   return rawget(hidden[from] or from, key)
 end
-
-string.find = guards.finder(string.find)
-string.match = guards.matcher(string.match)
-string.gsub = guards.matcher(string.gsub)
-string.gmatch = guards.matcher(string.gmatch)
-string.gfind = string.gmatch
 
 -- Each coroutine counts its own instructions, so many short ones might never be interrupted.
 coroutine.create = guards.interruptible(coroutine.create)

@@ -46,18 +46,29 @@ impl Entry<'_> {
     }
 }
 
-/// Raises an error if the host says so. From then on every instruction does, so `pcall` cannot help.
+pub(super) fn must_stop() -> bool {
+    with_host(|host| host.must_stop()) == Some(true)
+}
+
+/// # Safety
+/// As for [`stop`].
+pub(super) unsafe fn stop_if_told(state: *mut lua_State) {
+    if must_stop() {
+        // SAFETY: the caller's promise.
+        unsafe { stop(state) }
+    }
+}
+
+/// Raises an error. From then on every instruction does, so `pcall` cannot help.
 ///
 /// # Safety
 /// The stack must have room for a value, and the caller must be ready for an error.
-pub(super) unsafe fn stop_if_told(state: *mut lua_State) {
-    if with_host(|host| host.must_stop()) == Some(true) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            check_every(state, 1);
-            ffi::lua_pushnil(state);
-            ffi::lua_error(state);
-        }
+pub(super) unsafe fn stop(state: *mut lua_State) -> ! {
+    // SAFETY: the caller's promise.
+    unsafe {
+        check_every(state, 1);
+        ffi::lua_pushnil(state);
+        ffi::lua_error(state)
     }
 }
 

@@ -1,5 +1,5 @@
-//! Checks in front of those of Lua's own functions that some arguments would crash, or let out of
-//! the sandbox. A guard runs the function in its own frame, so errors read the same.
+//! Checks in front of those of Lua's own functions that some arguments would crash, hang, or let
+//! out of the sandbox. A guard runs the function in its own frame, so errors read the same.
 
 use std::ffi::{CStr, c_int};
 
@@ -8,19 +8,22 @@ use mlua::{Function, Lua, Table, Value, ffi, lua_CFunction, lua_State};
 use super::entry::stop_if_told;
 use super::{closure, string_at};
 
-/// The matcher recurses on the C stack for each of `?*+-()` in a pattern.
-const MOST_PATTERN_OPERATORS: usize = 5000;
-/// `table.insert` moves every element from its position up, whether or not it exists.
-const LOWEST_INSERT_POSITION: c_int = -1_000_000;
+/// `table.insert` and `table.remove` move every element above their position, whether or not it
+/// exists. A position may be negative, and a table with 31 elements may have a length of 2^30.
+const MOST_MOVES_OF_NOTHING: i64 = 1_000_000;
+/// No element is smaller.
+const ELEMENT_SIZE: i64 = 16;
 
 /// Each takes a function of Lua's that has no upvalues, and returns it guarded. `writer` and
-/// `inserter` also take a table whose keys are the read-only tables.
+/// `inserter` also take a table whose keys are the read-only tables, and `calling_back` takes
+/// `true` if the callback may be left out.
 pub fn guards(lua: &Lua) -> mlua::Result<Table> {
-    let guards: [(&str, lua_CFunction); 6] = [
+    let guards: [(&str, lua_CFunction); 7] = [
         ("writer", writer),
         ("inserter", inserter),
-        ("matcher", matcher),
-        ("finder", finder),
+        ("remover", remover),
+        ("repeater", repeater),
+        ("calling_back", calling_back),
         ("unpack", unpack),
         ("interruptible", interruptible),
     ];
@@ -46,32 +49,81 @@ unsafe extern "C-unwind" fn writer(state: *mut lua_State) -> c_int {
 unsafe extern "C-unwind" fn inserter(state: *mut lua_State) -> c_int {
     // SAFETY: as for `writer`.
     unsafe {
-        if ffi::lua_gettop(state) == 3 && int_at(state, 2, 0) < LOWEST_INSERT_POSITION {
-            return ffi::luaL_argerror(state, 2, c"position out of bounds".as_ptr());
+        if ffi::lua_gettop(state) == 3 {
+            check_moves(state);
         }
         writer(state)
     }
 }
 
-unsafe extern "C-unwind" fn matcher(state: *mut lua_State) -> c_int {
-    // SAFETY: Lua calls it, and the pattern stays on the stack.
+unsafe extern "C-unwind" fn remover(state: *mut lua_State) -> c_int {
+    // SAFETY: Lua calls it with room for 20 values.
     unsafe {
-        let pattern = string_at(state, 2).unwrap_or_default();
-        let operators = pattern.iter().filter(|byte| b"?*+-()".contains(byte));
-        let is_deep =
-            pattern.len() > MOST_PATTERN_OPERATORS && operators.count() > MOST_PATTERN_OPERATORS;
-        proceed_unless(state, is_deep, c"pattern too complex")
+        // A position below 1 removes nothing.
+        if int_at(state, 2, 0) > 0 {
+            check_moves(state);
+        }
+        proceed(state)
     }
 }
 
-/// With a fourth argument, `string.find` looks for plain text.
-unsafe extern "C-unwind" fn finder(state: *mut lua_State) -> c_int {
-    // SAFETY: Lua calls it.
+/// Refuses to move far more elements than Lua's heap can hold.
+///
+/// # Safety
+/// Only a guard may call it.
+unsafe fn check_moves(state: *mut lua_State) {
+    // SAFETY: the caller's promise.
     unsafe {
-        match ffi::lua_toboolean(state, 4) {
-            0 => matcher(state),
-            _ => proceed(state),
+        ffi::luaL_checktype(state, 1, ffi::LUA_TTABLE);
+        let moves = ffi::lua_objlen(state, 1) as i64 - i64::from(int_at(state, 2, 0));
+        let heap = i64::from(ffi::lua_gc(state, ffi::LUA_GCCOUNT, 0)) * 1024;
+        if moves > MOST_MOVES_OF_NOTHING + heap / ELEMENT_SIZE {
+            ffi::luaL_argerror(state, 2, c"position out of bounds".as_ptr());
         }
+        if moves > 1000 {
+            stop_if_told(state);
+        }
+    }
+}
+
+/// The memory limit does not end the repeating of an empty string.
+unsafe extern "C-unwind" fn repeater(state: *mut lua_State) -> c_int {
+    // SAFETY: Lua calls it with room for 20 values.
+    unsafe {
+        if string_at(state, 1).is_some_and(<[u8]>::is_empty) && int_at(state, 2, 0) > 0 {
+            ffi::lua_settop(state, 1);
+            return 1;
+        }
+        interruptible(state)
+    }
+}
+
+/// For `table.sort` and `table.foreach`, whose second argument is called with two values. Only a
+/// function written in Lua runs the hook, so any other, and the default order, is put behind a check.
+unsafe extern "C-unwind" fn calling_back(state: *mut lua_State) -> c_int {
+    unsafe extern "C-unwind" fn checked(state: *mut lua_State) -> c_int {
+        // SAFETY: Lua calls it with two arguments and room for 20 values, and it has one upvalue.
+        unsafe {
+            stop_if_told(state);
+            if ffi::lua_isnil(state, ffi::lua_upvalueindex(1)) != 0 {
+                ffi::lua_pushboolean(state, ffi::lua_lessthan(state, 1, 2));
+            } else {
+                ffi::lua_pushvalue(state, ffi::lua_upvalueindex(1));
+                ffi::lua_insert(state, 1);
+                ffi::lua_call(state, 2, 1);
+            }
+            1
+        }
+    }
+    // SAFETY: Lua calls it with room for 20 values.
+    unsafe {
+        ffi::luaL_checktype(state, 1, ffi::LUA_TTABLE);
+        ffi::lua_settop(state, 2);
+        let has_default = ffi::lua_toboolean(state, ffi::lua_upvalueindex(2)) != 0;
+        if ffi::lua_iscfunction(state, 2) != 0 || has_default && ffi::lua_isnil(state, 2) != 0 {
+            ffi::lua_pushcclosure(state, checked, 1);
+        }
+        proceed(state)
     }
 }
 
@@ -116,7 +168,7 @@ unsafe fn proceed_unless(state: *mut lua_State, is_refused: bool, reason: &CStr)
 }
 
 /// # Safety
-/// Only a guard may call it, with the stack as it found it.
+/// Only a guard may call it, with the function's arguments on the stack.
 unsafe fn proceed(state: *mut lua_State) -> c_int {
     // SAFETY: the guarded function uses no upvalues, so it cannot tell this frame from its own.
     unsafe { ffi::lua_tocfunction(state, ffi::lua_upvalueindex(1)).map_or(0, |body| body(state)) }

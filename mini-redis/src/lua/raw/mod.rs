@@ -1,5 +1,6 @@
 //! Lua's C interface, for what mlua cannot do, or does too slowly: entering a script, `redis.call`,
-//! raising a plain Lua value, and checking the arguments of Lua's own functions.
+//! raising a plain Lua value, searching strings, and checking the arguments of Lua's own
+//! functions.
 //!
 //! Lua raises an error with `longjmp`, and any call that allocates may raise one. So no function
 //! here holds a value with a destructor across such a call.
@@ -10,6 +11,7 @@ mod call;
 mod entry;
 mod guards;
 mod host;
+mod search;
 
 use std::ffi::c_int;
 use std::slice;
@@ -20,6 +22,7 @@ pub use call::{FROM_COMMAND, caller};
 pub use entry::Entry;
 pub use guards::guards;
 pub use host::with_host;
+pub use search::searches;
 
 /// Makes a function of one that returns `true` and its results, or `false` and an error to raise.
 /// As from any C function, an error that is a string gets the caller's position.
@@ -27,6 +30,7 @@ pub fn raising(lua: &Lua, function: Function) -> mlua::Result<Function> {
     unsafe extern "C-unwind" fn forward(state: *mut lua_State) -> c_int {
         // SAFETY: Lua calls it with room for 20 values, and `raising` gave it the upvalue.
         unsafe {
+            entry::stop_if_told(state);
             ffi::lua_pushvalue(state, ffi::lua_upvalueindex(1));
             ffi::lua_insert(state, 1);
             ffi::lua_call(state, ffi::lua_gettop(state) - 1, ffi::LUA_MULTRET);

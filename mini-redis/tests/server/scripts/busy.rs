@@ -22,11 +22,21 @@ fn script_kill_stops_every_kind_of_loop() {
         "while true do coroutine.resume(coroutine.create(spin)) end",
         "coroutine.resume(coroutine.create(spin)) redis.call('set', 'late', 1)",
         "table.sort({1, 2}, spin)",
+        "('a'):rep(99):find(('a*'):rep(30) .. 'b')",
+        "while true do pcall(string.match, ('a'):rep(99), ('.-'):rep(30) .. 'b') end",
+        "for _ in ('a'):rep(99):gmatch(('a?'):rep(99) .. 'b') do end",
+        "coroutine.wrap(function() ('('):rep(1e7):gsub('%b()', '') end)()",
+        "('a'):rep(1e6):gsub('b?', ('%1'):rep(1e6))",
+        "('a'):rep(1e6):find('[' .. ('b'):rep(1e6) .. ']')",
+        "local s, t = ('a'):rep(1e7), {} for i = 1, 1e5 do t[i] = s end table.sort(t)",
+        "local s = ('a'):rep(1e7) while true do s:find(s:sub(5e6) .. 'b', 1, true) end",
+        "while true do (''):rep(2^31 - 1) end",
+        &format!("{SPARSE} table.foreachi(t, math.randomseed)"),
         "local function f(n) if n > 0 then coroutine.wrap(f)(n - 1) coroutine.wrap(f)(n - 1) end end f(80)",
     ] {
         begin(
             &mut client,
-            &format!("local function spin() {SPIN} end {body}"),
+            &format!("local function spin() {SPIN} end; {body}"),
         );
         wait_until_busy(&mut other);
         other.check("SHUTDOWN => -BUSY...\nSCRIPT KILL => +OK");
