@@ -9,7 +9,7 @@ use super::entry::stop_if_told;
 use super::{closure, string_at};
 
 /// `table.insert` and `table.remove` move every element above their position, whether or not it
-/// exists. A position may be negative, and a table with 31 elements may have a length of 2^30.
+/// exists. A position may be negative, and a table with 30 elements may have a length of 2^29.
 const MOST_MOVES_OF_NOTHING: i64 = 1_000_000;
 /// No element is smaller.
 const ELEMENT_SIZE: i64 = 16;

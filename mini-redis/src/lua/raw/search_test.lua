@@ -78,9 +78,10 @@ for _, name in ipairs({ "find", "match", "gmatch", "gsub" }) do
   compare(name)
   compare(name, "a", {})
   compare(name, 1231, 1, 2)
-  compare(name, ("a"):rep(40), ("(a)"):rep(32), 1)
   compare(name, ("a"):rep(40), ("(a)"):rep(33), 1)
 end
+-- Not through `pcall`: with this many results, it trips an assertion in debug builds of Lua.
+assert(select("#", ours.match(("a"):rep(40), ("(a)"):rep(32))) == 32)
 for _, replacement in ipairs(replacements) do
   compare("gsub", every_byte:rep(300), "(%l)(.)", replacement)
 end

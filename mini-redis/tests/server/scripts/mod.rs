@@ -10,9 +10,9 @@ use crate::support::{Client, Server, Value, encode};
 
 const SOON_BUSY: &str = "--busy-reply-threshold 5";
 const SPIN: &str = "while true do end";
-/// Makes `t` a table of 31 elements, whose length is 2^30.
-const SPARSE: &str = "local keys = '' for i = 0, 30 do keys = keys .. '[' .. 2^i .. '] = 1,' end \
-    local t = loadstring('return {' .. keys .. '}')() assert(#t == 2^30)";
+/// Makes `t` a table of 30 elements, whose length is 2^29.
+const SPARSE: &str = "local keys = '' for i = 0, 29 do keys = keys .. '[' .. 2^i .. '] = 1,' end \
+    local t = loadstring('return {' .. keys .. '}')() assert(#t == 2^29)";
 
 fn start(flags: &str) -> Server {
     Server::start(&flags.split_whitespace().collect::<Vec<_>>())
