@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::support::workload::Workload;
-use crate::support::{Client, Dataset, Disk, MINI_REDIS, restore_every_key};
+use crate::support::{Dataset, Disk, MINI_REDIS, restore_every_key};
 
 const PEERS: [&str; 2] = ["redis", "valkey"];
 const LOGGING: &str = "--appendonly yes";
