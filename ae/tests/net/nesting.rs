@@ -51,11 +51,9 @@ fn a_handler_can_flush_its_own_reply_and_is_not_entered_again() {
                 let mut peer = peer.borrow_mut();
                 assert!(peer.write(&mut &b"second"[..]));
                 turn_until(el, server, |_| peer.read() == 5);
-                assert_eq!(
-                    el.process_events(server, ITERATION | Flags::DONT_WAIT)
-                        .unwrap(),
-                    0
-                );
+                // Without timers: the rig's own may come due at any moment.
+                let files_only = (ITERATION | Flags::DONT_WAIT) - Flags::TIME_EVENTS;
+                assert_eq!(el.process_events(server, files_only).unwrap(), 0);
                 assert_eq!(server.seen.len(), 1);
             }
         });
