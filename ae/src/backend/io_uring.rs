@@ -247,7 +247,7 @@ impl Drop for IoUring {
     }
 }
 
-fn refusal(error: io::Error) -> io::Error {
+pub(crate) fn refusal(error: io::Error) -> io::Error {
     let reason = match error.raw_os_error() {
         Some(libc::EPERM) => "is forbidden by a seccomp profile or by kernel.io_uring_disabled",
         Some(libc::ENOSYS) => "is not in this kernel, or a seccomp profile hides it",

@@ -10,7 +10,7 @@ mod evport;
 #[cfg(any(target_os = "illumos", target_os = "solaris"))]
 mod evport_sys;
 #[cfg(all(target_os = "linux", feature = "io-uring"))]
-mod io_uring;
+pub(crate) mod io_uring;
 mod kind;
 #[cfg(any(target_vendor = "apple", target_os = "freebsd"))]
 mod kqueue;

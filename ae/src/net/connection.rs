@@ -140,8 +140,8 @@ impl Connection {
         if !self.barrier && !self.is_held {
             self.released = self.output.len();
         }
-        let cap = if self.is_uncapped { usize::MAX } else { cap };
-        let (stream, most) = (&mut self.stream, self.released.min(cap));
+        let most = self.capped(self.released, cap);
+        let stream = &mut self.stream;
         stream.send_held()?;
         let sent = self.output.send(most, pool, |bytes| stream.write(bytes))?;
         self.released -= sent;
@@ -153,6 +153,38 @@ impl Connection {
             }
         }
         Ok(sent)
+    }
+
+    fn capped(&self, count: usize, cap: usize) -> usize {
+        if self.is_uncapped {
+            count
+        } else {
+            count.min(cap)
+        }
+    }
+
+    /// What [`release`](Self::release) would send, if that is one plain write of one slice.
+    pub fn batchable_output(&self, cap: usize) -> Option<&[u8]> {
+        if self.is_held || self.fell_short || self.stream.is_tls() || self.stream.is_connecting() {
+            return None;
+        }
+        let bytes = self.output.as_slice().filter(|bytes| !bytes.is_empty())?;
+        Some(&bytes[..self.capped(bytes.len(), cap)])
+    }
+
+    /// Takes in how the write of the [batchable output](Self::batchable_output) went, and returns
+    /// how many bytes left.
+    pub fn note_sent(&mut self, outcome: io::Result<usize>, pool: &mut BufferPool) -> usize {
+        let sent = outcome.unwrap_or_else(|error| {
+            if !is_transient(&error) {
+                self.end(CloseReason::Error(error));
+            }
+            0
+        });
+        self.output.advance(sent, pool);
+        self.released = self.output.len();
+        self.fell_short = self.released > 0;
+        sent
     }
 
     pub fn discard_input(&mut self) {

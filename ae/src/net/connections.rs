@@ -7,6 +7,7 @@ use std::{fmt, io};
 
 use slab::Slab;
 
+use super::batch::Batch;
 use super::buffer_pool::BufferPool;
 use super::connection::{Connection, Phase};
 use super::linger::Lingering;
@@ -41,6 +42,7 @@ pub struct Connections<T> {
     pub(super) slots_by_fd: Vec<Option<u32>>,
     /// The slots of a read-ahead, kept for its capacity.
     pub(super) reading: Vec<u32>,
+    pub(super) batch: Batch,
     pub(super) pool: BufferPool,
     pub(super) input_limit: usize,
     pub(super) write_cap: usize,
@@ -98,6 +100,7 @@ impl<T> Connections<T> {
             lingering: Lingering::new(),
             slots_by_fd: Vec::new(),
             reading: Vec::new(),
+            batch: Batch::default(),
             pool: BufferPool::default(),
             input_limit: DEFAULT_BUFFER_LIMIT,
             write_cap: DEFAULT_WRITE_CAP,

@@ -97,6 +97,7 @@ fn notify<S: Handler>(el: &mut EventLoop<S>, state: &mut S, id: ConnectionId) {
 impl<T> Connections<T> {
     /// Empties the queue, and returns the connections that have a notice.
     fn send_pending<S>(&mut self, el: &mut EventLoop<S>) -> Vec<ConnectionId> {
+        self.send_batches();
         let mut to_notify = Vec::new();
         for id in self.pending.drain(..) {
             let Some(slot) = self.slots.get_mut(id) else {

@@ -46,10 +46,12 @@
 //! connection stays as the handler left it, with the input that it had not consumed.
 //!
 //! The feature `tls` adds the module `tls`, which encrypts a stream with no change to its handler.
+//! The feature `io-uring` lets a table [batch](Connections::set_batching) its reads and writes.
 //!
 //! This module installs no hook and uses only the loop's public API.
 
 mod address;
+mod batch;
 mod buffer_pool;
 mod connection;
 mod connections;
@@ -62,6 +64,11 @@ mod listener;
 mod opening;
 mod read_ahead;
 mod ready;
+#[cfg_attr(
+    not(all(target_os = "linux", feature = "io-uring")),
+    path = "no_ring.rs"
+)]
+mod ring;
 mod socket;
 mod stream;
 #[cfg(feature = "tls")]

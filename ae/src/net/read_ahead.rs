@@ -1,7 +1,11 @@
 //! Doing an iteration's reads together, before any handler runs.
 
+use std::os::fd::AsFd;
+
+use super::connection::Connection;
+use super::connections::Slot;
 use super::socket::is_transient;
-use super::{CloseReason, Connections};
+use super::{CloseReason, Connections, Input};
 use crate::{EventLoop, Interest};
 
 /// Each holds a buffer until its handler has run.
@@ -14,7 +18,8 @@ impl<T> Connections<T> {
     /// Call it from the after-sleep hook; anywhere else it does nothing. It is faster with many
     /// busy connections, because the kernel's code and then yours each run many times in a row, and
     /// because `preview` can start to fetch from memory what the handler will need. Only a read
-    /// that finds no bytes is made twice.
+    /// that finds no bytes is made twice. With [batching](Self::set_batching) on, the reads share
+    /// one system call.
     ///
     /// It looks at up to 256 connections, and reads those whose handlers have consumed all earlier
     /// input. So if a handler consumes whole messages only, a preview starts where a message does.
@@ -24,31 +29,61 @@ impl<T> Connections<T> {
     pub fn read_ahead<S>(&mut self, el: &mut EventLoop<S>, mut preview: impl FnMut(&T, &[u8])) {
         let readable = el.ready_fds().filter(|(_, ready)| ready.is_readable());
         let known = readable.filter_map(|(fd, _)| *self.slots_by_fd.get(fd as usize)?);
+        let slots = &self.slots.0;
+        let wanted =
+            (known.take(MOST_CONNECTIONS)).filter(|&slot| slots[slot as usize].awaits_message());
         self.reading.clear();
-        self.reading.extend(known.take(MOST_CONNECTIONS));
+        self.reading.extend(wanted);
+        self.read_each(el);
 
         for &slot in &self.reading {
-            let slot = &mut *self.slots.0[slot as usize];
-            if !slot.takes_input() || slot.connection.stream.is_opening() {
-                continue;
+            let slot = &self.slots.0[slot as usize];
+            if let Some(input) = (slot.connection.input.as_ref()).filter(|input| !input.is_empty())
+            {
+                preview(&slot.data, input);
             }
-            let connection = &mut slot.connection;
-            let Some(input) = (connection.input.as_mut()).filter(|input| input.is_used_up()) else {
-                continue;
-            };
-            let stream = &mut connection.stream;
-            // Should the batch be cut short, the kernel will not report again what is read here.
+        }
+    }
+
+    fn read_each<S>(&mut self, el: &mut EventLoop<S>) {
+        let slots = &self.slots.0;
+        let streams = (self.reading.iter()).map(|&slot| &slots[slot as usize].connection.stream);
+        let sockets = streams.filter(|stream| !stream.is_tls()).map(AsFd::as_fd);
+        let mut batched = self.batch.receive(sockets, &mut self.pool);
+
+        for &slot in &self.reading {
+            let connection = &mut self.slots.0[slot as usize].connection;
+            let (stream, input) = (
+                &mut connection.stream,
+                connection.input.get_or_insert_default(),
+            );
+            // Should the iteration be cut short, the kernel will not report again what is read here.
             el.mark_ready(stream, Interest::READABLE);
-            match input.fill(&mut self.pool, |buffer, most| stream.read(buffer, most)) {
+            let outcome = if !stream.is_tls()
+                && let Some((buffer, outcome)) = batched.next()
+            {
+                *input = Input::from(buffer);
+                outcome
+            } else {
+                input.fill(&mut self.pool, |buffer, most| stream.read(buffer, most))
+            };
+            input.release_spare(&mut self.pool);
+            match outcome {
                 Ok(read @ 1..) => {
                     self.bytes_read += read as u64;
                     connection.wants_redelivery = true;
-                    preview(&slot.data, input);
                 }
                 Err(error) if !is_transient(&error) => connection.end(CloseReason::Error(error)),
                 // The end of the stream can be read again, and the connection's callback will.
-                _ => input.release_spare(&mut self.pool),
+                _ => {}
             }
         }
+    }
+}
+
+impl<T> Slot<T> {
+    fn awaits_message(&self) -> bool {
+        let Connection { stream, input, .. } = &self.connection;
+        self.takes_input() && !stream.is_opening() && input.as_ref().is_some_and(Input::is_used_up)
     }
 }

@@ -80,6 +80,11 @@ impl WriteBuffer {
         self.chunks.push_back(chunk);
     }
 
+    /// All the bytes, if they are all in the head.
+    pub fn as_slice(&self) -> Option<&[u8]> {
+        self.chunks.is_empty().then(|| &self.head[self.sent..])
+    }
+
     /// Sends at most `most` bytes, and stops when the socket is full. Returns how many it sent.
     pub fn send(
         &mut self,
@@ -110,9 +115,8 @@ impl WriteBuffer {
         most: usize,
         write: impl FnOnce(&mut [IoSlice<'_>]) -> io::Result<usize>,
     ) -> (usize, io::Result<usize>) {
-        if self.chunks.is_empty() {
-            let bytes = &self.head[self.sent..][..most];
-            return (most, write(&mut [IoSlice::new(bytes)]));
+        if let Some(bytes) = self.as_slice() {
+            return (most, write(&mut [IoSlice::new(&bytes[..most])]));
         }
         let head = Some(&self.head[..]).filter(|head| !head.is_empty());
         let parts = head.into_iter().chain(self.chunks.iter().map(Chunk::bytes));
@@ -131,7 +135,8 @@ impl WriteBuffer {
         (offered, write(&mut slices[..count]))
     }
 
-    fn advance(&mut self, sent: usize, pool: &mut BufferPool) {
+    /// Drops the first `sent` bytes.
+    pub fn advance(&mut self, sent: usize, pool: &mut BufferPool) {
         self.len -= sent;
         self.sent += sent;
         if self.sent < self.head.len() {

@@ -2,6 +2,8 @@
 //! them when the feature `tls` is on.
 
 mod barrier;
+#[cfg(all(target_os = "linux", feature = "io-uring"))]
+mod batching;
 mod closing;
 mod connecting;
 mod detaching;

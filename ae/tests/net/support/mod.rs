@@ -1,5 +1,6 @@
 //! A loop, a server on it and its peers, all driven from the test's own thread.
 
+mod batching;
 #[cfg(feature = "tls")]
 pub mod certificates;
 mod peer;
@@ -16,6 +17,7 @@ use ae::{BackendKind, EventLoop, Flags, Interest, Next};
 use socket2::SockRef;
 use tempfile::TempDir;
 
+pub use batching::start_batching;
 pub use peer::Peer;
 pub use probe::Probe;
 pub use server::{Event, Server};
@@ -57,13 +59,19 @@ pub fn over(transports: &[Transport], test: impl Fn(&mut Rig)) {
             test(&mut Rig::new(backend, transport));
         }
     }
-    // Reading ahead must change nothing that a server can see.
+    // Reading ahead and batching must change nothing that a server can see.
     for &transport in transports {
         println!("reading ahead, over {transport:?}");
         let mut rig = Rig::new(BackendKind::default(), transport);
-        rig.el
-            .set_after_sleep(|el, server| server.table.read_ahead(el, |_, _| {}));
+        rig.read_ahead();
         test(&mut rig);
+
+        println!("batching, over {transport:?}");
+        let mut rig = Rig::new(BackendKind::default(), transport);
+        rig.read_ahead();
+        if start_batching(&mut rig.server.table) {
+            test(&mut rig);
+        }
     }
 }
 
@@ -95,6 +103,10 @@ impl Rig {
             address,
             folder,
         }
+    }
+
+    pub fn read_ahead(&mut self) {
+        (self.el).set_after_sleep(|el, server| server.table.read_ahead(el, |_, _| {}));
     }
 
     /// Another listener of the rig's transport.
