@@ -135,6 +135,8 @@ directives! {
     loglevel: log::LevelFilter = "loglevel", OneOf(LOG_LEVELS), "notice";
     /// The file to log to. Empty is standard output.
     logfile: Option<PathBuf> = "logfile", Path, "", at_start;
+    /// How many threads serve connections, the main one included. With more than 1, the others read, parse and write.
+    io_threads: usize = "io-threads", Integer(1, 128), "1", at_start;
     /// The event loop's backend: `epoll`, `kqueue`, `poll`, `select` or another that the build has.
     backend: BackendKind = "backend", Backend, BackendKind::default().to_string().as_str(), at_start;
     /// How many times a second cron runs, from 1 to 500.

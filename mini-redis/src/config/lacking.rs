@@ -27,7 +27,7 @@ pub(super) const IGNORED: &[&str] = &[
     "active-defrag-threshold-upper", "activedefrag", "jemalloc-bg-thread", "disable-thp",
     "oom-score-adj", "oom-score-adj-values",
     // Scheduling.
-    "active-expire-effort", "activerehashing", "dynamic-hz", "lookahead", "io-threads",
+    "active-expire-effort", "activerehashing", "dynamic-hz", "lookahead",
     "io-threads-do-reads", "max-new-connections-per-cycle", "max-new-tls-connections-per-cycle",
     "maxmemory-eviction-tenacity",
     // Freeing in the background.

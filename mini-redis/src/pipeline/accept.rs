@@ -6,6 +6,7 @@ use std::time::Duration;
 use ae::net::{Address, Stream};
 
 use super::Loop;
+use crate::state::connections::ConnectionId;
 use crate::state::{Client, ClientId, Server};
 
 /// Linux refuses more seconds than this.
@@ -65,9 +66,15 @@ fn add_client(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<
         active_at: server.now(),
         ..Client::default()
     });
-    let connection = server.connections.add(el, stream, client);
-    let connection = connection.inspect_err(|_| server.remove_client(client))?;
-    server.connections.set_barrier(connection, true);
+    let connection = if server.connections.delegated.threads.is_empty() {
+        let added = server.connections.main.add(el, stream, client);
+        let connection = added.inspect_err(|_| server.remove_client(client))?;
+        server.connections.main.set_barrier(connection, true);
+        ConnectionId::Main(connection)
+    } else {
+        server.connections.delegated.add(client, stream);
+        ConnectionId::Delegated(client)
+    };
     server.clients[client].connection = Some(connection);
     server.log_out(client);
     Ok(client)

@@ -61,7 +61,7 @@ fn check_clients(server: &mut Server, tick: u32) {
     let share = (server.clients).share(tick as usize, server.config.hz as usize);
     for client in share.collect::<Vec<_>>() {
         server.enforce_soft_output_limit(client);
-        note_reading(server, client);
+        note_progress(server, client);
         if has_timed_out(server, client) {
             log::debug!("Closing {}: it is idle", server.identify(client));
             server.kill_client(client);
@@ -69,11 +69,17 @@ fn check_clients(server: &mut Server, tick: u32) {
     }
 }
 
-/// A client that is working through a long reply is active.
-fn note_reading(server: &mut Server, id: ClientId) {
+/// A client that is working through a long reply, or sending a long request, is active.
+fn note_progress(server: &mut Server, id: ClientId) {
     let client = &mut server.clients[id];
-    let unsent = (client.connection).map_or(0, |found| server.connections.unsent(found));
-    if unsent < mem::replace(&mut client.unsent_at_last_look, unsent) {
+    let Some(connection) = client.connection else {
+        return;
+    };
+    let unsent = server.connections.unsent(connection);
+    let unconsumed = server.connections.unconsumed(connection);
+    let has_read = unsent < mem::replace(&mut client.unsent_at_last_look, unsent);
+    let has_sent = unconsumed > mem::replace(&mut client.unconsumed_at_last_look, unconsumed);
+    if has_read || has_sent {
         client.active_at = server.keyspace.now;
     }
 }

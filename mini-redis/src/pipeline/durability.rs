@@ -1,14 +1,15 @@
 //! Putting writes on the disk before anybody hears of them.
 //!
 //! Replies leave only in [`flush`], after the log is written. Every connection has the barrier on,
-//! so one that is waiting to be writable sends nothing newer than the last flush either.
+//! so one that is waiting to be writable sends nothing newer than the last flush either. I/O threads
+//! are handed replies only here.
 
 use std::io;
 use std::time::{Duration, Instant};
 
 use ae::Pool;
 
-use super::Loop;
+use super::{Loop, io_threads};
 use crate::config::Fsync;
 use crate::state::Server;
 
@@ -19,6 +20,7 @@ pub fn flush(el: &mut Loop, server: &mut Server) {
     server.write_log();
     server.feed_replicas();
     server.release_logged();
+    io_threads::flush(el, server);
     ae::net::flush(el, server);
 }
 

@@ -1,12 +1,15 @@
 //! Running the requests that have arrived.
 
+use std::ops::Range;
+
 use ae::net::Input;
 
 use super::look_ahead::{self, Batch};
 use super::reply;
 use crate::commands::table::{self, Command};
 use crate::commands::{self, Origin, Pipeline, Session};
-use crate::resp::{Args, Limits, OwnedArgs, Reply, Source, Words};
+use crate::resp::{Args, Limits, OwnedArgs, Parser, ProtocolError, Reply, Source, Words};
+use crate::state::connections::reports::{Request, Requests};
 use crate::state::{Client, ClientId, Server};
 
 struct Runner<'a> {
@@ -42,6 +45,43 @@ pub fn requests(
     }
 }
 
+/// Runs the requests in `turn`, which an I/O thread has parsed, until the client blocks or closes.
+/// Returns those that are left.
+pub fn parsed_requests(
+    server: &mut Server,
+    client: ClientId,
+    requests: &Requests,
+    mut turn: Range<usize>,
+    reply: &mut Reply,
+    pipeline: &mut dyn Pipeline,
+) -> Range<usize> {
+    server.start_timing();
+    let db = server.clients[client].db;
+    let mut may_go_on = server.clients[client].takes_requests();
+    let mut runner = Runner {
+        server,
+        client,
+        reply,
+        pipeline,
+    };
+    while may_go_on && let Some(next) = turn.next() {
+        let keys = runner.server.keyspace.databases()[db].table();
+        look_ahead::fetch_parsed_keys(keys, &requests.list, next);
+        may_go_on = match &requests.list[next] {
+            Request::Ordinary {
+                words,
+                command,
+                first_hash,
+            } => requests.with_args(words, |args| {
+                runner.run(args, command.map(table::get), *first_hash)
+            }),
+            Request::Owned(request) => runner.run_owned(request),
+            Request::Malformed(error) => runner.reject(**error),
+        };
+    }
+    turn
+}
+
 /// Runs a request that arrived earlier.
 pub fn kept_request(
     server: &mut Server,
@@ -57,7 +97,7 @@ pub fn kept_request(
         reply,
         pipeline,
     };
-    request.with(|args| runner.run(args, table::lookup(&args), None));
+    runner.run_owned(request);
 }
 
 impl Runner<'_> {
@@ -86,20 +126,25 @@ impl Runner<'_> {
             authenticated: !self.server.clients[self.client].login.is_stranger(),
         };
         let kept = &mut self.server.clients[self.client].parser;
-        let mut parser = kept.take().unwrap_or_default();
-        let parsed = parser.next(input, limits);
-        *kept = (!parser.is_idle()).then_some(parser);
+        let parsed = Parser::resume(kept, input, limits);
         self.server.start_timing();
         match parsed {
             Ok(Some(request)) if request.is_empty() => true,
-            Ok(Some(request)) => request.with(|args| self.run(args, table::lookup(&args), None)),
+            Ok(Some(request)) => self.run_owned(&request),
             Ok(None) => false,
-            Err(error) => {
-                self.reply.error(&error.message());
-                self.server.close_client(self.client);
-                false
-            }
+            Err(error) => self.reject(error),
         }
+    }
+
+    fn run_owned(&mut self, request: &OwnedArgs) -> bool {
+        request.with(|args| self.run(args, table::lookup(&args), None))
+    }
+
+    /// Nothing can follow a request that is malformed.
+    fn reject(&mut self, error: ProtocolError) -> bool {
+        self.reply.error(&error.message());
+        self.server.close_client(self.client);
+        false
     }
 
     /// Returns whether the client's next request may follow.

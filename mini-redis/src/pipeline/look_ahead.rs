@@ -12,6 +12,7 @@ use super::Loop;
 use crate::commands::table::{self, Command};
 use crate::resp::{self, Words};
 use crate::state::Server;
+use crate::state::connections::reports::Request;
 use crate::store::{Entry, Key, MOST_PREFETCHED, Table};
 
 /// How many of a client's requests are parsed at a time.
@@ -67,6 +68,19 @@ pub fn fetch_keys(keys: &Table<Entry>, batch: &[Upcoming], words: &[&[u8]]) {
     }
 }
 
+/// An I/O thread's requests, of however many clients, are fetched a batch at a time: call this before
+/// each. That the next clients use the same database is a guess, which costs little when wrong.
+#[inline]
+pub fn fetch_parsed_keys(keys: &Table<Entry>, requests: &[Request], next: usize) {
+    if next.is_multiple_of(BATCH) && requests.len() > next + 1 {
+        let batch = requests[next..].iter().take(BATCH);
+        Table::prefetch(batch.filter_map(|request| match request {
+            Request::Ordinary { first_hash, .. } => Some((keys, (*first_hash)?)),
+            _ => None,
+        }));
+    }
+}
+
 /// The first key of an EVALSHA, which its script is likely to use.
 fn script_key<'a>(args: &[&'a [u8]]) -> Option<&'a [u8]> {
     match args {
@@ -79,7 +93,7 @@ fn script_key<'a>(args: &[&'a [u8]]) -> Option<&'a [u8]> {
 /// do. So all are read before any runs, and their keys are fetched together.
 pub fn across_clients(el: &mut Loop, server: &mut Server) {
     let mut lookups = ArrayVec::<_, MOST_PREFETCHED>::new();
-    server.connections.read_ahead(el, |&client, bytes| {
+    server.connections.main.read_ahead(el, |&client, bytes| {
         // Whether the second word is a key is not worth finding out: a wrong guess costs little.
         let mut words = Words::new();
         if let (Some([]), Some(key)) = (resp::parse_whole(bytes, &mut words), words.get(1)) {

@@ -10,13 +10,15 @@
 //! 7. `cron` does the housekeeping.
 //!
 //! `services` is what a running command can ask for, such as to `reconfigure` the server.
-//! `link` follows a master. `resume` runs the requests that a pause held back.
+//! `link` follows a master. `resume` runs the requests that a pause held back. `io_threads`, when
+//! they are on, take over the reading, parsing and writing.
 
 mod accept;
 mod cron;
 mod daemon;
 mod durability;
 mod execute;
+mod io_threads;
 mod link;
 mod listen;
 mod load;

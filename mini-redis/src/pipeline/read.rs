@@ -8,39 +8,36 @@ use super::{Loop, execute, link, reply};
 use crate::state::{Class, ClientId, Server};
 
 /// What a client that has not logged in may send ahead, while a pause holds its AUTH.
-const STRANGER_INPUT_LIMIT: usize = 1 << 20;
+pub const STRANGER_INPUT_LIMIT: usize = 1 << 20;
 
 impl Handler for Server {
     type Data = ClientId;
 
     #[inline]
     fn connections(&mut self) -> &mut Connections<ClientId> {
-        &mut self.connections
+        &mut self.connections.main
     }
 
     fn on_data(&mut self, el: &mut Loop, connection: ConnectionId, input: &mut Input) {
-        let Some(&client) = self.connections.data(connection) else {
+        let Some(&client) = self.connections.main.data(connection) else {
             return;
         };
         if self.clients[client].peer_class == Some(Class::Master) {
             return link::on_data(el, self, client, input);
         }
+        // A command that a pause held back is turning the loop. It has the rest redelivered.
+        if self.clients[client].is_executing {
+            return;
+        }
         let mut reply = reply::begin(self, client);
         execute::requests(self, client, input, &mut reply, el);
-        let most_held = match self.clients[client].login.is_stranger() {
-            true => STRANGER_INPUT_LIMIT,
-            false => self.config.client_query_buffer_limit,
-        };
-        if input.len() + self.held_bytes(client) > most_held {
-            note_closing(self, client, &CloseReason::InputLimit);
-            self.kill_client(client);
-        }
+        limit_held_bytes(self, client, input.len());
         reply::end(self, client, reply);
     }
 
     /// The one connection that the server itself opens is to its master.
     fn on_connect(&mut self, _: &mut Loop, connection: ConnectionId) {
-        if let Some(&master) = self.connections.data(connection) {
+        if let Some(&master) = self.connections.main.data(connection) {
             link::on_connect(self, master);
         }
     }
@@ -52,20 +49,38 @@ impl Handler for Server {
 
     /// The replies so far are still sent. A blocked client stops waiting, and so takes nothing.
     fn on_eof(&mut self, _: &mut Loop, connection: ConnectionId) {
-        if let Some(&client) = self.connections.data(connection) {
+        if let Some(&client) = self.connections.main.data(connection) {
             self.close_client(client);
         }
     }
 
     fn on_close(&mut self, _: &mut Loop, _: ConnectionId, id: ClientId, reason: CloseReason) {
-        note_closing(self, id, &reason);
-        link::on_close(self, id, &reason);
-        let client = &mut self.clients[id];
-        (client.connection, client.is_closing) = (None, true);
-        // If a command of its own is turning the loop, `reply::end` removes it afterwards.
-        if !client.is_executing {
-            self.remove_client(id);
-        }
+        closed(self, id, &reason);
+    }
+}
+
+/// Closes a client that makes the server hold too much, with `unconsumed` bytes of input on top.
+#[inline]
+pub fn limit_held_bytes(server: &mut Server, client: ClientId, unconsumed: usize) {
+    let most_held = match server.clients[client].login.is_stranger() {
+        true => STRANGER_INPUT_LIMIT,
+        false => server.config.client_query_buffer_limit,
+    };
+    if unconsumed + server.held_bytes(client) > most_held {
+        note_closing(server, client, &CloseReason::InputLimit);
+        server.kill_client(client);
+    }
+}
+
+/// The client's connection has gone.
+pub fn closed(server: &mut Server, id: ClientId, reason: &CloseReason) {
+    note_closing(server, id, reason);
+    link::on_close(server, id, reason);
+    let client = &mut server.clients[id];
+    (client.connection, client.is_closing) = (None, true);
+    // If a command of its own is turning the loop, `reply::end` removes it afterwards.
+    if !client.is_executing {
+        server.remove_client(id);
     }
 }
 

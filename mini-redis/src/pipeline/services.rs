@@ -2,7 +2,7 @@
 
 use ae::Flags;
 
-use super::{Loop, durability, reconfigure};
+use super::{Loop, durability, io_threads, reconfigure};
 use crate::commands::{Pipeline, Rejection};
 use crate::config::Config;
 use crate::state::Server;
@@ -13,6 +13,7 @@ impl Pipeline for Loop {
         if let Err(error) = self.process_events(server, flags) {
             self.stop_with_error(error);
         }
+        io_threads::catch_up(self, server);
         durability::flush(self, server);
     }
 

@@ -5,13 +5,14 @@ use anyhow::{Context, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::daemon::Daemon;
-use super::{Loop, cron, listen, load, logging, sleep, tls};
+use super::{Loop, cron, io_threads, listen, load, logging, sleep, tls};
 use crate::commands::table;
 use crate::config::Config;
 use crate::state::{Request, Server};
 
 /// Descriptors for everything but clients: listeners, files and the loop itself.
 const RESERVED_FDS: usize = 32;
+const FDS_PER_IO_THREAD: usize = 8;
 
 /// Serves until a signal says to stop.
 pub fn run(config: Config) -> anyhow::Result<()> {
@@ -38,17 +39,14 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
         .backend
         .open()
         .context("cannot start the event loop")?;
-    let (wanted, fitting) = (
-        config.maxclients,
-        fit_clients(config.maxclients, backend.fd_limit())?,
-    );
+    let (wanted, fitting) = (config.maxclients, fit_clients(&config, backend.fd_limit())?);
     if fitting < wanted {
         log::warn!(
             "maxclients is lowered from {wanted} to {fitting}, to fit the limit on open files"
         );
         config.maxclients = fitting;
     }
-    let set_size = set_size(fitting, backend.fd_limit());
+    let set_size = set_size(&config, backend.fd_limit());
     let mut el = EventLoop::with_backend(backend);
     el.resize_set(set_size)?;
     let mut server = Server::new(config)?;
@@ -56,6 +54,7 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
 
     watch_signals(&mut el).context("cannot watch for signals")?;
     tls::load(&mut el, &mut server)?;
+    io_threads::start(&mut el, &mut server).context("cannot start the I/O threads")?;
     listen::open(&mut el, &mut server)?;
     el.set_before_sleep(sleep::before);
     el.set_after_sleep(sleep::after);
@@ -65,8 +64,7 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
     server.memory.at_start = crate::allocator::used();
     load::data(&mut el, &mut server)?;
     if server.persistence.is_stopping {
-        shut_down(&mut el, server);
-        return Ok(());
+        return shut_down(&mut el, server);
     }
     daemon.ready(&server.config)?;
     log::info!(
@@ -76,36 +74,39 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
         el.backend_name(),
     );
     let result = el.run(&mut server).context("the event loop failed");
-    shut_down(&mut el, server);
-    result
+    result.and(shut_down(&mut el, server))
 }
 
 /// Makes room for a new `maxclients`. The loop's set never shrinks: clients may be above the mark.
 pub fn make_room_for_clients(el: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
     let wanted = server.config.maxclients;
     let backend_limit = server.config.backend.open()?.fd_limit();
-    let fitting = fit_clients(wanted, backend_limit)?;
+    let fitting = fit_clients(&server.config, backend_limit)?;
     ensure!(
         fitting == wanted,
         "The operating system is not able to handle the specified number of clients, try with {fitting}"
     );
-    Ok(el.resize_set(set_size(wanted, backend_limit).max(el.set_size()))?)
+    Ok(el.resize_set(set_size(&server.config, backend_limit).max(el.set_size()))?)
 }
 
 /// It has room for the clients that are accepted only to be refused.
-fn set_size(maxclients: usize, backend_limit: usize) -> usize {
-    (maxclients + 4 * RESERVED_FDS).min(backend_limit)
+fn set_size(config: &Config, backend_limit: usize) -> usize {
+    (config.maxclients + reserved_fds(config) + 3 * RESERVED_FDS).min(backend_limit)
 }
 
-/// Raises the limit on open files as far as `wanted` clients need, and returns how many fit.
-fn fit_clients(wanted: usize, backend_limit: usize) -> anyhow::Result<usize> {
-    let needed = (wanted + RESERVED_FDS) as libc::rlim_t;
+fn reserved_fds(config: &Config) -> usize {
+    RESERVED_FDS + (config.io_threads - 1) * FDS_PER_IO_THREAD
+}
+
+/// Raises the limit on open files as far as `maxclients` needs, and returns how many fit.
+fn fit_clients(config: &Config, backend_limit: usize) -> anyhow::Result<usize> {
+    let needed = (config.maxclients + reserved_fds(config)) as libc::rlim_t;
     let (mut soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
     if soft < needed && setrlimit(Resource::RLIMIT_NOFILE, needed.min(hard), hard).is_ok() {
         soft = needed.min(hard);
     }
     let descriptors = backend_limit.min(soft.min(needed) as usize);
-    let fitting = descriptors.saturating_sub(RESERVED_FDS);
+    let fitting = descriptors.saturating_sub(reserved_fds(config));
     ensure!(
         fitting > 0,
         "a limit of {descriptors} open files leaves none for clients"
@@ -134,10 +135,12 @@ fn watch_signals(el: &mut Loop) -> std::io::Result<Signals> {
     })
 }
 
-fn shut_down(el: &mut Loop, mut server: Server) {
+fn shut_down(el: &mut Loop, mut server: Server) -> anyhow::Result<()> {
     sleep::before(el, &mut server);
+    let threads = io_threads::stop(&mut server);
     server.cancel_job();
     // The system frees millions of keys faster than their destructors would.
     std::mem::forget(server);
     log::info!("Stopped");
+    threads.context("an I/O thread failed")
 }

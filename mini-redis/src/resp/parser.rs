@@ -89,6 +89,18 @@ impl Parser {
         self.args.footprint()
     }
 
+    /// Like [`Self::next`], for a client that has a parser only while a request is unfinished.
+    pub fn resume(
+        kept: &mut Option<Box<Self>>,
+        source: &mut impl Source,
+        limits: Limits,
+    ) -> Result<Option<OwnedArgs>, ProtocolError> {
+        let mut parser = kept.take().unwrap_or_default();
+        let parsed = parser.next(source, limits);
+        *kept = (!parser.is_idle()).then_some(parser);
+        parsed
+    }
+
     /// The next request, or `None` when `source` holds no more. A blank line or an empty array is a
     /// request with no arguments. After an error the rest of the stream has no meaning.
     pub fn next(

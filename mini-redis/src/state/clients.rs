@@ -2,11 +2,11 @@
 
 use std::ops::{Index, IndexMut};
 
-use ae::net::ConnectionId;
 use slab::Slab;
 
 use super::acl::Login;
 use super::blocking::Blocked;
+use super::connections::ConnectionId;
 use super::description::CommandId;
 use super::pause::Postponed;
 use crate::resp::{OwnedArgs, Parser, Protocol, Reply};
@@ -16,7 +16,7 @@ use crate::resp::{OwnedArgs, Parser, Protocol, Reply};
 pub struct ClientId {
     /// As CLIENT ID gives it.
     pub number: u64,
-    slot: usize,
+    pub(super) slot: usize,
 }
 
 /// What few clients use is boxed, to keep an idle one small.
@@ -50,6 +50,7 @@ pub struct Client {
     /// How many looks in a row, a second apart, found it over its soft output limit.
     pub looks_over_soft_limit: u32,
     pub unsent_at_last_look: usize,
+    pub unconsumed_at_last_look: usize,
     /// Its commands are running, and their replies are not yet queued on its connection.
     pub is_executing: bool,
     /// Messages for it that came up meanwhile, which follow the current reply.

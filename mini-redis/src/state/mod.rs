@@ -4,6 +4,7 @@ pub mod acl;
 mod announce;
 pub mod blocking;
 mod clients;
+pub mod connections;
 pub mod description;
 pub mod diagnostics;
 mod journal;

@@ -84,7 +84,7 @@ impl Server {
         }
     }
 
-    /// Hands the hard limit to the connection. Call it when a client changes class.
+    /// Hands the hard limit to the connection. Call it when a client changes class or logs in.
     pub fn update_output_limit(&mut self, id: ClientId) {
         let client = &self.clients[id];
         if let Some(connection) = client.connection {
@@ -94,7 +94,8 @@ impl Server {
                 Class::Replica => OUTPUT_CEILING,
                 _ => self.hard_output_limit(id),
             };
-            self.connections.set_output_limit(connection, limit);
+            self.connections
+                .set_limits(connection, limit, client.login.is_stranger());
         }
     }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::io;
 use std::time::{Duration, Instant, SystemTime};
 
-use ae::net::{Address, Connections, Listening, tls};
+use ae::net::{Address, Listening, tls};
 use ae::{Pool, TimerId};
 
 use super::acl::Acl;
 use super::blocking::Blocking;
+use super::connections::Connections;
 use super::diagnostics::Diagnostics;
 use super::memory::Memory;
 use super::pause::Pause;
@@ -30,7 +31,7 @@ pub struct Server {
     pub persistence: Persistence,
     pub replication: Replication,
     pub clients: Clients,
-    pub connections: Connections<ClientId>,
+    pub connections: Connections,
     /// Clients that are only kept for a TLS handshake, to be told why they cannot stay.
     pub refused: BTreeSet<ClientId>,
     pub listeners: Vec<(Endpoint, Listening)>,
@@ -91,7 +92,7 @@ impl Server {
             persistence: Persistence::default(),
             replication: Replication::new(config.replicaof.clone()),
             clients: Clients::default(),
-            connections: Connections::new(),
+            connections: Connections::default(),
             refused: BTreeSet::new(),
             listeners: Vec::new(),
             tls: None,
@@ -124,7 +125,10 @@ impl Server {
     pub fn apply_config(&mut self) {
         log::set_max_level(self.config.loglevel);
         self.config.hz = self.config.hz.clamp(1, 500);
-        (self.connections).set_input_limit(self.config.client_query_buffer_limit);
+        self.connections.set_input_limits(
+            self.config.proto_max_bulk_len,
+            self.config.client_query_buffer_limit,
+        );
         self.apply_memory_config();
         let events = self.config.notify_keyspace_events;
         self.keyspace.records_new_and_missed = events.has(b'n') || events.has(b'm');
@@ -177,8 +181,7 @@ impl Server {
     }
 
     pub(super) fn peer(&self, client: ClientId) -> Option<Address> {
-        let stream = self.connections.stream(self.clients[client].connection?)?;
-        stream.peer_addr().ok()
+        self.connections.peer_addr(self.clients[client].connection?)
     }
 
     /// As Redis prints it. A Unix socket's clients all have its path and port 0.

@@ -125,8 +125,8 @@ impl Server {
         let event_loop = self.stats.event_loop.clone().unwrap_or_default();
         Totals {
             commands: self.stats.commands_processed,
-            bytes_read: self.connections.bytes_read() - self.stats.earlier_bytes.0,
-            bytes_written: self.connections.bytes_written() - self.stats.earlier_bytes.1,
+            bytes_read: self.connections.traffic().0 - self.stats.earlier_bytes.0,
+            bytes_written: self.connections.traffic().1 - self.stats.earlier_bytes.1,
             cycles: event_loop.iterations,
             empty_cycles: event_loop.empty_wakeups,
             busy_micros: (event_loop.in_hooks + event_loop.in_callbacks).as_micros() as u64,
@@ -149,10 +149,7 @@ impl Server {
         self.memory.reset_peak();
         self.keyspace.stats = Default::default();
         self.stats = Stats {
-            earlier_bytes: (
-                self.connections.bytes_read(),
-                self.connections.bytes_written(),
-            ),
+            earlier_bytes: self.connections.traffic(),
             ..Stats::default()
         };
     }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use crate::config::Master;
 use crate::pipeline::Loop;
+use crate::state::connections::ConnectionId;
 use crate::state::replication::Phase;
 use crate::state::{Class, Client, Server};
 
@@ -69,7 +70,7 @@ fn connect(
         peer_class: Some(Class::Master),
         ..Client::default()
     });
-    let connection = match server.connections.add(el, stream, client) {
+    let connection = match server.connections.main.add(el, stream, client) {
         Ok(connection) => connection,
         Err(error) => {
             server.remove_client(client);
@@ -77,7 +78,7 @@ fn connect(
         }
     };
     (link.client, link.phase) = (Some(client), Phase::Connecting);
-    server.connections.set_barrier(connection, true);
-    server.clients[client].connection = Some(connection);
+    server.connections.main.set_barrier(connection, true);
+    server.clients[client].connection = Some(ConnectionId::Main(connection));
     Ok(())
 }

@@ -13,6 +13,7 @@ use anyhow::{Result, ensure};
 
 use super::Loop;
 use crate::resp::Reply;
+use crate::state::connections::ConnectionId;
 use crate::state::replication::Phase;
 use crate::state::{ClientId, Server};
 
@@ -23,11 +24,11 @@ const LONGEST_LINE: usize = 4096;
 pub fn on_data(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut Input) {
     server.clients[master].active_at = server.now();
     if must_hold(server)
-        && let Some(connection) = server.clients[master].connection
+        && let Some(ConnectionId::Main(connection)) = server.clients[master].connection
         && let Some(link) = server.link_of(master)
     {
         link.is_held = true;
-        return server.connections.pause_reading(connection);
+        return server.connections.main.pause_reading(connection);
     }
     while !input.is_empty()
         && let Some(link) = server.link_of(master)
@@ -72,21 +73,21 @@ pub fn tend(el: &mut Loop, server: &mut Server, is_second: bool) {
         }
         return;
     };
-    let Some(connection) = server.clients[master].connection else {
+    let Some(ConnectionId::Main(connection)) = server.clients[master].connection else {
         return;
     };
     if let Phase::Loading = link.phase {
         // We are not listening, and a blank line tells the master that we are still here.
         server.clients[master].active_at = server.keyspace.now;
         if is_second {
-            server.connections.write(connection, b"\n");
+            server.connections.main.write(connection, b"\n");
         }
         return;
     }
     let heard_since = server.keyspace.now - server.config.repl_timeout * 1000;
     if link.is_held && !must_hold {
         link.is_held = false;
-        server.connections.resume_reading(connection);
+        server.connections.main.resume_reading(connection);
     } else if !link.is_held && server.clients[master].active_at < heard_since {
         server.fail_link("it has been silent for repl-timeout");
     } else if is_second && link.is_up() {

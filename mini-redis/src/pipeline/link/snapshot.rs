@@ -14,6 +14,7 @@ use super::{go_up, take_line};
 use crate::commands;
 use crate::persist::rdb::{self, Loaded};
 use crate::pipeline::Loop;
+use crate::state::connections::ConnectionId;
 use crate::state::replication::{Download, Ending, Phase};
 use crate::state::{ClientId, Server};
 
@@ -27,10 +28,10 @@ pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut In
     if let Phase::Downloading(download) = &mut link.phase
         && receive(download, input)?
         && let Phase::Downloading(download) = mem::replace(&mut link.phase, Phase::Loading)
-        && let Some(connection) = server.clients[master].connection
+        && let Some(ConnectionId::Main(connection)) = server.clients[master].connection
     {
         // The master keeps its stream meanwhile.
-        server.connections.pause_reading(connection);
+        server.connections.main.pause_reading(connection);
         // In a timer of its own, so that all else can run in the iterations that it nests.
         let mut download = Some(download);
         el.create_time_event(Duration::ZERO, move |el, server, _| {
@@ -104,8 +105,8 @@ fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download
     server.replication.unapplied = 0;
     server.replication.last_unapplied = None;
     go_up(server, master);
-    if let Some(connection) = server.clients[master].connection {
-        server.connections.resume_reading(connection);
+    if let Some(ConnectionId::Main(connection)) = server.clients[master].connection {
+        server.connections.main.resume_reading(connection);
     }
     commands::serve_blocked_clients(server, el);
     Ok(())

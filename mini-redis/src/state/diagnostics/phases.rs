@@ -39,8 +39,8 @@ impl Server {
     /// The loop's observer.
     pub fn observe_phase(&mut self, span: &Span) {
         let now = Counters {
-            read: self.connections.bytes_read(),
-            written: self.connections.bytes_written(),
+            read: self.connections.main.bytes_read(),
+            written: self.connections.main.bytes_written(),
             accepted: self.stats.connections_received + self.stats.connections_rejected,
             commands: self.stats.commands_processed,
             command_nanos: self.stats.command_nanos,
@@ -130,18 +130,20 @@ impl Server {
 
     fn client_on(&self, fd: RawFd) -> Option<ClientId> {
         let has_fd = |connection| {
-            (self.connections.stream(connection)).is_some_and(|stream| stream.as_raw_fd() == fd)
+            (self.connections.main.stream(connection))
+                .is_some_and(|stream| stream.as_raw_fd() == fd)
         };
         let found = self
             .connections
+            .main
             .iter()
             .find(|&(connection, _)| has_fd(connection));
         found.map(|(_, &client)| client)
     }
 
     fn furthest_behind(&self) -> Option<ClientId> {
-        let unsent = (self.connections.iter())
-            .map(|(connection, &client)| (self.connections.unsent(connection), client));
+        let unsent = (self.connections.main.iter())
+            .map(|(connection, &client)| (self.connections.main.unsent(connection), client));
         unsent
             .filter(|&(bytes, _)| bytes > 0)
             .max()

@@ -13,9 +13,9 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use ae::Pool;
-use ae::net::ConnectionId;
 
 use super::Server;
+use super::connections::ConnectionId;
 use super::diagnostics::Cause;
 use crate::persist::aof::Log;
 use crate::persist::fork::{Child, Tethered};

@@ -5,9 +5,10 @@ use std::fs::File;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use ae::net::{Address, ConnectionId, Connections};
+use ae::net::Address;
 
 use super::backlog::{Backlog, Piece};
+use crate::state::connections::{ConnectionId, Connections};
 use crate::state::server::random_id;
 use crate::state::{Class, ClientId, ReplyMode, Server};
 
@@ -65,7 +66,7 @@ impl Replica {
         (now - self.acknowledged_at).max(0) / 1000
     }
 
-    fn send_stream(&mut self, connections: &mut Connections<ClientId>, from: &Backlog, end: u64) {
+    fn send_stream(&mut self, connections: &mut Connections, from: &Backlog, end: u64) {
         let (connection, Some(next)) = (self.connection, &mut self.next) else {
             return;
         };

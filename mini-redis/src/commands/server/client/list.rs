@@ -1,12 +1,11 @@
 //! Describing clients, and closing those that match a description.
 
-use std::os::fd::AsRawFd;
-
-use ae::net::{Address, Stream};
+use ae::net::Address;
 
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, server};
 use crate::commands::{Error, Outcome, Session, parse, table};
 use crate::resp::number::parse_integer;
+use crate::state::connections::ConnectionId;
 use crate::state::pubsub::Scope;
 use crate::state::tracking::Mode;
 use crate::state::{Class, Client, ClientId, Server};
@@ -38,7 +37,7 @@ impl Filters<'_> {
     /// The oldest first.
     fn select(&self, server: &Server) -> Vec<ClientId> {
         let matching = server.clients.iter().filter(|&(id, client)| {
-            let Some(stream) = stream_of(server, client) else {
+            let Some(connection) = live_connection(server, client) else {
                 return false;
             };
             (self.numbers.as_ref()).is_none_or(|all| all.binary_search(&(id.number as i64)).is_ok())
@@ -55,7 +54,7 @@ impl Filters<'_> {
                     .is_none_or(|text| text == server.address_of(id).as_bytes())
                 && self
                     .local_address
-                    .is_none_or(|text| text == local_address(stream).as_bytes())
+                    .is_none_or(|text| text == local_address(server, connection).as_bytes())
         });
         let mut ids: Vec<_> = matching.map(|(id, _)| id).collect();
         ids.sort_unstable();
@@ -161,7 +160,7 @@ fn parse_class(word: &[u8]) -> Outcome<Class> {
 /// A client's line of CLIENT LIST.
 pub fn describe(server: &Server, id: ClientId) -> Vec<u8> {
     let client = &server.clients[id];
-    let stream = stream_of(server, client);
+    let connection = live_connection(server, client);
     let (unread, unsent) = client.connection.map_or((0, 0), |connection| {
         (
             server.connections.unconsumed(connection),
@@ -175,8 +174,12 @@ pub fn describe(server: &Server, id: ClientId) -> Vec<u8> {
          multi={} watch={} qbuf={unread} argv-mem={} multi-mem={} omem={unsent} tot-mem={} cmd={} user=",
         id.number,
         server.address_of(id),
-        stream.map(local_address).unwrap_or_default(),
-        stream.map_or(-1, AsRawFd::as_raw_fd),
+        connection
+            .map(|it| local_address(server, it))
+            .unwrap_or_default(),
+        connection
+            .and_then(|it| server.connections.fd(it))
+            .unwrap_or(-1),
         client.name.as_deref().unwrap_or_default(),
         seconds_since(client.created_at, server),
         seconds_since(client.active_at, server),
@@ -195,11 +198,12 @@ pub fn describe(server: &Server, id: ClientId) -> Vec<u8> {
             .map_or("NULL", |command| table::get(command).name),
     );
     let after_user = format!(
-        " redir={} resp={} lib-name={} lib-ver={}",
+        " redir={} resp={} lib-name={} lib-ver={} io-thread={}",
         super::tracking::redirect_number(server.tracking.of(id)),
         client.protocol as u8,
         client.library_name.as_deref().unwrap_or_default(),
         client.library_version.as_deref().unwrap_or_default(),
+        connection.map_or(0, |it| server.connections.thread_number(it)),
     );
     [
         before_user.as_bytes(),
@@ -211,7 +215,7 @@ pub fn describe(server: &Server, id: ClientId) -> Vec<u8> {
 
 fn flags(server: &Server, id: ClientId) -> String {
     let (client, tracker) = (&server.clients[id], server.tracking.of(id));
-    let address = stream_of(server, client).map(Stream::local_addr);
+    let address = live_connection(server, client).and_then(|it| server.connections.local_addr(it));
     let letters = [
         ('O', server.diagnostics.monitors.contains(&id)),
         ('S', client.class() == Class::Replica),
@@ -227,7 +231,7 @@ fn flags(server: &Server, id: ClientId) -> String {
         ),
         ('d', server.watches.is_touched(id)),
         ('c', client.is_closing),
-        ('U', matches!(address, Some(Ok(Address::Unix(_))))),
+        ('U', matches!(address, Some(Address::Unix(_)))),
         ('e', client.is_no_evict),
         ('T', client.is_no_touch),
     ];
@@ -238,11 +242,11 @@ fn flags(server: &Server, id: ClientId) -> String {
 }
 
 /// `None` once its connection has ended, even if the client is not yet removed.
-fn stream_of<'a>(server: &'a Server, client: &Client) -> Option<&'a Stream> {
+fn live_connection(server: &Server, client: &Client) -> Option<ConnectionId> {
     let connection = client.connection?;
     let is_alive =
         server.connections.is_open(connection) || server.connections.unsent(connection) > 0;
-    server.connections.stream(connection).filter(|_| is_alive)
+    is_alive.then_some(connection)
 }
 
 fn seconds_since(moment: i64, server: &Server) -> i64 {
@@ -250,10 +254,10 @@ fn seconds_since(moment: i64, server: &Server) -> i64 {
 }
 
 /// A Unix socket's is its path and port 0.
-fn local_address(stream: &Stream) -> String {
-    match stream.local_addr() {
-        Ok(Address::Tcp(address)) => address.to_string(),
-        Ok(path) => format!("{path}:0"),
-        Err(_) => "?:0".into(),
+fn local_address(server: &Server, connection: ConnectionId) -> String {
+    match server.connections.local_addr(connection) {
+        Some(Address::Tcp(address)) => address.to_string(),
+        Some(path) => format!("{path}:0"),
+        None => "?:0".into(),
     }
 }

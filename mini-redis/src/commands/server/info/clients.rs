@@ -47,8 +47,8 @@ pub fn clients(server: &Server, report: &mut Report) {
 /// The bytes of input and of output that each client has waiting.
 pub fn buffers(server: &Server) -> impl Iterator<Item = (usize, usize)> {
     let connections = &server.connections;
-    connections.iter().map(|(connection, &client)| {
-        let input = connections.unconsumed(connection) + server.clients[client].request_bytes();
-        (input, connections.unsent(connection))
+    server.clients.iter().filter_map(|(_, client)| {
+        let input = connections.unconsumed(client.connection?) + client.request_bytes();
+        Some((input, connections.unsent(client.connection?)))
     })
 }

@@ -34,6 +34,7 @@ pub fn server(server: &Server, report: &mut Report) {
     );
     let file = server.config.source.file.clone().unwrap_or_default();
     report.field("config_file", file.display());
+    report.field("io_threads_active", u8::from(server.config.io_threads > 1));
 }
 
 pub fn cpu(_: &Server, report: &mut Report) {
