@@ -1,12 +1,13 @@
 //! The simulated backend, and the statistics, which its clock makes exact.
 
 use std::collections::BTreeSet;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use ae::backend::Simulated;
-use ae::{EventLoop, Flags, Interest, Next, Phase, Span};
+use ae::{BackendKind, EventLoop, Flags, Interest, Next, Phase, Span};
 
 const READ: Interest = Interest::READABLE;
 
@@ -116,6 +117,32 @@ fn the_script_alone_decides_what_is_ready() {
     let mut times = Vec::new();
     assert_eq!(el.run(&mut times).unwrap_err().kind(), ErrorKind::Deadlock);
     assert_eq!(times, [secs(10), secs(11)]);
+}
+
+#[test]
+fn a_clone_that_outlives_its_loop_keeps_none_of_its_fds() {
+    for kind in BackendKind::available() {
+        let simulated = Simulated::over(kind.open().unwrap());
+        let (socket, mut peer) = UnixStream::pair().unwrap();
+        let fd = socket.as_raw_fd();
+        let mut first = EventLoop::with_backend(Box::new(simulated.clone()));
+        first
+            .create_file_event(socket, READ, |_, _, _, _| {})
+            .unwrap();
+        first
+            .process_events(&mut (), Flags::ALL_EVENTS | Flags::DONT_WAIT)
+            .unwrap();
+        drop(first);
+        peer.set_nonblocking(true).unwrap();
+        assert_eq!(peer.read(&mut [0]).unwrap(), 0, "on {kind}");
+
+        // A report of the old fd would keep the clock from jumping.
+        simulated.set_ready(&fd, READ);
+        let mut second = EventLoop::with_backend(Box::new(simulated.clone()));
+        second.create_time_event(secs(1), |_, _, _| Next::Stop);
+        let called = second.process_events(&mut (), Flags::ALL_EVENTS).unwrap();
+        assert_eq!((called, simulated.elapsed()), (1, secs(1)), "on {kind}");
+    }
 }
 
 #[test]

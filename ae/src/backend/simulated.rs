@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::os::fd::{AsRawFd, RawFd};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
-use std::{fmt, io};
+use std::{fmt, io, mem};
 
 use super::{Backend, Events, Timeout};
 use crate::Interest;
@@ -13,8 +13,9 @@ use crate::Interest;
 /// A backend whose clock jumps to the next timer instead of sleeping, and whose fds are ready when
 /// you say so. An hour of timeouts takes a millisecond, and goes the same way in every run.
 ///
-/// Clones share one clock and one script: give the loop one, and steer with another. Ready fds are
-/// reported in the order of their numbers.
+/// Clones share one clock and one script: give the loop one, and steer with another. What a loop
+/// watches goes with that loop, and the next one can then have a new clone. Ready fds are reported
+/// in the order of their numbers.
 ///
 /// ```
 /// use ae::backend::Simulated;
@@ -32,13 +33,14 @@ use crate::Interest;
 /// assert_eq!(simulated.elapsed(), Duration::from_secs(3600));
 /// # Ok::<(), std::io::Error>(())
 /// ```
-#[derive(Clone)]
-pub struct Simulated(Rc<RefCell<World>>);
+pub struct Simulated {
+    world: Rc<RefCell<World>>,
+    watched: BTreeMap<RawFd, Interest>,
+}
 
 struct World {
     origin: Instant,
     elapsed: Duration,
-    watched: BTreeMap<RawFd, Interest>,
     ready: BTreeMap<RawFd, Interest>,
     /// Changes to `ready`, by when they happen and then in the order given.
     script: BTreeMap<Duration, Vec<(RawFd, Interest)>>,
@@ -51,14 +53,17 @@ impl Simulated {
     /// A poll that nothing could end fails with [`Deadlock`](io::ErrorKind::Deadlock), so a broken
     /// test does not hang.
     pub fn new() -> Self {
-        Self(Rc::new(RefCell::new(World {
+        let world = World {
             origin: Instant::now(),
             elapsed: Duration::ZERO,
-            watched: BTreeMap::new(),
             ready: BTreeMap::new(),
             script: BTreeMap::new(),
             real: None,
-        })))
+        };
+        Self {
+            world: Rc::new(RefCell::new(world)),
+            watched: BTreeMap::new(),
+        }
     }
 
     /// A virtual clock over real fds: what `real` reports is ready too, ahead of the script's fds.
@@ -68,7 +73,7 @@ impl Simulated {
     /// threads. Only with no timer and no script left does a poll really sleep.
     pub fn over(real: Box<dyn Backend>) -> Self {
         let simulated = Self::new();
-        simulated.0.borrow_mut().real = Some(real);
+        simulated.world.borrow_mut().real = Some(real);
         simulated
     }
 
@@ -81,7 +86,7 @@ impl Simulated {
 
     /// Does [`set_ready`](Self::set_ready) once `after` has passed on the virtual clock.
     pub fn set_ready_after(&self, source: &impl AsRawFd, after: Duration, ready: Interest) {
-        let mut world = self.0.borrow_mut();
+        let mut world = self.world.borrow_mut();
         let at = world.elapsed.saturating_add(after);
         let change = (source.as_raw_fd(), ready);
         world.script.entry(at).or_default().push(change);
@@ -89,13 +94,13 @@ impl Simulated {
 
     /// Moves the clock on, as if a callback had taken that long. It stops after 584 years.
     pub fn advance(&self, by: Duration) {
-        let mut world = self.0.borrow_mut();
+        let mut world = self.world.borrow_mut();
         world.elapsed = world.elapsed.saturating_add(by).min(END_OF_TIME);
     }
 
     /// The virtual time since the backend was made.
     pub fn elapsed(&self) -> Duration {
-        self.0.borrow().elapsed
+        self.world.borrow().elapsed
     }
 }
 
@@ -103,7 +108,11 @@ impl Simulated {
 const END_OF_TIME: Duration = Duration::from_nanos(u64::MAX - 1);
 
 impl World {
-    fn report_ready(&mut self, events: &mut Events) -> io::Result<()> {
+    fn report_ready(
+        &mut self,
+        watched: &BTreeMap<RawFd, Interest>,
+        events: &mut Events,
+    ) -> io::Result<()> {
         while let Some(step) = self.script.first_entry()
             && *step.key() <= self.elapsed
         {
@@ -113,8 +122,7 @@ impl World {
             real.poll(events, Timeout::ZERO)?;
         }
         for (fd, &ready) in &self.ready {
-            if self
-                .watched
+            if watched
                 .get(fd)
                 .is_some_and(|watched| watched.intersects(ready))
             {
@@ -131,23 +139,22 @@ impl Backend for Simulated {
     }
 
     fn set_interest(&mut self, fd: RawFd, old: Interest, new: Interest) -> io::Result<()> {
-        let mut world = self.0.borrow_mut();
-        if let Some(real) = &mut world.real {
+        if let Some(real) = &mut self.world.borrow_mut().real {
             real.set_interest(fd, old, new)?;
         }
         if new.is_empty() {
-            world.watched.remove(&fd);
+            self.watched.remove(&fd);
         } else {
-            world.watched.insert(fd, new);
+            self.watched.insert(fd, new);
         }
         Ok(())
     }
 
     fn poll(&mut self, events: &mut Events, timeout: Timeout) -> io::Result<()> {
-        let world = &mut *self.0.borrow_mut();
+        let world = &mut *self.world.borrow_mut();
         let end = timeout.duration().map(|limit| world.elapsed + limit);
         loop {
-            world.report_ready(events)?;
+            world.report_ready(&self.watched, events)?;
             if !events.is_empty() || end == Some(world.elapsed) {
                 return Ok(());
             }
@@ -165,7 +172,7 @@ impl Backend for Simulated {
     }
 
     fn fd_limit(&self) -> usize {
-        let world = self.0.borrow();
+        let world = self.world.borrow();
         world
             .real
             .as_ref()
@@ -173,8 +180,26 @@ impl Backend for Simulated {
     }
 
     fn now(&self) -> Instant {
-        let world = self.0.borrow();
+        let world = self.world.borrow();
         world.origin + world.elapsed
+    }
+}
+
+impl Clone for Simulated {
+    fn clone(&self) -> Self {
+        Self {
+            world: self.world.clone(),
+            watched: BTreeMap::new(),
+        }
+    }
+}
+
+/// The real backend lives on in the clones, and the loop is about to close these fds.
+impl Drop for Simulated {
+    fn drop(&mut self) {
+        for (fd, old) in mem::take(&mut self.watched) {
+            let _ = self.set_interest(fd, old, Interest::empty());
+        }
     }
 }
 
