@@ -377,7 +377,7 @@ impl<C> FileTable<C> {
         self.watched -= usize::from(!event.watched.is_empty());
         self.watched += usize::from(!new.is_empty());
         event.watched = new;
-        event.ready = event.ready & new;
+        event.ready &= new;
     }
 }
 

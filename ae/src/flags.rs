@@ -2,7 +2,7 @@
 //! public signatures to that crate's version.
 
 use std::fmt;
-use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Sub, SubAssign};
 
 macro_rules! bit_set {
     ($(#[$doc:meta])* $name:ident { $($(#[$bit_doc:meta])* $bit:ident = $value:expr;)* }) => {
@@ -64,6 +64,12 @@ macro_rules! bit_set {
         impl BitOrAssign for $name {
             fn bitor_assign(&mut self, other: Self) {
                 *self = *self | other;
+            }
+        }
+
+        impl BitAndAssign for $name {
+            fn bitand_assign(&mut self, other: Self) {
+                *self = *self & other;
             }
         }
 

@@ -24,6 +24,36 @@
 //! - [`Stats`] and [`Span`]: where the loop's time goes.
 //! - [`backend`]: the system calls under the loop, a [simulated](backend::Simulated) one for
 //!   tests, and the trait to add your own.
+//!
+//! # Compatibility
+//!
+//! No release removes a public item, changes its signature or takes a trait from it, and the API
+//! is the same on every system. The feature `tls` only adds to it, and `io-uring` leaves it as it
+//! is. No signature names a type of a dependency.
+//!
+//! A release may add items, variants and fields of `#[non_exhaustive]` types, and methods with
+//! defaults to [`Backend`] and [`net::Handler`]. It may change the text of errors and of `Debug`,
+//! and sizes that only tune speed, such as that of a batch.
+//!
+//! # Threads and panics
+//!
+//! A loop stays on the thread that made it, and so do [`Receiver`], [`Pool`], [`net::Connections`],
+//! [`net::Listening`] and the backends. Every other type is `Send` and `Sync`.
+//!
+//! The loop stays usable after a panic in a callback. It is not `UnwindSafe`, since that depends on
+//! your callbacks and state too: wrap the call in [`AssertUnwindSafe`](std::panic::AssertUnwindSafe).
+
+#![warn(
+    missing_debug_implementations,
+    unnameable_types,
+    clippy::exhaustive_enums,
+    clippy::exhaustive_structs,
+    clippy::missing_errors_doc,
+    clippy::missing_panics_doc
+)]
+
+#[cfg(not(unix))]
+compile_error!("ae needs a Unix system");
 
 pub mod backend;
 mod event_loop;
@@ -34,7 +64,8 @@ mod stats;
 mod threads;
 mod timers;
 
-pub use backend::{Backend, BackendKind, wait};
+pub use backend::poll::wait;
+pub use backend::{Backend, BackendKind};
 pub use event_loop::EventLoop;
 pub use flags::{Flags, Interest};
 pub use stats::{Phase, Span, Stats};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::{Interest, TimerId};
 
 /// One step of an iteration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Phase {
     /// The before-sleep hook.

@@ -73,6 +73,7 @@ fn a_backends_errors_reach_the_caller_and_change_nothing() {
     );
     assert_eq!((el.interest(&socket), Rc::strong_count(&socket)), (READ, 2));
     assert_eq!(el.run(&mut ()).unwrap_err().kind(), ErrorKind::NetworkDown);
+    assert_eq!(format!("{:?}", el.backend()), r#"Backend("broken")"#);
 
     el.delete_file_event(&socket, READ);
     assert_eq!(Rc::strong_count(&socket), 1);

@@ -1,6 +1,6 @@
 //! Signals as callbacks. Signals reach the whole process, so each test has its own.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 use std::io::ErrorKind;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
@@ -71,13 +71,13 @@ fn a_panic_strands_no_signal() {
 #[test]
 fn a_watch_that_cancels_itself_hears_no_more() {
     let (mut el, both) = (Loop::new().unwrap(), [Signal::INT, Signal::QUIT]);
-    let handle = Rc::new(Cell::new(None::<Signals>));
+    let handle = Rc::new(OnceCell::<Signals>::new());
     let own = handle.clone();
     let watch = Signals::watch(&mut el, &both, move |el, seen, signal| {
         seen.push(signal);
-        own.take().unwrap().cancel(el);
+        own.get().unwrap().cancel(el);
     });
-    handle.set(Some(watch.unwrap()));
+    handle.set(watch.unwrap()).unwrap();
     both.into_iter().for_each(raise);
     let mut seen = Vec::new();
     el.run(&mut seen).unwrap();
@@ -91,8 +91,10 @@ fn signals_that_cannot_be_watched_are_refused() {
         libc::SIGKILL,
         libc::SIGSTOP,
         libc::SIGSEGV,
+        libc::SIGBUS,
         0,
         -1,
+        #[cfg(not(target_os = "freebsd"))] // where it exists
         127,
         128,
         i32::MAX,

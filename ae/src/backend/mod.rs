@@ -16,16 +16,15 @@ mod kind;
 mod kqueue;
 #[cfg(any(target_vendor = "apple", target_os = "freebsd"))]
 mod kqueue_sys;
-mod poll;
+pub(crate) mod poll;
 mod select;
 mod simulated;
 
-use std::io;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::time::{Duration, Instant};
+use std::{fmt, io};
 
 pub use kind::{BackendKind, ParseBackendError};
-pub use poll::wait;
 pub use simulated::Simulated;
 
 use crate::Interest;
@@ -33,7 +32,10 @@ use crate::Interest;
 /// A way to wait for file descriptors. It knows fds and directions, and nothing of callbacks.
 ///
 /// The loop keeps every fd open from the call that starts watching it until the call that stops,
-/// or until the backend is dropped.
+/// or until the backend is dropped. Whoever calls a backend without a loop must do the same.
+///
+/// Methods that are added later will have defaults, with which a backend stays correct. One that
+/// wraps another should pass on every method, those with defaults included.
 pub trait Backend {
     /// A short lower-case name, for logs.
     fn name(&self) -> &'static str;
@@ -52,6 +54,7 @@ pub trait Backend {
     /// - Readiness is level-triggered: an fd is reported by every poll for as long as it is ready.
     /// - An error or a hang-up is reported as both directions. The loop drops what is not watched,
     ///   and merges several reports of one fd.
+    /// - `events` is empty when the loop calls.
     /// - Round the timeout up. Returning early is allowed, but makes the loop spin until it is due.
     ///
     /// # Errors
@@ -81,6 +84,12 @@ pub trait Backend {
     }
 }
 
+impl fmt::Debug for dyn Backend + '_ {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Backend").field(&self.name()).finish()
+    }
+}
+
 /// The fds that one [poll](Backend::poll) found ready.
 #[derive(Clone, Debug, Default)]
 pub struct Events(Vec<(RawFd, Interest)>);
@@ -98,6 +107,11 @@ impl Events {
         self.0.iter().copied()
     }
 
+    /// How many reports there are.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     /// Whether nothing has been reported.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -113,11 +127,17 @@ impl Events {
     }
 }
 
+impl Extend<(RawFd, Interest)> for Events {
+    fn extend<I: IntoIterator<Item = (RawFd, Interest)>>(&mut self, reports: I) {
+        self.0.extend(reports);
+    }
+}
+
 /// How long a [poll](Backend::poll) may sleep.
 ///
 /// A finite timeout is at most 24 hours, which every system's calls accept. The loop reaches a
 /// later deadline in several waits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Timeout {
     duration: Option<Duration>,
     deadline: Option<Instant>,

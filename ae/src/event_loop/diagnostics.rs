@@ -59,7 +59,8 @@ impl<S> EventLoop<S> {
     /// Has `observer` called at the end of each [`Phase`], in place of any earlier observer.
     ///
     /// The phases of a nested iteration end before the callback that holds them. A hook that is not
-    /// set, and a callback that panics, make no span.
+    /// set, and a callback that panics, make no span. A later release may report more phases, so
+    /// pass over those that you do not know.
     ///
     /// ```
     /// use ae::{EventLoop, Next};

@@ -4,9 +4,8 @@ use std::mem;
 use std::os::fd::RawFd;
 
 use super::{EventLoop, Hook};
-use crate::Interest;
-use crate::Phase;
 use crate::backend::Events;
+use crate::{Interest, Phase};
 
 impl<S> EventLoop<S> {
     /// Sets the hook that starts each iteration, in place of any earlier one.
@@ -39,6 +38,22 @@ impl<S> EventLoop<S> {
 
     /// In the after-sleep hook, the fds that are about to be dispatched, each once, with the
     /// directions that it is ready for. Anywhere else there are none.
+    ///
+    /// It is for work that is cheaper done for the whole batch before any callback runs, as
+    /// [`read_ahead`](crate::net::Connections::read_ahead) does with reads.
+    ///
+    /// ```
+    /// use ae::{EventLoop, Interest};
+    ///
+    /// let (socket, _peer) = std::os::unix::net::UnixStream::pair()?;
+    /// let mut el = EventLoop::new()?;
+    /// el.create_file_event(socket, Interest::WRITABLE, |el, _, _, _| el.stop())?;
+    /// el.set_after_sleep(|el, batch_size: &mut usize| *batch_size = el.ready_fds().count());
+    /// let mut batch_size = 0;
+    /// el.run(&mut batch_size)?;
+    /// assert_eq!(batch_size, 1);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     pub fn ready_fds(&self) -> impl Iterator<Item = (RawFd, Interest)> + '_ {
         let batch = self
             .shown_batch

@@ -60,6 +60,7 @@ impl<S> EventLoop<S> {
     }
 
     /// A loop on the given backend: one of ours from [`BackendKind::open`], or your own.
+    #[must_use]
     pub fn with_backend(backend: Box<dyn Backend>) -> Self {
         Self {
             files: FileTable::new(backend.fd_limit()),
@@ -194,7 +195,8 @@ impl<S> EventLoop<S> {
         self.stopping
     }
 
-    /// While on, no iteration sleeps. It is for a hook that has more work than one turn allows.
+    /// While on, no iteration sleeps, and [`run`](Self::run) does not return by itself. It is for a
+    /// hook that has more work than one turn allows.
     #[doc(alias = "aeSetDontWait")]
     pub fn set_dont_wait(&mut self, dont_wait: bool) {
         self.dont_wait = dont_wait;
@@ -204,6 +206,11 @@ impl<S> EventLoop<S> {
     /// simulated.
     pub fn now(&self) -> Instant {
         self.backend.now()
+    }
+
+    /// The backend, to ask it for its [limit](Backend::fd_limit), for instance.
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.backend
     }
 
     /// The backend's name, such as `"epoll"`.

@@ -31,7 +31,7 @@ const BATCH: usize = 256;
 /// ```
 ///
 /// # Errors
-/// Its pipe could not be opened or watched, usually for want of file descriptors.
+/// Its descriptors could not be opened or watched, usually because the process has none left.
 pub fn channel<S: 'static, T: 'static>(
     el: &mut EventLoop<S>,
     handler: impl Fn(&mut EventLoop<S>, &mut S, T) + 'static,

@@ -41,6 +41,7 @@ type Callback<S> = Box<dyn FnOnce(&mut EventLoop<S>, &mut S, Output)>;
 /// assert!(found);
 /// # Ok::<(), std::io::Error>(())
 /// ```
+#[must_use = "its threads end when the last clone is dropped"]
 pub struct Pool<S> {
     jobs: mpsc::Sender<Job>,
     finished: Receiver<S, Finished>,
@@ -97,6 +98,7 @@ impl<S: 'static> Pool<S> {
     ///
     /// # Errors
     /// The loop could not watch the pool's pipe. The job is then not run.
+    #[expect(clippy::missing_panics_doc, reason = "an output has its job's type")]
     pub fn spawn<R: Send + 'static>(
         &self,
         el: &mut EventLoop<S>,

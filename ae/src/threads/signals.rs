@@ -11,7 +11,7 @@ use signal_hook::iterator::exfiltrator::SignalOnly;
 use crate::{EventLoop, Interest};
 
 /// A Unix signal. It displays as its name, such as `SIGINT`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Signal(i32);
 
 impl Signal {
@@ -29,6 +29,11 @@ impl Signal {
     pub const USR1: Self = Self(libc::SIGUSR1);
     /// `SIGUSR2`: yours to define.
     pub const USR2: Self = Self(libc::SIGUSR2);
+    /// `SIGWINCH`: the terminal has changed its size.
+    pub const WINCH: Self = Self(libc::SIGWINCH);
+    /// `SIGXFSZ`: a write went past the limit on file sizes. While it is watched, the write fails
+    /// and the process lives.
+    pub const XFSZ: Self = Self(libc::SIGXFSZ);
 
     /// The signal with this number, for those that have no constant here.
     pub const fn from_number(number: i32) -> Self {
@@ -40,9 +45,9 @@ impl Signal {
         self.0
     }
 
-    /// signal-hook panics on the others.
+    /// signal-hook panics on the others but `SIGBUS`, whose fault would be repeated for ever.
     fn can_be_watched(self) -> bool {
-        (1..128).contains(&self.0) && !FORBIDDEN.contains(&self.0)
+        (1..128).contains(&self.0) && !FORBIDDEN.contains(&self.0) && self.0 != libc::SIGBUS
     }
 }
 
@@ -70,7 +75,7 @@ impl fmt::Display for Signal {
 /// el.run(&mut ())?;
 /// # Ok::<(), std::io::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Signals(Weak<UnixStream>);
 
 impl Signals {
@@ -83,7 +88,8 @@ impl Signals {
     ///
     /// # Errors
     /// [`InvalidInput`](io::ErrorKind::InvalidInput) for a signal that does not exist or cannot be
-    /// put off (`SIGKILL`, `SIGSTOP`, `SIGSEGV`, `SIGILL`, `SIGFPE`); otherwise the system's error.
+    /// put off (`SIGKILL`, `SIGSTOP`, `SIGSEGV`, `SIGBUS`, `SIGILL`, `SIGFPE`); otherwise the
+    /// system's error.
     pub fn watch<S>(
         el: &mut EventLoop<S>,
         signals: &[Signal],
@@ -111,8 +117,8 @@ impl Signals {
         Ok(watch)
     }
 
-    /// Ends the watch. `el` must be the loop that it was made on.
-    pub fn cancel<S>(self, el: &mut EventLoop<S>) {
+    /// Ends the watch, if it has not ended. `el` must be the loop that it was made on.
+    pub fn cancel<S>(&self, el: &mut EventLoop<S>) {
         if let Some(reader) = self.0.upgrade() {
             el.delete_file_event(&reader, Interest::READABLE);
         }

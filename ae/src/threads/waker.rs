@@ -25,6 +25,7 @@ use crate::{EventLoop, Interest};
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[must_use = "its callback goes when the last clone is dropped"]
 pub struct Waker(Arc<Handle>);
 
 #[derive(Debug)]
@@ -43,7 +44,7 @@ impl Waker {
     /// A waker that has `el` call `callback`.
     ///
     /// # Errors
-    /// Its pipe could not be opened or watched, usually for want of file descriptors.
+    /// Its descriptors could not be opened or watched, usually because the process has none left.
     pub fn new<S>(
         el: &mut EventLoop<S>,
         mut callback: impl FnMut(&mut EventLoop<S>, &mut S) + 'static,

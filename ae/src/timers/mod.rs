@@ -13,6 +13,8 @@ pub(crate) use heap::Deadline;
 use slab::Slab;
 
 /// Names a timer of one loop. It is never reused, so it is safe to keep after the timer has ended.
+///
+/// Ids compare in the order of their creation. On another loop, an id may name another timer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TimerId {
     serial: NonZeroU64,
@@ -20,8 +22,9 @@ pub struct TimerId {
 }
 
 /// What a timer's callback wants to happen next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[must_use = "return it from the timer's callback"]
 pub enum Next {
     /// Run again this long after the callback's end, and not before the next iteration.
     After(Duration),

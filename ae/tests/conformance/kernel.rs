@@ -130,10 +130,11 @@ fn a_pipes_closed_reader_wakes_the_writer(backend: Box<dyn Backend>) {
 fn a_refused_connect_wakes_the_watcher(backend: Box<dyn Backend>) {
     let mut el = Loop::with_backend(backend);
     let tcp = || Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
-    // Bound, so that the port stays ours, but not listening.
-    let deaf = tcp();
+    // Bound, so that the port stays ours, and connected, or macOS would ignore callers.
+    let (deaf, anchor) = (tcp(), TcpListener::bind("127.0.0.1:0").unwrap());
     deaf.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into())
         .unwrap();
+    deaf.connect(&anchor.local_addr().unwrap().into()).unwrap();
     for direction in [READ, WRITE] {
         let socket = tcp();
         socket.set_nonblocking(true).unwrap();

@@ -8,6 +8,7 @@ use std::time::Duration;
 use ae::backend::{Events, Timeout};
 use ae::{Backend, Interest};
 use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::support::{BOTH, READ, WRITE};
@@ -32,9 +33,7 @@ impl Backend for Outside {
 
     fn poll(&mut self, events: &mut Events, timeout: Timeout) -> io::Result<()> {
         match ready_among(&self.0, timeout.duration()) {
-            Ok(ready) => ready
-                .into_iter()
-                .for_each(|(fd, ready)| events.push(fd, ready)),
+            Ok(ready) => events.extend(ready),
             Err(Errno::EINTR) => {}
             Err(error) => return Err(error.into()),
         }
@@ -59,13 +58,14 @@ pub fn ready_among(
     let mut found = Vec::new();
     for (&fd, report) in watched.keys().zip(fds) {
         let flags = report.revents().unwrap();
-        assert!(
-            !flags.contains(PollFlags::POLLNVAL),
-            "watched fd {fd} was closed"
-        );
+        // On macOS that is also the answer for a device.
+        if flags.contains(PollFlags::POLLNVAL) {
+            fcntl(borrow(fd), FcntlArg::F_GETFD).expect("a watched fd is open");
+        }
+        let broken = PollFlags::POLLHUP | PollFlags::POLLERR | PollFlags::POLLNVAL;
         let mut ready = Interest::empty();
         for (flag, direction) in [(PollFlags::POLLIN, READ), (PollFlags::POLLOUT, WRITE)] {
-            if flags.intersects(flag | PollFlags::POLLHUP | PollFlags::POLLERR) {
+            if flags.intersects(flag | broken) {
                 ready |= direction;
             }
         }

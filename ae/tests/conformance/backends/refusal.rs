@@ -35,7 +35,7 @@ fn asking_by_name_gives_the_cause_and_the_default_still_works() {
     ] {
         where_setup_fails_with(errno, move || {
             let kind: BackendKind = "io_uring".parse().unwrap();
-            let error = kind.open().err().expect("a refusal");
+            let error = kind.open().unwrap_err();
             assert_eq!(error.kind(), ErrorKind::Unsupported);
             assert!(error.to_string().starts_with(cause), "{error}");
             assert!(BackendKind::available().all(|available| available != kind));

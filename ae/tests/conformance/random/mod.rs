@@ -103,7 +103,7 @@ impl Program {
             flags.contains(Flags::TIME_EVENTS),
         );
         for file in &mut self.files {
-            file.owed = file.owed & file.watched(&self.running);
+            file.owed &= file.watched(&self.running);
             if files {
                 file.poll(&self.running);
             }

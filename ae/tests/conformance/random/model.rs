@@ -44,7 +44,7 @@ impl File {
 
     pub fn set_interest(&mut self, interest: Interest) {
         self.interest = interest;
-        self.owed = self.owed & interest;
+        self.owed &= interest;
     }
 
     pub fn delete(&mut self, deleted: Interest) {
