@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 /// One sync of gigabytes would hold up the log's syncs on the same disk.
 const SYNC_EVERY: usize = 16 << 20;
+/// Random digits follow. A process id would not do: in containers, all servers have the same one.
+const SNAPSHOT_PREFIX: &str = "temp-mini-redis-";
 
 /// A file under a temporary name. It is removed unless it is [renamed](Self::rename).
 pub struct Draft {
@@ -22,6 +24,26 @@ impl Draft {
             path,
             is_kept,
         })
+    }
+
+    /// One for a snapshot in the working directory, which other servers may be using too. It also
+    /// removes those that killed servers have left.
+    pub fn for_snapshot() -> io::Result<Self> {
+        let folder = std::env::current_dir()?;
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if name
+                .as_encoded_bytes()
+                .starts_with(SNAPSHOT_PREFIX.as_bytes())
+            {
+                let _ = remove_if_abandoned(&entry.path());
+            }
+        }
+        let name = format!("{SNAPSHOT_PREFIX}{:016x}.tmp", fastrand::u64(..));
+        let draft = Self::create(folder.join(name))?;
+        // Where locks do not work, nobody takes a draft for abandoned either.
+        let _ = draft.file.lock();
+        Ok(draft)
     }
 
     pub(super) fn left_on_failure(mut self) -> Self {
@@ -62,6 +84,14 @@ impl Drop for Draft {
             let _ = fs::remove_file(&self.path);
         }
     }
+}
+
+/// A snapshot's draft is locked from before its first byte until its writer has gone.
+fn remove_if_abandoned(path: &Path) -> io::Result<()> {
+    if fs::metadata(path)?.len() > 0 && File::open(path)?.try_lock_shared().is_ok() {
+        fs::remove_file(path)?;
+    }
+    Ok(())
 }
 
 /// An empty file to append to. It is a new one, since a dying process may have the old one open.

@@ -92,7 +92,7 @@ impl Server {
     /// A write that comes during a pause waits, and is judged when it ends.
     #[inline]
     fn must_evict(&self) -> bool {
-        self.is_over_limit() && !self.keyspace.is_frozen && self.persistence.loading.is_none()
+        self.is_over_limit() && !self.keyspace.is_frozen() && self.persistence.loading.is_none()
     }
 
     #[inline]

@@ -58,7 +58,7 @@ impl Database {
     }
 
     /// Does nothing if the key is missing.
-    pub(super) fn set_deadline(&mut self, key: Key<'_>, at: Option<i64>) {
+    pub(super) fn set_deadline(&mut self, key: Key<'_>, at: Option<i64>, is_local: bool) {
         let Some(entry) = self.table.get_mut(key) else {
             return;
         };
@@ -66,11 +66,11 @@ impl Database {
         match (entry.deadline(), at) {
             (None, None) => {}
             (None, Some(at)) => {
-                let slot = self.deadlines.push(Listed { at, hash });
+                let slot = self.deadlines.push(Listed { at, hash }, is_local);
                 entry.set_deadline(Some(Deadline { at, slot }));
             }
             (Some(Deadline { slot, .. }), Some(at)) => {
-                self.deadlines.set(slot, Listed { at, hash });
+                self.deadlines.set(slot, Listed { at, hash }, is_local);
                 entry.set_deadline(Some(Deadline { at, slot }));
             }
             (Some(Deadline { slot, .. }), None) => {

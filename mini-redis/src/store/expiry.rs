@@ -8,6 +8,23 @@ use super::{Entry, Event, Key, Keyspace};
 const STEPS_PER_CLOCK_READ: usize = 64;
 
 impl Keyspace {
+    /// If so, no key is evicted, and an expired one is only hidden until a command writes to it.
+    /// A replica's sweep still removes those whose deadlines its own clients have set.
+    #[inline]
+    pub fn is_frozen(&self) -> bool {
+        self.is_paused || self.is_replica
+    }
+
+    pub fn set_replica(&mut self, is_replica: bool) {
+        // A master's replicas get all of its keys, and one of them may be its master later.
+        if self.is_replica && !is_replica {
+            for database in &mut self.databases {
+                database.deadlines.forget_which_are_local();
+            }
+        }
+        self.is_replica = is_replica;
+    }
+
     #[inline]
     pub fn has_expired(&self, entry: &Entry) -> bool {
         entry
@@ -24,7 +41,7 @@ impl Keyspace {
     #[inline]
     pub fn expire_if_due(&mut self, key: Key<'_>) -> bool {
         let is_due = self.is_due(key);
-        if is_due && !self.is_frozen {
+        if is_due && !self.is_frozen() {
             self.expire(key);
         }
         is_due
@@ -55,7 +72,7 @@ impl Keyspace {
     /// Carries on a pass over all databases, removing expired keys. Returns false if `give_up_at`
     /// came before the end of the pass.
     pub fn sweep_expired(&mut self, give_up_at: Instant) -> bool {
-        if self.is_frozen {
+        if self.is_paused {
             return true;
         }
         loop {
@@ -65,7 +82,10 @@ impl Keyspace {
                     self.sweep = (0, 0);
                     return true;
                 };
-                if let Some(slot) = database.deadlines.expired_in(block, self.now) {
+                if let Some(slot) = database
+                    .deadlines
+                    .expired_in(block, self.now, self.is_replica)
+                {
                     let entry = database.remove_listed(slot);
                     self.record_expiry(db, entry);
                 } else if block + 1 < database.deadlines.block_count() {
@@ -95,6 +115,34 @@ mod tests {
 
     use super::*;
     use crate::store::Text;
+
+    #[test]
+    fn a_replica_sweeps_exactly_the_keys_whose_last_deadline_is_its_own() {
+        let mut random = fastrand::Rng::with_seed(6);
+        let mut keyspace = Keyspace::new(1);
+        keyspace.set_replica(true);
+        let mut is_masters: HashMap<[u8; 2], bool> = HashMap::new();
+        for round in 0..50 {
+            for _ in 0..500 {
+                let name = random.u16(..1_000).to_le_bytes();
+                keyspace.is_replaying = random.bool();
+                keyspace.insert_string(Key::new(&name), Text::Borrowed(b""));
+                keyspace.set_deadline(Key::new(&name), Some(keyspace.now));
+                is_masters.insert(name, keyspace.is_replaying);
+            }
+            if round % 10 == 9 {
+                keyspace.set_replica(false);
+                keyspace.set_replica(true);
+                is_masters.values_mut().for_each(|it| *it = true);
+            }
+            keyspace.now += 1;
+            assert!(keyspace.sweep_expired(Instant::now() + Duration::from_secs(600)));
+            is_masters.retain(|_, is_masters| *is_masters);
+            let table = keyspace.database().table();
+            assert_eq!(table.len(), is_masters.len());
+            assert!(table.iter().all(|it| is_masters.contains_key(it.key())));
+        }
+    }
 
     #[test]
     fn a_sweep_removes_exactly_the_expired_keys() {

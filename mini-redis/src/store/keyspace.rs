@@ -39,9 +39,9 @@ pub struct Keyspace {
     pub usage: Usage,
     /// Lookups do not count as uses of their keys, as CLIENT NO-TOUCH asks.
     pub no_touch: bool,
-    /// The server removes nothing of its own accord: no key is evicted, and an expired one is only
-    /// hidden, until a command writes to it. It is for a pause, and for a replica.
-    pub is_frozen: bool,
+    /// Clients are paused.
+    pub is_paused: bool,
+    pub(super) is_replica: bool,
     /// The commands come from a log. No deadline counts as past: the log says when a key went.
     pub is_replaying: bool,
     /// Left for a background thread.
@@ -63,7 +63,8 @@ impl Keyspace {
             records_new_and_missed: false,
             usage: Usage::default(),
             no_touch: false,
-            is_frozen: false,
+            is_paused: false,
+            is_replica: false,
             is_replaying: false,
             garbage: Vec::new(),
             stats: KeyspaceStats::default(),
@@ -195,7 +196,8 @@ impl Keyspace {
     /// Does nothing if the key is missing. The caller must call [`Self::changed`].
     pub fn set_deadline(&mut self, key: Key<'_>, at: Option<i64>) {
         self.remove_if_expired(key);
-        self.database_mut().set_deadline(key, at);
+        let is_local = self.is_replica && !self.is_replaying;
+        self.database_mut().set_deadline(key, at, is_local);
     }
 
     /// The one point that every change to a key passes.

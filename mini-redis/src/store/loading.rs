@@ -44,7 +44,7 @@ impl Keyspace {
         self.usage.welcome(&mut entry, self.now);
         self.usage.restore(&mut entry, used, self.now);
         if let Some(at) = deadline {
-            let slot = database.deadlines.push(Listed { at, hash });
+            let slot = database.deadlines.push(Listed { at, hash }, false);
             entry.set_deadline(Some(Deadline { at, slot }));
         }
         database.table.insert_new(hash, entry);

@@ -12,6 +12,8 @@ use crate::persist::Draft;
 use crate::persist::draft::sync_folder_of;
 
 const LOCK_RETRY: Duration = Duration::from_millis(10);
+/// The first manifest's draft has a name of its own, which shows that no manifest has been lost.
+const FIRST_MANIFEST: &str = "first-manifest";
 
 pub struct Folder {
     /// Absolute, since `dir` can change.
@@ -56,11 +58,16 @@ impl Folder {
         }
         // The first manifest's draft is written before the files get their names.
         if let Some(name) = self.numbered_files()?.first()
-            && !self.temporary("manifest").exists()
+            && !self.temporary(FIRST_MANIFEST).exists()
         {
             bail!("it is missing, although {name} is there");
         }
         Ok(Manifest::default())
+    }
+
+    /// One is left if we crashed, and another server then wrote the first manifest.
+    pub(super) fn remove_first_draft(&self) {
+        let _ = fs::remove_file(self.temporary(FIRST_MANIFEST));
     }
 
     /// In the order to load them. There are none in a new folder.
@@ -104,7 +111,10 @@ impl Folder {
         manifest: Manifest,
         put_in_place: impl FnOnce() -> io::Result<()>,
     ) -> io::Result<()> {
-        let draft = Draft::create(self.temporary("manifest"))?.left_on_failure();
+        let draft = match self.manifest.parts().next() {
+            None => Draft::create(self.temporary(FIRST_MANIFEST))?.left_on_failure(),
+            Some(_) => Draft::create(self.temporary("manifest"))?,
+        };
         draft.fill(|file| file.write_all(manifest.to_string().as_bytes()))?;
         put_in_place()?;
         sync_folder_of(&self.manifest_path())?;

@@ -48,6 +48,7 @@ impl Log {
 
     /// Carries on after the folder's files, which have just been loaded.
     pub fn resume(folder: Folder) -> io::Result<Self> {
+        folder.remove_first_draft();
         let mut log = Self::new(folder);
         for path in log.folder.files() {
             // What a killed server wrote may not be on the disk yet, and is about to be read.
@@ -149,10 +150,20 @@ impl Log {
             self.sync()?;
             self.add_increment()?;
         } else {
-            self.abandon();
-            self.set_tail(create_anew(&self.folder.temporary("incr"))?, false)?;
+            self.start_afresh()?;
         }
         Ok(base)
+    }
+
+    /// The file for a snapshot of other data, which may be filled while a rewrite runs.
+    pub fn draft_for_other_data(&self) -> io::Result<Draft> {
+        Draft::create(self.folder.temporary("sync"))
+    }
+
+    /// Starts an increment that does not follow the listed files, and so waits for a new base.
+    pub fn start_afresh(&mut self) -> io::Result<()> {
+        self.abandon();
+        self.set_tail(create_anew(&self.folder.temporary("incr"))?, false)
     }
 
     fn add_increment(&mut self) -> io::Result<()> {

@@ -1,5 +1,5 @@
 //! A full sync. The snapshot goes to a file, and from there into a keyspace of its own. Clients are
-//! served the old data until all of the new has loaded.
+//! served the old data until all of the new has loaded, and is the base of the log if there is one.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{go_up, take_line};
 use crate::commands;
+use crate::persist::Draft;
 use crate::persist::rdb::{self, Loaded};
 use crate::pipeline::Loop;
 use crate::state::connections::ConnectionId;
@@ -20,6 +21,7 @@ use crate::state::{ClientId, Server};
 
 /// The loop turns after this many bytes are loaded.
 const STRIDE: usize = 64 << 10;
+const LOG_FAILED: &str = "the append-only file cannot take it";
 
 pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut Input) -> Result<()> {
     let Some(link) = server.link_of(master) else {
@@ -79,27 +81,28 @@ fn parse_header(line: &str) -> Result<Ending> {
 }
 
 fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download) -> Result<()> {
-    let (config, mut empty) = (server.config.clone(), server.keyspace.empty_like());
-    // The master says when a key goes.
-    empty.is_replaying = true;
-    let mut file = download.file;
-    file.rewind()?;
-    let turning = Turning {
-        file: &file,
+    let mut turning = Turning {
+        file: &download.file,
         el,
         server,
         master,
     };
-    let source = BufReader::with_capacity(STRIDE, turning);
-    let loaded = rdb::load(source, download.received, empty, &config);
-    server.keyspace.garbage.push(Box::new(file));
-    let loaded = loaded?;
-    ensure!(loaded.len == download.received, "more bytes follow its end");
-    let stream_db = stream_db(&loaded, config.databases)?;
+    let read = turning.load(download.received).and_then(|loaded| {
+        let stream_db = stream_db(&loaded, turning.server.config.databases)?;
+        let base = turning.copy_for_log().context(LOG_FAILED)?;
+        Ok((loaded, stream_db, base))
+    });
+    server.keyspace.garbage.push(Box::new(download.file));
+    let (loaded, stream_db, base) = read?;
 
+    server
+        .replace_data(loaded.keyspace, base)
+        .context(LOG_FAILED)?;
     log::info!("Loaded {} keys from the master", loaded.keys);
+    // Another server's snapshot may be of a version that fewer programs read than ours.
+    let is_foreign = !loaded.auxiliary.contains_key(&b"mini-redis-ver"[..]);
+    server.persistence.rewrites.is_scheduled |= is_foreign && server.persistence.is_logging;
     server.drop_replicas();
-    server.replace_data(loaded.keyspace);
     server.begin_history(download.id, download.offset);
     server.replication.stream_db = stream_db;
     server.replication.unapplied = 0;
@@ -130,6 +133,34 @@ struct Turning<'a> {
     el: &'a mut Loop,
     server: &'a mut Server,
     master: ClientId,
+}
+
+impl Turning<'_> {
+    fn load(&mut self, len: u64) -> Result<Loaded> {
+        let (config, mut empty) = (
+            self.server.config.clone(),
+            self.server.keyspace.empty_like(),
+        );
+        // The master says when a key goes.
+        empty.is_replaying = true;
+        self.file.rewind()?;
+        let loaded = rdb::load(BufReader::with_capacity(STRIDE, self), len, empty, &config)?;
+        ensure!(loaded.len == len, "more bytes follow its end");
+        Ok(loaded)
+    }
+
+    /// A synced copy in the log's folder, if there is a log.
+    fn copy_for_log(&mut self) -> io::Result<Option<Draft>> {
+        let state = &self.server.persistence;
+        let Some(log) = state.log.as_ref().filter(|_| state.is_logging) else {
+            return Ok(None);
+        };
+        let base = log.draft_for_other_data()?;
+        self.file.rewind()?;
+        let mut source = BufReader::with_capacity(STRIDE, self);
+        base.fill(|file| io::copy(&mut source, file).map(drop))?;
+        Ok(Some(base))
+    }
 }
 
 impl Read for Turning<'_> {

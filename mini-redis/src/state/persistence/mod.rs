@@ -1,7 +1,7 @@
 //! Keeping the data on disk: in `snapshots`, and in the `log` with its `rewrites`.
 //!
-//! One child process at a time writes a snapshot, for either purpose or for replicas. It only fills a draft, and
-//! the server gives that its name. So a child that is killed or orphaned harms no file.
+//! One child process at a time writes a snapshot, for either purpose or for replicas. It only fills
+//! a draft, and the server gives that its name. So a child that is killed or orphaned harms no file.
 
 mod log;
 mod rewrites;
@@ -194,19 +194,20 @@ impl Server {
         }
     }
 
-    /// Switches to other data. The log's files keep the old data, whole, until a rewrite has ended.
-    pub fn replace_data(&mut self, loaded: Keyspace) {
+    /// Switches to other data. A log switches first, to `base`, a snapshot of that data. If it
+    /// cannot, the old data stays.
+    pub fn replace_data(&mut self, loaded: Keyspace, base: Option<Draft>) -> io::Result<()> {
         if self.persistence.running() != Some(Purpose::Save) {
             self.cancel_job();
         }
-        // A failure is logged, and the rewrite cures it.
-        let _ = self.sync_log();
-        self.persistence.log.iter_mut().for_each(Log::abandon);
+        if let Some(base) = base.filter(|_| self.persistence.is_logging) {
+            self.restart_log(base)?;
+        }
         let keys = loaded.databases().iter().map(|it| it.table().len() as u64);
         self.keyspace.writes += keys.sum::<u64>().max(1);
         self.keyspace.adopt(loaded);
         self.announce_changes();
-        self.persistence.rewrites.is_scheduled |= self.persistence.is_logging;
+        Ok(())
     }
 
     pub(super) fn start_job(&mut self, purpose: Purpose, draft: Draft) -> io::Result<()> {

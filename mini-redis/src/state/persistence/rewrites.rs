@@ -25,6 +25,19 @@ impl Server {
         started.or_else(|error| self.finish_rewrite(Err(error)))
     }
 
+    /// Makes `base`, which is written and synced, the whole log. No rewrite may be running.
+    pub(super) fn restart_log(&mut self, base: Draft) -> io::Result<()> {
+        // A failure is logged, and the new base cures it.
+        let _ = self.sync_log();
+        self.journal.forget_database();
+        let started = self
+            .persistence
+            .log
+            .as_mut()
+            .map_or(Ok(()), Log::start_afresh);
+        self.finish_rewrite(started.map(|()| base))
+    }
+
     pub(super) fn is_rewrite_due(&self) -> bool {
         let (rewrites, config) = (&self.persistence.rewrites, &self.config);
         let has_grown = |log: &Log| {

@@ -45,7 +45,7 @@ impl Server {
 
     fn begin_save(&mut self) -> io::Result<Draft> {
         self.persistence.saves.count += 1;
-        Draft::create(path::absolute(format!("temp-{}.rdb", std::process::id()))?)
+        Draft::for_snapshot()
     }
 
     /// `writes` is their count when the snapshot was taken.

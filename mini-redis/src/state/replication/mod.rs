@@ -155,7 +155,8 @@ impl Server {
         let (state, config) = (&mut self.replication, &self.config);
         state.is_restricting = state.is_replica() || config.min_replicas_to_write > 0;
         self.journal.is_enabled = self.persistence.is_logging || state.is_source();
-        self.keyspace.is_frozen = self.pause.what().is_some() || state.is_replica();
+        self.keyspace.is_paused = self.pause.what().is_some();
+        self.keyspace.set_replica(state.is_replica());
     }
 
     /// Carries on under a new id. Replicas learn it by reconnecting, and need no snapshot.

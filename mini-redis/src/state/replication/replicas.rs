@@ -50,6 +50,8 @@ pub enum Stage {
         file: Rc<File>,
         sent: u64,
         len: u64,
+        /// When it last took a piece, in Unix milliseconds.
+        moved_at: i64,
     },
     /// It needs no snapshot, and is yet to be told.
     Continuing,
@@ -230,6 +232,10 @@ impl Server {
                 Stage::AwaitingFork | Stage::AwaitingSnapshot => {
                     self.connections.write(replica.connection, b"\n");
                 }
+                Stage::Downloading { moved_at, .. } if moved_at < heard_since => {
+                    self.drop_replica(index, "it has taken none of the snapshot for repl-timeout");
+                }
+                Stage::Downloading { .. } => {}
                 Stage::Online if !replica.knows_offsets && !replica.wants_snapshot_only => {}
                 _ if self.clients[replica.client].active_at < heard_since => {
                     self.drop_replica(index, "it has been silent for repl-timeout");

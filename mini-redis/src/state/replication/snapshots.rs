@@ -2,9 +2,9 @@
 //!
 //! So a slow replica holds up neither the others nor the child, whose copied pages cost memory.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path;
 use std::rc::Rc;
 
 use super::Stage;
@@ -14,12 +14,14 @@ use crate::state::persistence::Purpose;
 
 /// How much of the file is read at a time.
 const PIECE: u64 = 256 << 10;
+/// How many files may be on their way at once, each taking its room on the disk.
+const MOST_FILES: usize = 4;
 
 impl Server {
     /// Starts one child for all the replicas that wait, if any do. It [must be possible](Self::may_fork).
     pub(in crate::state) fn start_sync(&mut self) {
         let waiting = self.replicas_at(|stage| matches!(stage, Stage::AwaitingFork));
-        if waiting.is_empty() {
+        if waiting.is_empty() || self.files_being_sent() >= MOST_FILES {
             return;
         }
         // The snapshot has these commands, and the stream must make sense from here on.
@@ -36,9 +38,7 @@ impl Server {
                     .write(replica.connection, answer.as_bytes());
             }
         }
-        let started = path::absolute(format!("temp-sync-{}.rdb", std::process::id()))
-            .and_then(Draft::create)
-            .and_then(|draft| self.start_job(Purpose::Sync, draft));
+        let started = Draft::for_snapshot().and_then(|draft| self.start_job(Purpose::Sync, draft));
         if let Err(error) = started {
             self.finish_sync(Err(error));
         }
@@ -53,9 +53,12 @@ impl Server {
                 Ok((len, file)) => {
                     let replica = &mut self.replication.replicas[index];
                     (self.connections).write(replica.connection, format!("${len}\r\n").as_bytes());
-                    self.clients[replica.client].active_at = self.keyspace.now;
-                    let (file, sent, len) = (Rc::clone(file), 0, *len);
-                    replica.stage = Stage::Downloading { file, sent, len };
+                    replica.stage = Stage::Downloading {
+                        file: Rc::clone(file),
+                        sent: 0,
+                        len: *len,
+                        moved_at: self.keyspace.now,
+                    };
                 }
                 Err(error) => {
                     self.drop_replica(index, format_args!("cannot write a snapshot: {error}"));
@@ -68,7 +71,13 @@ impl Server {
     pub(super) fn send_snapshot(&mut self, index: usize) -> io::Result<()> {
         let replica = &mut self.replication.replicas[index];
         let (client, connection) = (replica.client, replica.connection);
-        let Stage::Downloading { file, sent, len } = &mut replica.stage else {
+        let Stage::Downloading {
+            file,
+            sent,
+            len,
+            moved_at,
+        } = &mut replica.stage
+        else {
             return Ok(());
         };
         if self.connections.unsent(connection) == 0 {
@@ -76,6 +85,7 @@ impl Server {
             file.read_exact_at(&mut piece, *sent)?;
             *sent += piece.len() as u64;
             self.connections.write_owned(connection, piece);
+            *moved_at = self.keyspace.now;
             self.clients[client].active_at = self.keyspace.now;
         }
         if sent < len {
@@ -95,6 +105,18 @@ impl Server {
             self.close_client(client);
         }
         Ok(())
+    }
+
+    fn files_being_sent(&self) -> usize {
+        let files = self
+            .replication
+            .replicas
+            .iter()
+            .filter_map(|it| match &it.stage {
+                Stage::Downloading { file, .. } => Some(Rc::as_ptr(file)),
+                _ => None,
+            });
+        BTreeSet::from_iter(files).len()
     }
 
     /// The indexes of those that are still connected.

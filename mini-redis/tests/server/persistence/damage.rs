@@ -147,6 +147,29 @@ fn a_missing_or_damaged_manifest_stops_the_start() {
 }
 
 #[test]
+fn a_draft_of_a_later_manifest_does_not_make_the_folder_pass_for_new() {
+    let disk = disk_with(&logged("SET a 1"));
+    let draft = disk.path("appendonlydir/temp-appendonly.aof.manifest");
+    std::fs::rename(disk.path(MANIFEST), draft).unwrap();
+    assert_contains(&disk.refusal(LOGGING), "it is missing, although");
+    let before = disk.files();
+    disk.start("").client().check(
+        "CONFIG SET appendonly yes => -ERR CONFIG SET failed...
+        BGREWRITEAOF => -ERR Can't execute an AOF background rewriting...",
+    );
+    assert!(disk.files() == before);
+}
+
+#[test]
+fn a_draft_of_the_first_manifest_does_not_outlast_a_real_one() {
+    let disk = disk_with(&logged("SET a 1"));
+    disk.write("appendonlydir/temp-appendonly.aof.first-manifest", "");
+    disk.start(LOGGING).client().check(r#"GET a => "1""#);
+    std::fs::remove_file(disk.path(MANIFEST)).unwrap();
+    assert_contains(&disk.refusal(LOGGING), "it is missing, although");
+}
+
+#[test]
 fn a_damaged_snapshot_or_base_stops_the_start() {
     let disk = Disk::empty();
     disk.start("")

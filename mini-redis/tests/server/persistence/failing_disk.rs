@@ -59,6 +59,29 @@ fn a_replica_with_a_full_disk_takes_no_more_from_its_master_until_there_is_room(
 }
 
 #[test]
+fn a_full_sync_that_the_log_cannot_take_fails_and_loses_nothing() {
+    for (fault, file) in [("write-fails", "aof.sync"), ("sync-fails", "manifest")] {
+        let (disks, faults) = ([(); 2].map(|()| Disk::empty()), Faults::new());
+        let (master, replica) = (disks[0].start(""), faults.start(&disks[1], ALWAYS));
+        master.client().check("SET new 1 => +OK");
+        let mut client = replica.client();
+        client.check("SET old 1 => +OK");
+        faults.turn_on(fault, file);
+        client.check(&format!("REPLICAOF 127.0.0.1 {} => +OK", master.port));
+        wait_until("the sync fails", || {
+            replica
+                .log()
+                .contains("the append-only file cannot take it")
+        });
+        client.check(r#"KEYS * => ["old"]"#);
+        faults.turn_off(fault);
+        assert_same_data(&master, &replica);
+        drop(replica);
+        (disks[1].start(ALWAYS).client()).check(r#"KEYS * => ["new"]"#);
+    }
+}
+
+#[test]
 fn a_full_disk_refuses_writes_until_there_is_room() {
     let (disk, faults) = (Disk::empty(), Faults::new());
     let server = faults.start(&disk, LOGGING);

@@ -258,7 +258,7 @@ fn one_command_does_not_log_a_long_key_over_and_over() {
         check_growth(&mut client, command);
     }
     let mentions = "s ".repeat(2000) + &"0 ".repeat(2000);
-    let reply = client.call(&format!("XREADGROUP GROUP g {key} STREAMS {mentions}"));
+    let reply = client.call(&format!("XREADGROUP GROUP {key} a STREAMS {mentions}"));
     assert_contains(reply.text(), "names are too long for so many streams");
 
     let data = Dataset::read(&mut client);

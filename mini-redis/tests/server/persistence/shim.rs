@@ -1,7 +1,7 @@
 //! A library to preload into the server, which makes calls on files fail or wait.
 //!
 //! A symbolic link in the folder `$FAULTS`, named like `sync-fails`, turns a fault on for the files
-//! whose paths contain its target. Syncs and renames are listed in `trace` there.
+//! whose paths contain its target, in which `$` is the end. Syncs and renames are listed in `trace`.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::Write;
@@ -35,7 +35,8 @@ fn path_of(fd: c_int) -> String {
 }
 
 fn is_on(fault: &str, fd: c_int) -> bool {
-    fs::read_link(control(fault)).is_ok_and(|part| path_of(fd).contains(part.to_str().unwrap()))
+    let is_in_path = |part: PathBuf| (path_of(fd) + "$").contains(part.to_str().unwrap());
+    fs::read_link(control(fault)).is_ok_and(is_in_path)
 }
 
 fn trace(event: &str, path: &str) {

@@ -195,12 +195,65 @@ fn files_are_synced_before_and_after_they_get_their_names() {
 
     faults.forget_trace();
     client.check("SAVE => +OK");
-    let (pid, folder) = (client.info("process_id"), disk.path(""));
+    let (trace, folder) = (faults.trace(), disk.path(""));
     let folder = folder.file_name().unwrap().display();
-    assert_eq!(
-        faults.trace(),
-        format!("sync temp-{pid}.rdb\nrename dump.rdb\nsync {folder}\n")
-    );
+    let (first, rest) = trace.split_once('\n').unwrap();
+    assert_contains(first, "sync temp-");
+    assert_eq!(rest, format!("rename dump.rdb\nsync {folder}\n"));
+}
+
+#[test]
+fn a_crash_just_before_the_first_manifest_leaves_a_folder_that_opens() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    disk.start("")
+        .client()
+        .check("SET key saved => +OK\nSAVE => +OK");
+    // Only the syncs of the folder itself wait, the first of them after the files have their names.
+    let folder = disk.path("appendonlydir");
+    fs::create_dir(&folder).unwrap();
+    faults.turn_on("sync-waits", "appendonlydir$");
+    let server = Server::spawn(&faults.command(), &disk.flags(LOGGING));
+    wait_until("the base has its name", || disk.path(FIRST_BASE).exists());
+    drop(server);
+    assert!(!disk.path(MANIFEST).exists());
+    disk.start(LOGGING).client().check(r#"GET key => "saved""#);
+}
+
+#[test]
+fn servers_in_one_folder_leave_each_others_drafts_alone_until_they_are_abandoned() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    let (slow, other) = (faults.start(&disk, ""), disk.start(""));
+    let mut client = other.client();
+    // That of a Redis in another container, with the same process id.
+    let foreign = format!("temp-{}.rdb", client.info("process_id"));
+    disk.write(&foreign, "REDIS");
+    faults.turn_on("sync-waits", "temp-");
+    slow.client().check("BGSAVE => +Background saving started");
+    faults.wait_for("waiting");
+    client.check("SAVE => +OK");
+    assert_eq!(disk.names().len(), 3);
+    drop(slow);
+    wait_until("the draft is removed", || {
+        client.check("SAVE => +OK");
+        disk.names() == ["dump.rdb", &foreign]
+    });
+}
+
+#[test]
+fn a_replicas_log_is_whole_from_the_moment_that_its_link_is_up() {
+    let (disk, faults, master) = (Disk::empty(), Faults::new(), Server::start(&[]));
+    let replica = faults.start(&disk, ALWAYS);
+    let (mut writer, mut client) = (master.client(), replica.client());
+    client.check("SET old 1 => +OK");
+    writer.check("SET synced 1 => +OK");
+    // No rewrite can end.
+    faults.turn_on("sync-waits", "aof.base");
+    client.check("BGREWRITEAOF => +Background...");
+    follow(&replica, master.port);
+    writer.check("SET streamed 1 => +OK\nWAIT 1 0 => 1");
+    client.check("REPLICAOF NO ONE => +OK\nSET promoted 1 => +OK");
+    drop(replica);
+    (disk.start(ALWAYS).client()).check("EXISTS synced streamed promoted => 3\nDBSIZE => 3");
 }
 
 #[test]

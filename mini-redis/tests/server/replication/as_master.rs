@@ -1,6 +1,6 @@
 //! A master, as a replica sees it on the wire.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 
 use super::{replica_of, start};
 use crate::support::replication::{assert_same_data, syncs};
@@ -134,6 +134,32 @@ fn stalled_replicas_share_a_bounded_backlog_while_another_keeps_up() {
     );
     assert_same_data(&master, &replica);
     assert_eq!(syncs(&master), [6, 0]);
+}
+
+#[test]
+fn stalled_downloads_hold_only_so_many_snapshots_and_only_so_long() {
+    let master = start("--rdbcompression no");
+    let mut client = master.client();
+    client.check("SETRANGE k 29999999 x => 30000000");
+    let downloads = [(); 4].map(|()| {
+        let stalled = asking(&master, "SYNC\r\n");
+        assert!(line(&mut BufReader::new(stalled.stream())).starts_with('$'));
+        stalled
+    });
+    let next = asking(&master, "SYNC\r\n");
+    client.wait_for_cron();
+    assert_eq!(client.info("total_forks"), "4");
+
+    // Talking is no progress.
+    client.check("CONFIG SET repl-timeout 2 => +OK");
+    wait_until("one is dropped", || {
+        for stalled in &downloads {
+            let _ = stalled.stream().write_all(b"PING\r\n");
+        }
+        master.log().contains("taken none of the snapshot")
+    });
+    client.check("CONFIG SET repl-timeout 60 => +OK");
+    assert!(snapshot(&mut BufReader::new(next.stream())).len() > 30_000_000);
 }
 
 #[test]

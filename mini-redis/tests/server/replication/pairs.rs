@@ -98,6 +98,23 @@ fn a_replica_hides_expired_keys_and_leaves_their_removal_to_the_master() {
 }
 
 #[test]
+fn a_writable_replica_removes_the_keys_that_it_has_given_a_deadline() {
+    let master = start("");
+    let replica = replica_of(&master, "--replica-read-only no");
+    master.client().check(
+        "MULTI => +OK
+        SET masters v PX 1 => +QUEUED
+        CLIENT PAUSE 600000 WRITE => +QUEUED
+        EXEC => [+OK, +OK]",
+    );
+    catch_up(&master, &replica);
+    let mut client = replica.client();
+    client.check("SET own v PX 20 => +OK\nSADD set a => 1\nPEXPIRE set 20 => 1");
+    client.wait_for_info("expired_keys", "2");
+    client.check("DBSIZE => 1");
+}
+
+#[test]
 fn a_late_replica_runs_commands_on_keys_that_were_alive_at_the_time() {
     let master = start("");
     let replica = replica_of(&master, "");
@@ -128,10 +145,6 @@ fn a_replica_keeps_its_own_log_right() {
     let replica = disk.start(&flags);
     replica.client().check("SET before-the-sync x => +OK");
     follow(&replica, master.port);
-    workload.run(&mut writer, 1000);
-    for field in ["aof_rewrite_scheduled", "aof_rewrite_in_progress"] {
-        replica.client().wait_for_info(field, "0");
-    }
     workload.run(&mut writer, 1000);
     writer.check("WAIT 1 0 => 1");
     drop(replica);
