@@ -31,3 +31,4 @@ pub mod pipeline;
 pub mod resp;
 mod state;
 mod store;
+mod throttle;

@@ -8,6 +8,7 @@ use super::{Context, Error, Origin, Session, observe, permission, serve_blocked_
 use crate::state::ReplyMode;
 use crate::state::blocking::Wait;
 use crate::state::description::Flags;
+use crate::throttle::warn_sparingly;
 
 /// Handles one request from a client. `command` is what the table has for it, and `first_hash` the
 /// hash of `args[1]` if that is known.
@@ -140,7 +141,7 @@ fn give_up_on_reply(session: &mut Session<'_>, command: &Command, has_run: bool)
     let has_written =
         has_run && (command.is(Flags::WRITE | Flags::MAY_REPLICATE) || command.name == "exec");
     if has_written && !session.client().is_closing {
-        log::warn!("Closing client {}: a reply is too large", session.id.number);
+        warn_sparingly!("Closing client {}: a reply is too large", session.id.number);
         session.server.stats.output_limit_disconnections += 1;
         session.server.kill_client(session.id);
     }
@@ -161,7 +162,7 @@ fn refuse(session: &mut Session<'_>, command: Option<&Command>, error: Error) {
     // A web page can make a browser send HTTP here, with commands in the body.
     let is_http = |word: &[u8]| session.args[0].eq_ignore_ascii_case(word);
     if is_http(b"POST") || is_http(b"Host:") {
-        log::warn!("Closed client {}, which sent HTTP", session.id.number);
+        warn_sparingly!("Closed client {}, which sent HTTP", session.id.number);
         return session.server.close_client(session.id);
     }
     let error = transaction::note_refusal(session, command, error);

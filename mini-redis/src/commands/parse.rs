@@ -50,26 +50,6 @@ pub fn index_range(first: i64, last: i64, len: usize) -> Range<usize> {
     }
 }
 
-/// `numkeys key [key ...] END [COUNT count]`, as LMPOP and ZMPOP take it.
-pub fn multi_pop<'a, End>(
-    words: &'a [&'a [u8]],
-    parse_end: fn(&[u8]) -> Outcome<End>,
-) -> Outcome<(&'a [&'a [u8]], End, usize)> {
-    let key_count = count(words[0], 1, "ERR numkeys should be greater than 0")?;
-    let Some((keys, [end, options @ ..])) = words[1..].split_at_checked(key_count) else {
-        return Err(Error::SYNTAX);
-    };
-    let (end, mut most, mut options) = (parse_end(end)?, None, options.iter());
-    while let Some(option) = options.next() {
-        if most.is_some() || !option.eq_ignore_ascii_case(b"COUNT") {
-            return Err(Error::SYNTAX);
-        }
-        let word = value(&mut options)?;
-        most = Some(count(word, 1, "ERR count should be greater than 0")?);
-    }
-    Ok((keys, end, most.unwrap_or(1)))
-}
-
 #[inline]
 pub fn float(word: &[u8]) -> Outcome<f64> {
     number::parse_float(word).ok_or(Error::NOT_A_FLOAT)
@@ -106,7 +86,7 @@ pub fn timeout_in_milliseconds(milliseconds: i64, now: i64) -> Outcome<Option<Du
     }
 }
 
-/// A glob pattern. Matching may take its length times that of every name, so it has a limit.
+/// A glob pattern. A byte of a name may take a step for each 64 of its bytes, so it has a limit.
 pub fn pattern(word: &[u8]) -> Outcome<&[u8]> {
     const LONGEST: usize = 4096;
     (word.len() <= LONGEST)

@@ -160,6 +160,12 @@ impl Journal {
         self.unit_count > 0
     }
 
+    /// The bytes of those writes.
+    #[cfg(feature = "scripts")]
+    pub fn unfinished_len(&self) -> usize {
+        self.feed.len() - self.units().len()
+    }
+
     /// Makes the next unit select its database, for a reader that starts there.
     pub fn forget_database(&mut self) {
         self.db = None;

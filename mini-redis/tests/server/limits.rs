@@ -126,6 +126,50 @@ fn a_pattern_has_a_longest_length() {
     }
 }
 
+/// Backtracking would take eight billion steps.
+#[test]
+fn the_longest_pattern_gets_through_a_large_key() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    let (pattern, key) = (
+        format!("*{}b", "a?".repeat(2047)),
+        "a".repeat(2 * MIB) + "b",
+    );
+    client.call_words(["SET", &key, "v"]);
+    assert_eq!(client.call_words(["KEYS", &pattern]).items().len(), 1);
+}
+
+#[test]
+fn a_consumers_name_has_a_longest_length() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    client.check("XGROUP CREATE s g 0 MKSTREAM => +OK");
+    for command in [
+        "XGROUP CREATECONSUMER s g NAME",
+        "XREADGROUP GROUP g NAME STREAMS s >",
+        "XCLAIM s g NAME 0 1",
+        "XAUTOCLAIM s g NAME 0 0",
+    ] {
+        let [longest, longer] = [4096, 4097].map(|len| command.replace("NAME", &"c".repeat(len)));
+        assert!(!client.call(&longest).is_error());
+        client.check(&format!(
+            "{longer} => -ERR consumer name is longer than 4096 bytes"
+        ));
+    }
+}
+
+#[test]
+fn strangers_cannot_fill_the_log() {
+    let server = Server::start(&["--requirepass", "secret"]);
+    for _ in 0..30 {
+        let mut client = server.client();
+        client.send_raw(b"POST / HTTP/1.1\r\n");
+        assert_eq!(client.read_to_end(), b"");
+    }
+    assert_eq!(server.log().matches("which sent HTTP").count(), 10);
+    assert!(server.log().contains("no more of these"));
+}
+
 #[test]
 fn naming_a_large_key_many_times_does_not_multiply_the_work() {
     let server = Server::start(&[]);

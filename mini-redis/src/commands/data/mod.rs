@@ -6,6 +6,7 @@ mod decimal;
 mod draw;
 mod dump;
 mod expire;
+mod first_of;
 mod hashes;
 mod keys;
 mod lcs;

@@ -2,7 +2,7 @@
 
 use crate::commands::row::{READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
-use crate::glob;
+use crate::glob::Glob;
 use crate::resp::{Args, Reply};
 use crate::state::description::Categories;
 use crate::store::{Entry, Item, Table};
@@ -26,7 +26,7 @@ pub fn option_words(args: Args<'_>, len: usize) -> &[&[u8]] {
 }
 
 pub struct ScanOptions<'a> {
-    pattern: &'a [u8],
+    pattern: Glob<'a>,
     count: usize,
 }
 
@@ -47,11 +47,12 @@ impl<'a> ScanOptions<'a> {
                 keyword => other(keyword, &mut words)?,
             }
         }
+        let pattern = Glob::new(pattern);
         Ok(Self { pattern, count })
     }
 
     pub fn matches(&self, name: &[u8]) -> bool {
-        glob::matches(self.pattern, name)
+        self.pattern.matches(name)
     }
 
     /// Looks at about COUNT items, and returns the next cursor and those that match.
@@ -99,10 +100,10 @@ fn scan(ctx: &mut Context<'_>) -> Outcome {
 }
 
 fn keys(ctx: &mut Context<'_>) -> Outcome {
-    let pattern = parse::pattern(ctx.args[1])?;
+    let pattern = Glob::new(parse::pattern(ctx.args[1])?);
     let (start, mut found) = (ctx.reply.mark(), 0);
     for entry in ctx.db.database().table().iter() {
-        if glob::matches(pattern, entry.key()) && !ctx.db.has_expired(entry) {
+        if pattern.matches(entry.key()) && !ctx.db.has_expired(entry) {
             ctx.reply.bulk(entry.key());
             found += 1;
         }

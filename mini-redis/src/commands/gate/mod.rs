@@ -11,6 +11,7 @@ use crate::state::description::Flags;
 use crate::state::pause::Paused;
 use crate::state::persistence::Obstacle;
 use crate::state::{Class, Client, Server};
+use crate::throttle::warn_sparingly;
 
 const MASTER_DOWN: Error =
     Error::new("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
@@ -90,7 +91,7 @@ fn check_replica_link(session: &mut Session<'_>, command: &Command) -> Outcome {
     if matches!(command.name, "replconf" | "ping" | "psync" | "sync") {
         return Ok(());
     }
-    log::warn!(
+    warn_sparingly!(
         "Closing replica {}, which sent {}",
         session.id.number,
         command.name

@@ -87,6 +87,14 @@ pub fn admit_call(
             "ERR Can not execute the command on a stale replica",
         ));
     }
+    // A loop that overwrites one key would otherwise fill the memory with its records.
+    if command.is(Flags::WRITE | Flags::MAY_REPLICATE)
+        && session.server.journal.unfinished_len() > session.server.config.script_memory_limit
+    {
+        return Err(Error::new(
+            "ERR the writes that wait for the log or for replicas exceed script-memory-limit",
+        ));
+    }
     // Once it has written, refusing it would leave its work half done.
     if command.is(Flags::WRITE) && !rights.has_written {
         check_server(session, command, rights.may_grow)?;

@@ -2,7 +2,7 @@
 
 use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::{Error, Outcome, Session, parse};
-use crate::glob;
+use crate::glob::Glob;
 use crate::state::description::{Categories, Flags};
 use crate::state::pubsub::Scope::{self, Channel, Pattern, Shard};
 
@@ -93,8 +93,8 @@ fn list(session: &mut Session<'_>, scope: Scope) -> Outcome {
         [pattern] => parse::pattern(pattern)?,
         _ => return Err(Error::subcommand_syntax(&session.args)),
     };
-    let names = session.server.pubsub.names(scope);
-    let names: Vec<_> = names.filter(|name| glob::matches(pattern, name)).collect();
+    let (pattern, names) = (Glob::new(pattern), session.server.pubsub.names(scope));
+    let names: Vec<_> = names.filter(|name| pattern.matches(name)).collect();
     session.reply.bulks(names);
     Ok(())
 }

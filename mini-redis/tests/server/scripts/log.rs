@@ -28,6 +28,22 @@ fn a_script_is_logged_as_its_effects_in_one_transaction() {
 }
 
 #[test]
+fn the_writes_that_wait_for_a_scripts_end_are_bounded_and_all_kept() {
+    let disk = Disk::empty();
+    let server = disk.start("--appendonly yes --script-memory-limit 4mb");
+    let mut client = server.client();
+    check(&mut client, "
+        local key = string.rep('k', 2^16) for i = 1, 999 do redis.call('incr', key) end => -ERR the writes that wait for the log...
+        return redis.call('incr', string.rep('k', 2^16)) => 65
+    ");
+    drop(server);
+    check(
+        &mut disk.start(FLAGS).client(),
+        "return redis.call('incr', string.rep('k', 2^16)) => 66",
+    );
+}
+
+#[test]
 fn shutdown_nosave_loses_the_busy_script_and_nothing_else() {
     let script = [
         "EVAL",

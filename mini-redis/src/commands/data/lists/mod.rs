@@ -2,6 +2,7 @@
 
 mod pop;
 
+use super::first_of;
 use crate::commands::row::{BLOCKING, FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
@@ -29,12 +30,12 @@ pub fn rows() -> Vec<Row> {
         data("ltrim", 4, WRITE, ltrim).writes(At(1)).doc("Keeps only the items between two indexes."),
         data("lpop", -2, WRITE | FAST, |ctx| pop::pop(ctx, Head)).updates(At(1)).doc("Takes items from the head of a list."),
         data("rpop", -2, WRITE | FAST, |ctx| pop::pop(ctx, Tail)).updates(At(1)).doc("Takes items from the tail of a list."),
-        data("lmpop", -4, WRITE, pop::lmpop).updates(Counted(1)).doc("Takes items from the first list that has any."),
+        data("lmpop", -4, WRITE, first_of::mpop::<End>).updates(Counted(1)).doc("Takes items from the first list that has any."),
         data("lmove", 5, GROWS, pop::lmove).updates(At(1)).writes(At(2)).doc("Moves an item from one list to another."),
         data("rpoplpush", 3, GROWS, pop::rpoplpush).updates(At(1)).writes(At(2)).doc("Moves an item from one list's tail to another's head."),
-        data("blpop", -3, WRITE | BLOCKING, |ctx| pop::blocking_pop(ctx, Head)).updates(AllButLast(1)).doc("Takes the head of one of several lists, waiting if need be."),
-        data("brpop", -3, WRITE | BLOCKING, |ctx| pop::blocking_pop(ctx, Tail)).updates(AllButLast(1)).doc("Takes the tail of one of several lists, waiting if need be."),
-        data("blmpop", -5, WRITE | BLOCKING, pop::blmpop).updates(Counted(2)).doc("LMPOP, waiting if need be."),
+        data("blpop", -3, WRITE | BLOCKING, |ctx| first_of::blocking_pop(ctx, Head)).updates(AllButLast(1)).doc("Takes the head of one of several lists, waiting if need be."),
+        data("brpop", -3, WRITE | BLOCKING, |ctx| first_of::blocking_pop(ctx, Tail)).updates(AllButLast(1)).doc("Takes the tail of one of several lists, waiting if need be."),
+        data("blmpop", -5, WRITE | BLOCKING, first_of::blocking_mpop::<End>).updates(Counted(2)).doc("LMPOP, waiting if need be."),
         data("blmove", 6, GROWS | BLOCKING, pop::blmove).updates(At(1)).writes(At(2)).doc("LMOVE, waiting if need be."),
         data("brpoplpush", 4, GROWS | BLOCKING, pop::brpoplpush).updates(At(1)).writes(At(2)).doc("RPOPLPUSH, waiting if need be."),
     ])

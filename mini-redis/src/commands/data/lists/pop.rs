@@ -5,16 +5,31 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::{by_end, push_event, reply_with};
+use crate::commands::data::first_of::Pop;
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::store::list::End::{self, Head, Tail};
 use crate::store::list::{self, List};
 use crate::store::{Event, Key, Kind};
 
-fn parse_end(word: &[u8]) -> Outcome<End> {
-    match &*parse::keyword(word) {
-        b"LEFT" => Ok(Head),
-        b"RIGHT" => Ok(Tail),
-        _ => Err(Error::SYNTAX),
+impl Pop for End {
+    const KIND: Kind = Kind::List;
+
+    fn parse(word: &[u8]) -> Outcome<Self> {
+        match &*parse::keyword(word) {
+            b"LEFT" => Ok(Head),
+            b"RIGHT" => Ok(Tail),
+            _ => Err(Error::SYNTAX),
+        }
+    }
+
+    fn command(self) -> &'static [u8] {
+        by_end(self, b"LPOP", b"RPOP")
+    }
+
+    fn pop(self, ctx: &mut Context<'_>, key: Key<'_>, count: Option<usize>) -> Outcome {
+        ctx.reply.array(2);
+        ctx.reply.bulk(key.bytes);
+        take(ctx, key, self, count).map(drop)
     }
 }
 
@@ -62,66 +77,6 @@ pub fn pop(ctx: &mut Context<'_>, end: End) -> Outcome {
     Ok(())
 }
 
-/// A pop from the first of several lists that exists.
-struct FirstOf<'a> {
-    keys: &'a [&'a [u8]],
-    end: End,
-    count: Option<usize>,
-}
-
-impl<'a> FirstOf<'a> {
-    /// `numkeys key [key ...] LEFT|RIGHT [COUNT count]`
-    fn parse(words: &'a [&'a [u8]]) -> Outcome<Self> {
-        let (keys, end, count) = parse::multi_pop(words, parse_end)?;
-        let count = Some(count);
-        Ok(Self { keys, end, count })
-    }
-
-    /// Returns whether there was a list; if not, it has not replied.
-    fn take(&self, ctx: &mut Context<'_>) -> Outcome<bool> {
-        for key in self.keys.iter().map(|name| Key::new(name)) {
-            if ctx.db.write(key, Kind::List)?.is_some() {
-                ctx.reply.array(2);
-                ctx.reply.bulk(key.bytes);
-                take(ctx, key, self.end, self.count)?;
-                let mut digits = itoa::Buffer::new();
-                let count = self.count.map(|count| digits.format(count).as_bytes());
-                let command = [by_end(self.end, b"LPOP", b"RPOP"), key.bytes];
-                ctx.journal.record(command.into_iter().chain(count));
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn take_or_wait(&self, ctx: &mut Context<'_>, timeout: &[u8]) -> Outcome {
-        let timeout = parse::timeout_in_seconds(timeout, ctx.db.now)?;
-        match self.take(ctx)? {
-            true => {}
-            false if ctx.may_block => _ = ctx.block(self.keys, Kind::List, timeout),
-            false => ctx.reply.null_array(),
-        }
-        Ok(())
-    }
-}
-
-pub fn lmpop(ctx: &mut Context<'_>) -> Outcome {
-    if !FirstOf::parse(ctx.args.from(1))?.take(ctx)? {
-        ctx.reply.null_array();
-    }
-    Ok(())
-}
-
-pub fn blmpop(ctx: &mut Context<'_>) -> Outcome {
-    FirstOf::parse(ctx.args.from(2))?.take_or_wait(ctx, ctx.args[1])
-}
-
-pub fn blocking_pop(ctx: &mut Context<'_>, end: End) -> Outcome {
-    let (keys, timeout) = ctx.args.from(1).split_at(ctx.args.len() - 2);
-    let count = None;
-    FirstOf { keys, end, count }.take_or_wait(ctx, timeout[0])
-}
-
 /// Moves an item from the first key to the second. Returns whether there was one; if not, it has
 /// not replied.
 fn move_item(ctx: &mut Context<'_>, from: End, to: End) -> Outcome<bool> {
@@ -166,7 +121,7 @@ fn move_or_wait(ctx: &mut Context<'_>, from: End, to: End, timeout: Option<Durat
 }
 
 pub fn lmove(ctx: &mut Context<'_>) -> Outcome {
-    move_now(ctx, parse_end(ctx.args[3])?, parse_end(ctx.args[4])?)
+    move_now(ctx, End::parse(ctx.args[3])?, End::parse(ctx.args[4])?)
 }
 
 pub fn rpoplpush(ctx: &mut Context<'_>) -> Outcome {
@@ -174,7 +129,7 @@ pub fn rpoplpush(ctx: &mut Context<'_>) -> Outcome {
 }
 
 pub fn blmove(ctx: &mut Context<'_>) -> Outcome {
-    let (from, to) = (parse_end(ctx.args[3])?, parse_end(ctx.args[4])?);
+    let (from, to) = (End::parse(ctx.args[3])?, End::parse(ctx.args[4])?);
     let timeout = parse::timeout_in_seconds(ctx.args[5], ctx.db.now)?;
     move_or_wait(ctx, from, to, timeout)
 }

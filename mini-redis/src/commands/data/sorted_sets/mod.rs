@@ -10,6 +10,7 @@ use algebra::Operation::{Difference, Intersection, Union};
 use pop::End::{Highest, Lowest};
 use ranges::By;
 
+use super::first_of;
 use crate::commands::row::{BLOCKING, FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Outcome};
 use crate::resp::Reply;
@@ -45,10 +46,10 @@ pub fn rows() -> Vec<Row> {
 
         data("zpopmin", -2, WRITE | FAST, |ctx| pop::zpop(ctx, Lowest)).updates(At(1)).doc("Takes the members with the lowest scores."),
         data("zpopmax", -2, WRITE | FAST, |ctx| pop::zpop(ctx, Highest)).updates(At(1)).doc("Takes the members with the highest scores."),
-        data("bzpopmin", -3, WRITE | BLOCKING | FAST, |ctx| pop::bzpop(ctx, Lowest)).updates(AllButLast(1)).doc("Takes the member with the lowest score, or waits for one."),
-        data("bzpopmax", -3, WRITE | BLOCKING | FAST, |ctx| pop::bzpop(ctx, Highest)).updates(AllButLast(1)).doc("Takes the member with the highest score, or waits for one."),
-        data("zmpop", -4, WRITE, pop::zmpop).updates(Counted(1)).doc("Takes members from the first sorted set that has any."),
-        data("bzmpop", -5, WRITE | BLOCKING, pop::bzmpop).updates(Counted(2)).doc("Takes members from the first sorted set that has any, or waits for some."),
+        data("bzpopmin", -3, WRITE | BLOCKING | FAST, |ctx| first_of::blocking_pop(ctx, Lowest)).updates(AllButLast(1)).doc("Takes the member with the lowest score, or waits for one."),
+        data("bzpopmax", -3, WRITE | BLOCKING | FAST, |ctx| first_of::blocking_pop(ctx, Highest)).updates(AllButLast(1)).doc("Takes the member with the highest score, or waits for one."),
+        data("zmpop", -4, WRITE, first_of::mpop::<pop::End>).updates(Counted(1)).doc("Takes members from the first sorted set that has any."),
+        data("bzmpop", -5, WRITE | BLOCKING, first_of::blocking_mpop::<pop::End>).updates(Counted(2)).doc("Takes members from the first sorted set that has any, or waits for some."),
 
         data("zunion", -3, READONLY, |ctx| algebra::reply(ctx, Union)).reads(Counted(1)).doc("Returns the members that are in any of some sorted sets."),
         data("zinter", -3, READONLY, |ctx| algebra::reply(ctx, Intersection)).reads(Counted(1)).doc("Returns the members that are in all of some sorted sets."),

@@ -1,6 +1,7 @@
 //! Taking members from the ends of sorted sets, at once or after a wait.
 
 use super::{reply_with_item, reply_with_items};
+use crate::commands::data::first_of::Pop;
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
 use crate::store::sorted_set::{self, Items, SortedSet};
@@ -12,7 +13,9 @@ pub enum End {
     Highest,
 }
 
-impl End {
+impl Pop for End {
+    const KIND: Kind = Kind::SortedSet;
+
     fn parse(word: &[u8]) -> Outcome<Self> {
         match &*parse::keyword(word) {
             b"MIN" => Ok(Self::Lowest),
@@ -21,12 +24,30 @@ impl End {
         }
     }
 
-    /// The command that pops from it, and that command's event.
-    fn names(self) -> (&'static [u8], Event) {
+    fn command(self) -> &'static [u8] {
         match self {
-            Self::Lowest => (b"ZPOPMIN", Event::sorted_set("zpopmin")),
-            Self::Highest => (b"ZPOPMAX", Event::sorted_set("zpopmax")),
+            Self::Lowest => b"ZPOPMIN",
+            Self::Highest => b"ZPOPMAX",
         }
+    }
+
+    /// With no count, the reply is one flat array.
+    fn pop(self, ctx: &mut Context<'_>, key: Key<'_>, count: Option<usize>) -> Outcome {
+        let is_nested = count.is_some();
+        let write = |reply: &mut Reply, items: Items<'_>| {
+            reply.array(if is_nested { 2 } else { 3 });
+            reply.bulk(key.bytes);
+            if is_nested {
+                reply.array(items.len());
+            }
+            for item in items {
+                if is_nested {
+                    reply.array(2);
+                }
+                reply_with_item(reply, item);
+            }
+        };
+        take(ctx, key, (self, count.unwrap_or(1)), write).map(drop)
     }
 }
 
@@ -44,15 +65,15 @@ fn take(
     };
     let set = SortedSet::of(entry);
     let (len, count) = (set.len(), count.min(set.len()));
-    let ranks = match end {
-        End::Lowest => 0..count,
-        End::Highest => len - count..len,
+    let (ranks, event) = match end {
+        End::Lowest => (0..count, "zpopmin"),
+        End::Highest => (len - count..len, "zpopmax"),
     };
     write(ctx.reply, set.range(ranks.clone(), end == End::Highest));
     Error::if_overflowing(ctx.reply)?;
     if count > 0 {
         sorted_set::remove_ranks(entry, ranks);
-        ctx.db.shrank(key, end.names().1, len - count);
+        ctx.db.shrank(key, Event::sorted_set(event), len - count);
     }
     Ok(true)
 }
@@ -76,70 +97,4 @@ pub fn zpop(ctx: &mut Context<'_>, end: End) -> Outcome {
         ctx.reply.array(0);
     }
     Ok(())
-}
-
-/// A pop from the first of several sorted sets that exists.
-struct FirstOf<'a> {
-    keys: &'a [&'a [u8]],
-    end: End,
-    /// With none, the reply is one flat array.
-    count: Option<usize>,
-}
-
-impl<'a> FirstOf<'a> {
-    fn parse(words: &'a [&'a [u8]]) -> Outcome<Self> {
-        let (keys, end, count) = parse::multi_pop(words, End::parse)?;
-        let count = Some(count);
-        Ok(Self { keys, end, count })
-    }
-
-    fn write(&self, reply: &mut Reply, key: &[u8], items: Items<'_>) {
-        let is_nested = self.count.is_some();
-        reply.array(if is_nested { 2 } else { 3 });
-        reply.bulk(key);
-        if is_nested {
-            reply.array(items.len());
-        }
-        for item in items {
-            if is_nested {
-                reply.array(2);
-            }
-            reply_with_item(reply, item);
-        }
-    }
-
-    /// With no timeout at all, it does not wait.
-    fn run(&self, ctx: &mut Context<'_>, timeout: Option<&[u8]>) -> Outcome {
-        let timeout = timeout.map(|word| parse::timeout_in_seconds(word, ctx.db.now));
-        let timeout = timeout.transpose()?;
-        for &name in self.keys {
-            let wanted = (self.end, self.count.unwrap_or(1));
-            let write = |reply: &mut Reply, items: Items<'_>| self.write(reply, name, items);
-            if take(ctx, Key::new(name), wanted, write)? {
-                let mut digits = itoa::Buffer::new();
-                let count = self.count.map(|count| digits.format(count).as_bytes());
-                (ctx.journal).record([self.end.names().0, name].into_iter().chain(count));
-                return Ok(());
-            }
-        }
-        match timeout {
-            Some(timeout) if ctx.may_block => _ = ctx.block(self.keys, Kind::SortedSet, timeout),
-            _ => ctx.reply.null_array(),
-        }
-        Ok(())
-    }
-}
-
-pub fn zmpop(ctx: &mut Context<'_>) -> Outcome {
-    FirstOf::parse(ctx.args.from(1))?.run(ctx, None)
-}
-
-pub fn bzmpop(ctx: &mut Context<'_>) -> Outcome {
-    FirstOf::parse(ctx.args.from(2))?.run(ctx, Some(ctx.args[1]))
-}
-
-pub fn bzpop(ctx: &mut Context<'_>, end: End) -> Outcome {
-    let (keys, timeout) = ctx.args.from(1).split_at(ctx.args.len() - 2);
-    let count = None;
-    FirstOf { keys, end, count }.run(ctx, Some(timeout[0]))
 }

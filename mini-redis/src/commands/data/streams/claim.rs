@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::effects::{Effects, Reader};
 use super::ids::{self, Ids};
-use super::{find, replies};
+use super::{find, groups, replies};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::{Reply, number};
 use crate::store::stream::{Delivery, Id, Progress, StreamEntry};
@@ -101,16 +101,16 @@ fn integer(word: &[u8], what: &str, command: &str) -> Outcome<i64> {
         .ok_or_else(|| format!("ERR Invalid {what} argument for {command}").into())
 }
 
-fn reader<'a>(ctx: &Context<'a>) -> Reader<'a> {
-    Reader {
+fn reader<'a>(ctx: &Context<'a>) -> Outcome<Reader<'a>> {
+    Ok(Reader {
         key: ctx.key(1),
         group: ctx.args[2],
-        consumer: ctx.args[3],
-    }
+        consumer: groups::consumer_name(ctx.db, ctx.args[3])?,
+    })
 }
 
 pub fn xclaim(ctx: &mut Context<'_>) -> Outcome {
-    let (reader, now) = (reader(ctx), ctx.db.now);
+    let (reader, now) = (reader(ctx)?, ctx.db.now);
     let (group, entries) = find::group(ctx.db, reader.key, reader.group)?;
     let min_idle = integer(ctx.args[4], "min-idle-time", "XCLAIM")?;
     let options = ClaimOptions::parse(ctx.args.from(5), now)?;
@@ -148,7 +148,7 @@ pub fn xclaim(ctx: &mut Context<'_>) -> Outcome {
 
 pub fn xautoclaim(ctx: &mut Context<'_>) -> Outcome {
     const BAD_COUNT: &str = "ERR COUNT must be > 0";
-    let (reader, now) = (reader(ctx), ctx.db.now);
+    let (reader, now) = (reader(ctx)?, ctx.db.now);
     // A miss is counted at once, but a bad argument is reported before it.
     let found = find::group(ctx.db, reader.key, reader.group);
     let min_idle = integer(ctx.args[4], "min-idle-time", "XAUTOCLAIM")?;

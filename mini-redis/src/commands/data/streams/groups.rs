@@ -12,6 +12,14 @@ const NO_KEY: Error = Error::new(
     "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you may want to use the MKSTREAM option to create an empty stream automatically.",
 );
 
+/// A consumer's name, which is compared once for each entry that it is given or gives up.
+pub fn consumer_name<'a>(db: &Keyspace, word: &'a [u8]) -> Outcome<&'a [u8]> {
+    const LONGEST: usize = 4096;
+    (word.len() <= LONGEST || db.is_replaying)
+        .then_some(word)
+        .ok_or(Error::new("ERR consumer name is longer than 4096 bytes"))
+}
+
 #[derive(Default)]
 struct Options {
     makes_stream: bool,
@@ -113,8 +121,9 @@ pub fn destroy(ctx: &mut Context<'_>) -> Outcome {
 
 pub fn createconsumer(ctx: &mut Context<'_>) -> Outcome {
     let (key, now) = (ctx.key(2), ctx.db.now);
+    let name = consumer_name(ctx.db, ctx.args[4])?;
     let (group, _) = existing_group(ctx.db, key, ctx.args[3])?;
-    let is_new = group.add_consumer(ctx.args[4], now, None).is_ok();
+    let is_new = group.add_consumer(name, now, None).is_ok();
     if is_new {
         ctx.db.changed(key, CONSUMER_CREATED);
     }

@@ -5,7 +5,7 @@ use std::ops::Bound;
 use super::effects::{Effects, Reader};
 use super::ids::{self, Ids};
 use super::read::ReadOptions;
-use super::{find, replies};
+use super::{find, groups, replies};
 use crate::commands::{Context, Error, Outcome};
 use crate::resp::Reply;
 use crate::store::stream::{Delivery, Entries, Group, Id};
@@ -20,6 +20,7 @@ pub fn xreadgroup(ctx: &mut Context<'_>) -> Outcome {
     let options = ReadOptions::parse(ctx, true)?;
     let (group, consumer) =
         (options.reader).ok_or(Error::new("ERR Missing GROUP option for XREADGROUP"))?;
+    let consumer = groups::consumer_name(ctx.db, consumer)?;
     let repeats = options.keys.len() - 1;
     if repeats.saturating_mul(group.len() + consumer.len()) > MOST_REPEATED_BYTES {
         return Err(Error::new(
