@@ -1,7 +1,8 @@
-//! The text of a config file: its lines, and the words on them.
+//! A config or ACL file as text: reading and replacing it, its lines, and the words on them.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 
 use crate::resp::{OwnedArgs, inline};
@@ -23,6 +24,22 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
         ));
     }
     Ok(text)
+}
+
+/// A crash leaves the old file or the new one. A symbolic link, the mode and the owner are kept.
+pub fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
+    let mut new = tempfile::NamedTempFile::new_in(folder)?;
+    if let Ok(old) = fs::metadata(&path) {
+        // Only root may give a file away.
+        let _ = fchown(&new, Some(old.uid()), Some(old.gid()));
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    new.write_all(text)?;
+    new.as_file().sync_all()?;
+    new.persist(&path)?;
+    File::open(folder)?.sync_all()
 }
 
 /// Each with its ending, which is LF, CRLF or CR.

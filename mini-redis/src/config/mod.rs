@@ -28,4 +28,4 @@ pub use load::Source;
 pub use notifications::Notifications;
 pub use reference::{help, reference};
 pub use replication::{Master, parse_host};
-pub use rewrite::{replace, rewrite};
+pub use rewrite::rewrite;

@@ -1,9 +1,7 @@
 //! CONFIG REWRITE: the fewest changes that make the config file load as the running settings.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, bail};
@@ -37,7 +35,7 @@ pub fn rewrite(config: &Config, path: &Path) -> anyhow::Result<()> {
     {
         bail!("an included file would bring the user {:?} back", words[0]);
     }
-    replace(path, &new).with_context(|| format!("cannot write {}", path.display()))
+    file::replace(path, &new).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn load(running: &Config, path: &Path, text: &[u8]) -> anyhow::Result<Config> {
@@ -92,20 +90,4 @@ impl Draft {
         }
         self.lines.len()
     }
-}
-
-/// A crash leaves the old file or the new one. A symbolic link, the mode and the owner are kept.
-pub fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
-    if let Ok(old) = fs::metadata(&path) {
-        // Only root may give a file away.
-        let _ = fchown(&new, Some(old.uid()), Some(old.gid()));
-        new.as_file().set_permissions(old.permissions())?;
-    }
-    new.write_all(text)?;
-    new.as_file().sync_all()?;
-    new.persist(&path)?;
-    File::open(folder)?.sync_all()
 }

@@ -50,7 +50,7 @@ fn a_bad_file_changes_nothing_and_its_errors_name_the_lines() {
     let before = client.call("ACL LIST");
     fs::write(
         &path,
-        "user bob on\nuser cy +nope\n\nuser bob\n>sesame\nuser di >open sesame",
+        "user bob on\nuser cy +nope\n\nuser bob\n>sesame\nuser di >open sesame\nuser\u{a0}ed",
     )
     .unwrap();
     for error in [
@@ -62,6 +62,7 @@ fn a_bad_file_changes_nothing_and_its_errors_name_the_lines() {
             "4: Duplicate user 'bob'",
             "5: should start with user",
             "6: Syntax error",
+            "7: should start with user keyword followed by the username (the line has a no-break",
         ] {
             assert!(error.contains(&format!("{path}:{expected}")), "{error}");
         }

@@ -109,11 +109,15 @@ fn check_authentication(command: &Command, client: &Client) -> Outcome {
 
 /// EXEC answers for all that it would run, since a transaction cannot stop half-way.
 #[inline]
+fn runs_any(command: &Command, client: &Client, is_wanted: impl Fn(&Command) -> bool) -> bool {
+    let mut queued = client.transaction.iter().flat_map(|it| &it.commands);
+    is_wanted(command)
+        || (command.name == "exec" && queued.any(|&(id, _)| is_wanted(table::get(id))))
+}
+
+#[inline]
 fn check_memory(command: &Command, client: &Client, is_full: bool) -> Outcome {
-    let queued = client.transaction.iter().flat_map(|it| &it.commands);
-    let mut queued = queued.map(|&(id, _)| table::get(id));
-    let grows = |command: &Command| command.is(Flags::DENYOOM);
-    if is_full && (grows(command) || command.name == "exec" && queued.any(grows)) {
+    if is_full && runs_any(command, client, |it| it.is(Flags::DENYOOM)) {
         return Err(Error::new(
             "OOM command not allowed when used memory > 'maxmemory'.",
         ));
@@ -124,17 +128,12 @@ fn check_memory(command: &Command, client: &Client, is_full: bool) -> Outcome {
 /// READONLY or NOREPLICAS, and then MASTERDOWN.
 #[inline(never)]
 fn check_replication(server: &Server, command: &Command, client: &Client) -> Outcome {
-    let runs_any = |is_wanted: fn(&Command) -> bool| {
-        let mut queued = client.transaction.iter().flat_map(|found| &found.commands);
-        is_wanted(command)
-            || (command.name == "exec" && queued.any(|&(id, _)| is_wanted(table::get(id))))
-    };
-    if runs_any(|command| command.is(Flags::WRITE))
+    if runs_any(command, client, |it| it.is(Flags::WRITE))
         && let Some(refusal) = server.refusal_to_write()
     {
         return Err(Error::new(refusal));
     }
-    if server.refuses_stale_reads() && runs_any(|command| !command.is(Flags::STALE)) {
+    if server.refuses_stale_reads() && runs_any(command, client, |it| !it.is(Flags::STALE)) {
         return Err(MASTER_DOWN);
     }
     Ok(())
@@ -151,9 +150,7 @@ pub(super) fn check_read_only(server: &Server, command: &Command) -> Outcome {
 /// A failing disk refuses PING too, so that health checks notice.
 #[cold]
 fn check_persistence(command: &Command, client: &Client, obstacle: &Obstacle) -> Outcome {
-    let mut queued = client.transaction.iter().flat_map(|found| &found.commands);
-    let writes = command.is(Flags::WRITE)
-        || (command.name == "exec" && queued.any(|&(id, _)| table::get(id).is(Flags::WRITE)));
+    let writes = runs_any(command, client, |it| it.is(Flags::WRITE));
     let needs_disk = writes || command.name == "ping";
     Err(match obstacle {
         Obstacle::Loading if !command.is(Flags::LOADING) => {
@@ -190,11 +187,7 @@ fn check_subscriber_mode(command: &Command, client: &Client) -> Outcome {
 #[cold]
 fn is_held_back(command: &Command, client: &Client, paused: Paused) -> bool {
     let may_write = |command: &Command| command.is(Flags::WRITE | Flags::MAY_REPLICATE);
-    let mut queued = client.transaction.iter().flat_map(|found| &found.commands);
-    client.login.user.is_some()
-        && (paused == Paused::All
-            || may_write(command)
-            || (command.name == "exec" && queued.any(|&(id, _)| may_write(table::get(id)))))
+    client.login.user.is_some() && (paused == Paused::All || runs_any(command, client, may_write))
 }
 
 #[inline]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::{Context, anyhow, bail, ensure};
 
 use super::{DEFAULT_USER, MOST_USERS, TOO_MANY_USERS, User, Users};
-use crate::config::{self, file};
+use crate::config::file;
 use crate::state::Server;
 use crate::state::description::Description;
 
@@ -75,8 +75,11 @@ impl Server {
                 }
                 _ => "should start with user keyword followed by the username".into(),
             };
+            // Text copied from a web page has them, and they look like spaces.
+            let hint = memchr::memmem::find(line, "\u{a0}".as_bytes())
+                .map_or("", |_| " (the line has a no-break space)");
             Some(format!(
-                "{}:{number}: {}. ",
+                "{}:{number}: {}{hint}. ",
                 path.display(),
                 why.trim_end_matches('.')
             ))
@@ -102,7 +105,7 @@ impl Server {
             text.len() as u64 <= file::LARGEST_FILE,
             "an ACL file can have at most 16 MiB"
         );
-        config::replace(path, &text).with_context(|| {
+        file::replace(path, &text).with_context(|| {
             format!(
                 "There was an error trying to save the ACLs to '{}'",
                 path.display()
