@@ -11,6 +11,7 @@ use anyhow::{Context, ensure};
 use super::{Loop, accept};
 use crate::config::Config;
 use crate::state::{Endpoint, Server};
+use crate::throttle::warn_sparingly;
 
 /// Closes the listeners that are no longer wanted, and opens those that are missing.
 pub fn open(el: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
@@ -101,7 +102,7 @@ fn listen(el: &mut Loop, config: &Config, endpoint: &Endpoint) -> io::Result<Lis
             stream = stream.and_then(|stream| stream.accept_tls(settings));
         }
         if let Err(error) = stream.and_then(|stream| accept::accept(el, server, stream)) {
-            log::warn!("Cannot accept a client: {error}");
+            warn_sparingly!("Cannot accept a client: {error}");
         }
     })
 }

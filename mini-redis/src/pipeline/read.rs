@@ -6,6 +6,7 @@ use ae::net::{CloseReason, ConnectionId, Connections, Handler, Input};
 
 use super::{Loop, execute, link, reply};
 use crate::state::{Class, ClientId, Server};
+use crate::throttle::warn_sparingly;
 
 /// What a client that has not logged in may send ahead, while a pause holds its AUTH.
 pub const STRANGER_INPUT_LIMIT: usize = 1 << 20;
@@ -88,11 +89,7 @@ fn note_closing(server: &mut Server, client: ClientId, reason: &CloseReason) {
     match reason {
         CloseReason::InputLimit => server.stats.input_limit_disconnections += 1,
         CloseReason::OutputLimit => server.stats.output_limit_disconnections += 1,
-        _ => {}
+        _ => return log::debug!("Closed client {}: {reason}", client.number),
     }
-    let level = match reason {
-        CloseReason::InputLimit | CloseReason::OutputLimit => log::Level::Warn,
-        _ => log::Level::Debug,
-    };
-    log::log!(level, "Closed client {}: {reason}", client.number);
+    warn_sparingly!("Closed client {}: {reason}", client.number);
 }

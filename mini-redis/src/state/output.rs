@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Class, ClientId, Server};
 use crate::config::OutputLimit;
 use crate::resp::{Part, Reply};
+use crate::throttle::warn_sparingly;
 
 /// From this size, handing a buffer over is cheaper than copying it.
 const WORTH_MOVING: usize = 64 * 1024;
@@ -115,7 +116,7 @@ impl Server {
             0
         };
         if *looks > limit.soft_seconds {
-            log::warn!(
+            warn_sparingly!(
                 "Closing {}: too much unsent output for too long",
                 self.identify(id)
             );
