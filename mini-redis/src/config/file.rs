@@ -48,7 +48,7 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// A comment has none. `None` if the quotes are unbalanced.
-pub(super) fn words(line: &[u8]) -> Option<OwnedArgs> {
+pub fn words(line: &[u8]) -> Option<OwnedArgs> {
     // On any line, since files get joined with `cat`.
     match line
         .strip_prefix(BYTE_ORDER_MARK)

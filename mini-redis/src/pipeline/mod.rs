@@ -17,6 +17,7 @@ mod accept;
 mod cron;
 mod daemon;
 mod durability;
+mod embedded;
 mod execute;
 mod io_threads;
 mod link;
@@ -33,6 +34,7 @@ mod sleep;
 mod startup;
 mod tls;
 
+pub use embedded::Embedded;
 pub use startup::run;
 
 type Loop = ae::EventLoop<crate::state::Server>;
