@@ -139,6 +139,8 @@ directives! {
     io_threads: usize = "io-threads", Integer(1, 128), "1", at_start;
     /// The event loop's backend: `epoll`, `kqueue`, `poll`, `select` or another that the build has.
     backend: BackendKind = "backend", Backend, BackendKind::default().to_string().as_str(), at_start;
+    /// Whether an iteration's reads and writes share system calls, where the kernel allows io_uring.
+    io_batching: bool = "io-batching", YesNo, "yes", at_start;
     /// How many times a second cron runs, from 1 to 500.
     hz: u32 = "hz", Integer(0, INT), "10";
     /// How many databases there are.

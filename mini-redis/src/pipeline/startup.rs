@@ -52,6 +52,13 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
     let mut server = Server::new(config)?;
     server.load_users(table::all().iter().map(|command| &**command).collect())?;
 
+    if let Err(error) = server
+        .connections
+        .main
+        .set_batching(server.config.io_batching)
+    {
+        log::info!("Reads and writes are not batched: {error}");
+    }
     watch_signals(&mut el).context("cannot watch for signals")?;
     tls::load(&mut el, &mut server)?;
     io_threads::start(&mut el, &mut server).context("cannot start the I/O threads")?;

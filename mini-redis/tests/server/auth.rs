@@ -1,6 +1,8 @@
 //! Passwords, and what a client may do before it gives one.
 
-use crate::support::{Server, encode};
+use std::io::Write;
+
+use crate::support::{Server, encode, wait_until};
 
 const NOAUTH: &str = "-NOAUTH Authentication required.";
 
@@ -62,9 +64,17 @@ fn a_stranger_gets_small_limits() {
         let expected = format!("-ERR Protocol error: unauthenticated {error} length\r\n");
         assert_eq!(client.read_to_end(), expected.as_bytes());
     }
-    let mut flooder = server.client();
-    flooder.send_raw(&b"PING\r\n".repeat(2000));
-    assert!(flooder.read_to_end().len() < 2000 * NOAUTH.len());
+    let (flooder, flood) = (server.client(), encode([[b'x'; 128]; 2]).repeat(2000));
+    wait_until("it is closed for not reading its errors", || {
+        let _ = flooder.stream().write_all(&flood);
+        server.log().contains("Closed client")
+    });
+    let mut member = server.client();
+    member.check("AUTH sesame => +OK");
+    assert_eq!(
+        member.info("client_output_buffer_limit_disconnections"),
+        "1"
+    );
 }
 
 #[test]

@@ -166,7 +166,8 @@ fn latency_records_a_slow_command_and_its_client() {
 
 /// Repeats `load` until the doctor has a paragraph on `cause` that mentions `detail`.
 fn diagnose(cause: &str, detail: &str, mut load: impl FnMut(&Server, &mut Client)) {
-    let server = Server::start(&["--latency-monitor-threshold", "1"]);
+    // What an I/O thread reads and writes does not hold the loop.
+    let server = Server::start(&["--latency-monitor-threshold", "1", "--io-threads", "1"]);
     let mut client = server.client();
     client.check("CLIENT SETNAME culprit => +OK");
     wait_until(cause, || {

@@ -17,6 +17,8 @@ mod connection;
 mod diagnostics;
 mod expiry;
 mod hashes;
+mod io_batching;
+mod io_threads;
 mod keys;
 mod limits;
 mod list_blocking;

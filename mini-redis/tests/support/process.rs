@@ -1,7 +1,7 @@
 //! A server process, killed when the test ends.
 
 use std::net::TcpListener;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::{env, fs};
 
@@ -18,6 +18,17 @@ pub struct Server {
     process: Child,
     log: NamedTempFile,
     folder: TempDir,
+}
+
+/// A thread's folder in `/proc`.
+pub struct Thread(PathBuf);
+
+impl Thread {
+    pub fn status(&self, field: &str) -> String {
+        let status = fs::read_to_string(self.0.join("status")).unwrap();
+        let value = (status.lines()).find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        value.unwrap().trim().to_owned()
+    }
 }
 
 pub fn free_port() -> u16 {
@@ -45,15 +56,14 @@ pub fn failure_to_start(folder: &Path, args: &[&str]) -> String {
 }
 
 impl Server {
-    /// mini-redis with snapshots off. `MINI_REDIS_TEST_FLAGS` adds flags for a whole run.
+    /// mini-redis with snapshots off.
     pub fn start(flags: &[&str]) -> Self {
-        let shared = env::var("MINI_REDIS_TEST_FLAGS").unwrap_or_default();
-        let flags = shared.split_whitespace().chain(flags.iter().copied());
-        Self::launch(&[MINI_REDIS], &flags.collect::<Vec<_>>())
+        Self::launch(&[MINI_REDIS], flags)
     }
 
     /// Any program that takes redis-server's flags, in a new folder. `command` is the program and
-    /// whatever must come before the flags, such as a config file.
+    /// whatever must come before the flags, such as a config file. `MINI_REDIS_TEST_FLAGS` gives
+    /// mini-redis flags for a whole run, which `flags` override.
     pub fn launch(command: &[&str], flags: &[&str]) -> Self {
         loop {
             let mut server = Self::spawn(command, flags);
@@ -76,6 +86,8 @@ impl Server {
             NamedTempFile::new().unwrap(),
             TempDir::new().unwrap(),
         );
+        let shared = env::var("MINI_REDIS_TEST_FLAGS").ok();
+        let shared = shared.filter(|_| command.contains(&MINI_REDIS));
         let process = Command::new(command[0])
             .args(&command[1..])
             .args([
@@ -86,6 +98,7 @@ impl Server {
                 "--save",
                 "",
             ])
+            .args(shared.iter().flat_map(|shared| shared.split_whitespace()))
             .args(flags)
             .current_dir(&folder)
             .stdout(log.as_file().try_clone().unwrap())
@@ -116,6 +129,21 @@ impl Server {
 
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.process.id() as i32), signal).unwrap();
+    }
+
+    /// What `meanwhile` sends is all there when the server next looks.
+    pub fn while_stopped(&self, meanwhile: impl FnOnce()) {
+        self.signal(Signal::SIGSTOP);
+        wait_until("it has stopped", || {
+            (self.threads().iter()).all(|thread| thread.status("State").starts_with('T'))
+        });
+        meanwhile();
+        self.signal(Signal::SIGCONT);
+    }
+
+    pub fn threads(&self) -> Vec<Thread> {
+        let folders = fs::read_dir(format!("/proc/{}/task", self.process.id())).unwrap();
+        Vec::from_iter(folders.map(|folder| Thread(folder.unwrap().path())))
     }
 
     pub fn wait_for_exit(&mut self) -> ExitStatus {

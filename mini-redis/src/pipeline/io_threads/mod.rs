@@ -41,6 +41,7 @@ fn spawn(number: usize, server: &Server, reports: Sender<Reports>) -> io::Result
     let traffic = Arc::<Traffic>::default();
     let setup = worker::Setup {
         backend: server.config.backend,
+        batching: server.connections.main.is_batching(),
         settings: Arc::clone(&server.connections.delegated.settings),
         traffic: Arc::clone(&traffic),
         reports,

@@ -21,6 +21,7 @@ const REPORT_AT: usize = 64 * 1024;
 
 pub struct Setup {
     pub backend: BackendKind,
+    pub batching: bool,
     pub settings: Arc<Settings>,
     pub traffic: Arc<Traffic>,
     pub reports: Sender<Reports>,
@@ -71,9 +72,12 @@ pub fn run(setup: Setup, started: impl FnOnce(Sender<Message>)) -> io::Result<()
     let (sender, _) = ae::channel(&mut el, obey)?;
     el.set_before_sleep(before_sleep);
     el.set_after_sleep(after_sleep);
+    let mut connections = Connections::new();
+    // Plain calls do the same work, if the kernel has no room for another ring.
+    let _ = connections.set_batching(setup.batching);
     let mut worker = Worker {
         setup,
-        connections: Connections::new(),
+        connections,
         by_client: AHashMap::new(),
         by_fd: AHashMap::new(),
         touched: Vec::new(),

@@ -98,15 +98,11 @@ fn a_client_with_a_write_handler_gets_nothing_early() {
         writer.call_words(["PUBLISH", "__keyspace@0__:key", &filler]);
         messages += 1;
     }
-    let state = format!("/proc/{}/stat", writer.info("process_id"));
-    server.signal(Signal::SIGSTOP);
-    wait_until("it has stopped", || {
-        fs::read_to_string(&state).unwrap().contains(") T ")
+    server.while_stopped(|| {
+        faults.turn_on("sync-fails", "incr.aof");
+        writer.send("SET key value");
+        (1..messages).for_each(|_| drop(subscriber.read()));
     });
-    faults.turn_on("sync-fails", "incr.aof");
-    writer.send("SET key value");
-    (1..messages).for_each(|_| drop(subscriber.read()));
-    server.signal(Signal::SIGCONT);
     let rest = subscriber.read_to_end();
     assert!(!rest.ends_with(b"$3\r\nset\r\n"));
     assert_eq!(writer.read_to_end(), b"");
@@ -115,7 +111,8 @@ fn a_client_with_a_write_handler_gets_nothing_early() {
 #[test]
 fn one_sync_covers_all_clients_of_an_iteration() {
     let (disk, faults) = (Disk::empty(), Faults::new());
-    let server = faults.start(&disk, ALWAYS);
+    // With I/O threads there is no telling which iteration a request falls in.
+    let server = faults.start(&disk, &format!("{ALWAYS} --io-threads 1"));
     let mut clients = [(); 20].map(|()| server.client());
     clients
         .iter_mut()

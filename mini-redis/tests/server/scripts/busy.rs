@@ -66,6 +66,42 @@ fn a_script_behind_a_blocked_or_paused_command_can_be_killed() {
     client.check(KILLED);
 }
 
+/// The server is stopped while both arrive, so they are read in one iteration, by one thread.
+#[test]
+fn a_kill_that_arrives_with_the_script_reaches_it() {
+    for threads in [1, 2] {
+        let server = start(&format!("{SOON_BUSY} --io-threads {threads}"));
+        let [mut client, mut other] = [(); 2].map(|()| server.client());
+        for client in [&mut client, &mut other] {
+            client.check("PING => +PONG");
+        }
+        server.while_stopped(|| {
+            begin(&mut client, SPIN);
+            other.send("SCRIPT KILL");
+        });
+        // A backend may list the two in either order.
+        if other.read().is_error() {
+            wait_until_busy(&mut other);
+            other.check("SCRIPT KILL => +OK");
+        }
+        client.check(KILLED);
+    }
+}
+
+#[test]
+fn requests_that_arrive_during_a_script_of_the_same_client_follow_it() {
+    let server = start(SOON_BUSY);
+    let [mut client, mut other] = [(); 2].map(|()| server.client());
+    other.check("CLIENT PAUSE 600000 WRITE => +OK");
+    begin(&mut client, SPIN);
+    other.wait_for_info("blocked_clients", "1");
+    other.check("CLIENT UNPAUSE => +OK");
+    wait_until_busy(&mut other);
+    client.check("ECHO first\nECHO second");
+    other.check("PING => -BUSY...\nPING => -BUSY...\nSCRIPT KILL => +OK");
+    client.check(&format!("{KILLED}\n=> \"first\"\n=> \"second\""));
+}
+
 #[test]
 fn a_script_that_has_written_cannot_be_killed_and_nothing_disturbs_it() {
     let server = start(SOON_BUSY);

@@ -20,6 +20,10 @@ pub fn server(server: &Server, report: &mut Report) {
     );
     report.field("arch_bits", usize::BITS);
     report.field("multiplexing_api", server.config.backend);
+    report.field(
+        "io_batching",
+        u8::from(server.connections.main.is_batching()),
+    );
     report.field("process_id", std::process::id());
     report.field("run_id", &server.run_id);
     report.field("tcp_port", server.config.port);
