@@ -1,0 +1,42 @@
+"""The parts of the race. Each measures some figures, and lays them out as Markdown."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from harness.figures import Figures
+from harness.race import Race
+from harness.tables import Table
+
+from . import (
+    batching,
+    cliffs,
+    commands,
+    containers,
+    persistence,
+    replication,
+    scripts,
+    threads,
+    throughput,
+)
+
+
+class Part(NamedTuple):
+    measure: Callable[[Race], Figures]
+    tables: Callable[[Figures], list[Table]]
+
+
+PARTS = {
+    "throughput": Part(throughput.measure, throughput.tables),
+    "large-values": Part(cliffs.large_values, cliffs.large_values_tables),
+    "many-clients": Part(cliffs.many_clients, cliffs.many_clients_tables),
+    "many-keys": Part(cliffs.many_keys, cliffs.many_keys_tables),
+    "threads": Part(threads.measure, threads.tables),
+    "commands": Part(commands.measure, commands.tables),
+    "collections": Part(containers.measure, containers.tables),
+    "log": Part(persistence.log, persistence.log_tables),
+    "loading": Part(persistence.loading, persistence.loading_tables),
+    "replication": Part(replication.measure, replication.tables),
+    "scripts": Part(scripts.measure, scripts.tables),
+    # Last, since it stops the race where the kernel refuses io_uring.
+    "batching": Part(batching.measure, batching.tables),
+}

@@ -1,0 +1,59 @@
+"""Logged writes, and loading a snapshot, beside Redis."""
+
+import tempfile
+import time
+
+from harness.figures import OURS, REDIS, Figures, Sample
+from harness.race import KEYS, ROOT, Race
+from harness.servers import RaceError
+from harness.tables import Table, each_case
+
+# The policy, the pipeline, and the requests in a turn.
+WRITES = {
+    "SET, `always`": ("always", 1, 40_000),
+    "SET, `always`, pipeline 16": ("always", 16, 300_000),
+    "SET, `everysec`": ("everysec", 1, 120_000),
+    "SET, `everysec`, pipeline 16": ("everysec", 16, 800_000),
+}
+SNAPSHOT_KEYS = 5_000_000
+
+
+def folder_on_disk() -> tempfile.TemporaryDirectory[str]:
+    """The system's temporary folder may be in memory."""
+    (ROOT / "target").mkdir(exist_ok=True)
+    return tempfile.TemporaryDirectory(dir=ROOT / "target")
+
+
+def log(race: Race) -> Figures:
+    def turn(name: str, policy: str, pipeline: int, requests: int) -> Sample:
+        flags = ["--appendonly", "yes", "--appendfsync", policy, "--auto-aof-rewrite-percentage", 0]
+        with folder_on_disk() as folder, race.start(name, "--dir", folder, *flags) as server:
+            return race.redis_benchmark(server, requests, pipeline, "-t", "set", "-d", 16, "-r", KEYS)
+
+    return {label: race.alternate((OURS, REDIS), turn, *case) for label, case in WRITES.items()}
+
+
+def log_tables(figures: Figures) -> list[Table]:
+    return [Table("requests", each_case(figures, "per_second"))]
+
+
+def loading(race: Race) -> Figures:
+    keys = race.scaled(SNAPSHOT_KEYS)
+
+    def turn(name: str, folder: str) -> Sample:
+        started = time.monotonic()
+        with race.start(name, "--dir", folder) as server:
+            elapsed = time.monotonic() - started
+            if (loaded := int(server.cli("dbsize"))) != keys:
+                raise RaceError(f"{name} loaded {loaded} of {keys} keys")
+        return {"ready_ms": elapsed * 1000}
+
+    with folder_on_disk() as folder:
+        with race.start(REDIS, "--dir", folder, "--enable-debug-command", "local") as writer:
+            writer.cli("debug", "populate", keys)
+            writer.cli("save")
+        return {"Five million strings": race.alternate((OURS, REDIS), turn, folder)}
+
+
+def loading_tables(figures: Figures) -> list[Table]:
+    return [Table("from start to ready", each_case(figures, "ready_ms"))]
