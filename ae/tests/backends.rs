@@ -1,13 +1,13 @@
 //! Choosing a backend, a backend that fails, embedding, and the one-off wait.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind};
 use std::os::fd::RawFd;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use ae::backend::{Events, Timeout};
-use ae::{Backend, BackendKind, EventLoop, Flags, Interest};
+use ae::{Backend, BackendKind, EventLoop, Interest};
 
 const READ: Interest = Interest::READABLE;
 const WRITE: Interest = Interest::WRITABLE;
@@ -83,6 +83,9 @@ fn a_backends_errors_reach_the_caller_and_change_nothing() {
 #[test]
 #[cfg(not(any(target_os = "illumos", target_os = "solaris")))]
 fn one_loop_runs_inside_another() {
+    use ae::Flags;
+    use std::io::{Read, Write};
+
     let mut inner = EventLoop::new().unwrap();
     let (socket, mut peer) = UnixStream::pair().unwrap();
     inner

@@ -13,7 +13,7 @@ use ae::net::{self, Address, ConnectionId, Connections, Handler, Input, Listener
 use ae::{BackendKind, EventLoop, Flags, Next};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-const LIMIT: u64 = 700;
+const LIMIT: libc::rlim_t = 700;
 
 #[derive(Default)]
 struct Echo {

@@ -1,8 +1,11 @@
 //! Every backend that the suite runs on: the system's own, the simulated one, one from outside the
 //! crate, and the logic of kqueue and event ports on models of their kernels.
 
+// FreeBSD has no `ETIME`, which event ports time out with.
+#[cfg(not(target_os = "freebsd"))]
 #[path = "../../../src/backend/evport.rs"]
 mod evport;
+#[cfg(not(target_os = "freebsd"))]
 mod evport_model;
 #[path = "../../../src/backend/kqueue.rs"]
 mod kqueue;
@@ -30,7 +33,8 @@ macro_rules! on_every_backend {
                 #[cfg(all(target_os = "linux", feature = "io-uring"))] io_uring,
                 #[cfg(any(target_vendor = "apple", target_os = "freebsd"))] kqueue,
                 #[cfg(any(target_os = "illumos", target_os = "solaris"))] evport,
-                poll, select, simulated, outside, kqueue_model, evport_model
+                #[cfg(not(target_os = "freebsd"))] evport_model,
+                poll, select, simulated, outside, kqueue_model
             }
         }
     )*};
@@ -75,6 +79,7 @@ fn open(name: &str) -> io::Result<Box<dyn Backend>> {
         "simulated" => Box::new(Simulated::over(BackendKind::Poll.open()?)),
         "outside" => Box::<outside::Outside>::default(),
         "kqueue_model" => Box::new(kqueue::Kqueue::new(kqueue_model::Model::default())),
+        #[cfg(not(target_os = "freebsd"))]
         "evport_model" => Box::new(evport::EventPort::new(evport_model::Model::default())),
         _ => name.parse::<BackendKind>().unwrap().open()?,
     })
