@@ -40,7 +40,7 @@ struct Rig {
 impl Rig {
     fn new(clients: usize) -> Option<Self> {
         let (mut el, mut echo) = (EventLoop::new().unwrap(), Echo(Connections::new()));
-        el.set_after_sleep(|el, echo: &mut Echo| echo.0.read_ahead(el, |_, _| {}));
+        el.set_after_sleep(|el, echo: &mut Echo| echo.0.read_ahead(el, |_, _, _| {}));
         let connect = |_| {
             let (ours, peer) = UnixStream::pair().unwrap();
             let hang_guard = Duration::from_secs(60);

@@ -1,6 +1,6 @@
 //! Where a socket listens or connects.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::{fmt, io};
 
@@ -37,6 +37,13 @@ impl Address {
 impl From<SocketAddr> for Address {
     fn from(address: SocketAddr) -> Self {
         Self::Tcp(address)
+    }
+}
+
+/// An IP address and a port, such as `([127, 0, 0, 1], 7000)`.
+impl<I: Into<IpAddr>> From<(I, u16)> for Address {
+    fn from(address: (I, u16)) -> Self {
+        Self::Tcp(address.into())
     }
 }
 

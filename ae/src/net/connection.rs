@@ -9,7 +9,9 @@ use super::{CloseReason, Input, Stream};
 use crate::{EventLoop, Interest};
 
 /// Names a connection of one table. It is never reused, so it is safe to keep after the connection
-/// has gone: the table ignores it from then on.
+/// has gone: the table ignores it from then on. In another table it may name another connection.
+///
+/// Of two ids from one table, the connection that was added first has the lesser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConnectionId {
     pub(super) serial: u64,

@@ -1,6 +1,6 @@
 //! The table of connections, and all that a server can ask of one.
 
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
@@ -26,12 +26,15 @@ type OnDetach<T> = Box<dyn FnOnce(Detached, T)>;
 /// connection for the next [`flush`](super::flush()), so they work from anywhere in your code and on
 /// any connection. With the id of a connection that has gone, they do nothing.
 ///
+/// A table serves one loop, and every call that takes a loop must be given that one. The loop
+/// shares each socket, so a connection that is still in the table closes when both are dropped.
+///
 /// | limit | at first | past it |
 /// |---|---|---|
 /// | [unconsumed input](Self::set_input_limit) | 64 MiB | the connection ends |
 /// | [unsent output](Self::set_output_limit) | 64 MiB | the connection ends |
 /// | [bytes sent in one turn](Self::set_write_cap) | 256 KiB | the rest waits for the next |
-/// | [wait for the peer after a close](Self::set_linger) | 30 s, 256 sockets | the socket is closed |
+/// | [wait for the peer after a close](Self::set_linger_timeout) | 30 s, 256 sockets | the socket is closed |
 pub struct Connections<T> {
     pub(super) slots: Slots<T>,
     /// The connections that the next flush must look at.
@@ -55,7 +58,7 @@ pub struct Connections<T> {
 pub(super) struct Slots<T>(pub Slab<Box<Slot<T>>>);
 
 pub(super) struct Slot<T> {
-    serial: u64,
+    pub serial: u64,
     is_pending: bool,
     pub connection: Connection,
     pub data: T,
@@ -179,6 +182,7 @@ impl<T> Connections<T> {
 
     /// Has the next flush take the connection out of the table and pass it to `then`, with its
     /// data. The handler gets no more input from it, and no `on_close`, unless it ends before that.
+    /// Then `then` is dropped uncalled, as it is if a second `detach` replaces it.
     pub fn detach(&mut self, id: ConnectionId, then: impl FnOnce(Detached, T) + 'static) {
         if let Some(slot) = self.slots.get_mut(id) {
             slot.on_detach = Some(Box::new(then));
@@ -199,10 +203,11 @@ impl<T> Connections<T> {
     }
 
     /// Like [`write`](Self::write), but from 16 KiB up the bytes are not copied, however many
-    /// connections send them. `as_ref` must give the same bytes every time.
+    /// connections send them. It takes an `Arc<[u8]>`, an `Arc<str>`, an `Arc<Vec<u8>>` and the like.
+    /// `as_ref` must give the same bytes every time.
     pub fn write_shared<B>(&mut self, id: ConnectionId, bytes: Arc<B>)
     where
-        B: AsRef<[u8]> + Send + Sync + 'static,
+        B: AsRef<[u8]> + ?Sized + Send + Sync + 'static,
     {
         let len = (*bytes).as_ref().len();
         self.queue(id, len, |output, pool| output.push_shared(bytes, pool));
@@ -232,7 +237,7 @@ impl<T> Connections<T> {
     /// Ends the connection once its queued output is sent. The handler gets no more input from it.
     ///
     /// The peer receives all of that output, even if it is still sending: the socket
-    /// [lingers](Self::set_linger) after [`on_close`](Handler::on_close).
+    /// [lingers](Self::set_linger_timeout) after [`on_close`](Handler::on_close).
     ///
     /// A peer that never reads can put that off for ever; [`abort`](Self::abort) it from a timer.
     pub fn close(&mut self, id: ConnectionId) {
@@ -283,12 +288,24 @@ impl<T> Connections<T> {
         self.change(id, |connection| connection.barrier = barrier);
     }
 
-    /// While a connection is held, flushes pass over what is queued for it. That is for output that
-    /// must wait for more than one sync. Returns whether it was held before.
-    pub fn set_held(&mut self, id: ConnectionId, is_held: bool) -> bool {
-        let was_held = (self.slots.get_mut(id)).is_some_and(|slot| slot.connection.is_held);
-        self.change(id, |connection| connection.is_held = is_held);
-        was_held
+    /// Keeps output from leaving until [`release_output`](Self::release_output), however many
+    /// flushes come. It is for replies that must wait for a sync on another thread, or for a quorum.
+    ///
+    /// It holds what has been queued since the last flush, and all that follows. Older bytes may
+    /// still leave. Held bytes count towards the [output limit](Self::set_output_limit), and
+    /// [`close`](Self::close) waits for them. Holds do not nest.
+    pub fn hold_output(&mut self, id: ConnectionId) {
+        self.change(id, |connection| connection.is_held = true);
+    }
+
+    /// Undoes [`hold_output`](Self::hold_output), so that the next flush sends what was held.
+    pub fn release_output(&mut self, id: ConnectionId) {
+        self.change(id, |connection| connection.is_held = false);
+    }
+
+    /// Whether the connection is there, and its output is [held](Self::hold_output).
+    pub fn is_output_held(&self, id: ConnectionId) -> bool {
+        (self.connection(id)).is_some_and(|connection| connection.is_held)
     }
 
     /// Sets how much unsent output ends this connection, with [`CloseReason::OutputLimit`]. It is
@@ -317,24 +334,26 @@ impl<T> Connections<T> {
         self.write_cap = bytes.map_or(usize::MAX, |bytes| bytes.max(1));
     }
 
-    /// Lifts the [cap](Self::set_write_cap) for one connection. It is for one that is sent what
-    /// many others bring in, and would fall behind them with a single share.
-    pub fn exempt_from_write_cap(&mut self, id: ConnectionId) {
-        self.change(id, |connection| connection.is_uncapped = true);
+    /// Sets whether one connection is exempt from the [cap](Self::set_write_cap). None is at first.
+    ///
+    /// It is for one that is sent what many others bring in, such as a proxy's upstream or a
+    /// replica, and would fall behind them with a single share.
+    pub fn set_write_cap_exempt(&mut self, id: ConnectionId, exempt: bool) {
+        self.change(id, |connection| connection.is_uncapped = exempt);
     }
 
     /// Sets how long the socket of a [closed](Self::close) connection waits for the peer to close
-    /// too: 30 s at first. Zero turns the wait off.
+    /// too: 30 s at first. Zero turns the wait off. It has nothing to do with `SO_LINGER`.
     ///
     /// The kernel answers input to a closed socket with a reset, which destroys the output that it
     /// has not delivered yet. So the socket is shut down for writing, and stays on the loop to drop
     /// input. It is not in the table, and holds a descriptor but no buffer. Past 256 such sockets,
     /// the oldest is closed.
-    pub fn set_linger(&mut self, timeout: Duration) {
+    pub fn set_linger_timeout(&mut self, timeout: Duration) {
         self.lingering.timeout = timeout;
     }
 
-    /// Closes the oldest [lingering](Self::set_linger) sockets until at most `most` are left. A
+    /// Closes the oldest [lingering](Self::set_linger_timeout) sockets until at most `most` are left. A
     /// server with a budget of descriptors calls it as it accepts, with what the table leaves over.
     pub fn trim_lingering<S>(&mut self, el: &mut EventLoop<S>, most: usize) {
         self.lingering.trim(el, most);
@@ -367,6 +386,22 @@ impl<T> Connections<T> {
             let serial = entry.serial;
             (ConnectionId { serial, slot }, &entry.data)
         })
+    }
+
+    /// Like [`iter`](Self::iter), with the data to change.
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (ConnectionId, &mut T)> {
+        self.slots.0.iter_mut().map(|(slot, entry)| {
+            let serial = entry.serial;
+            (ConnectionId { serial, slot }, &mut entry.data)
+        })
+    }
+
+    /// The connection whose socket is `fd`, in constant time. The loop names connections by fd, in
+    /// [`ready_fds`](EventLoop::ready_fds) and in [`Phase::File`](crate::Phase::File).
+    pub fn id_of_fd(&self, fd: RawFd) -> Option<ConnectionId> {
+        let slot = (*self.slots_by_fd.get(fd as usize)?)? as usize;
+        let serial = self.slots.0[slot].serial;
+        Some(ConnectionId { serial, slot })
     }
 
     /// The connection's data.

@@ -6,7 +6,9 @@ use super::{ConnectionId, Connections, Input};
 use crate::EventLoop;
 
 /// A protocol, implemented by the loop's state. It does not know which transport it runs over.
-pub trait Handler: Sized + 'static {
+///
+/// Methods that are added later will have defaults.
+pub trait Handler: Sized {
     /// What you keep for each connection. Make it an enum if connections play different roles.
     type Data;
 

@@ -1,9 +1,10 @@
 //! Accepting connections.
 
 use std::io::{self, ErrorKind};
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::fs::FileTypeExt;
+use std::os::unix::net::{UnixDatagram, UnixListener};
 use std::path::Path;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
@@ -19,6 +20,9 @@ const DEFAULT_ACCEPTS_PER_ITERATION: usize = 64;
 const BACK_OFF: Duration = Duration::from_millis(100);
 
 /// A listening TCP or Unix socket.
+///
+/// One that is inherited from a service manager, or that needs options of its own such as
+/// `SO_REUSEPORT`, comes from a standard listener through `try_from`.
 #[derive(Debug)]
 pub struct Listener {
     socket: Socket,
@@ -49,33 +53,34 @@ impl Listener {
 
     /// Listens on a Unix socket.
     ///
-    /// A socket file that nobody listens on is replaced. The file is not removed when the listener
-    /// closes.
+    /// A socket file that no process has open is replaced. The file is not removed when the
+    /// listener closes.
     ///
     /// # Errors
     /// [`AddrInUse`](ErrorKind::AddrInUse) if `path` is a live socket or any other kind of file;
     /// otherwise the kernel's error.
     pub fn unix(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
-        let address = Address::Unix(path.to_owned());
-        let (socket, kernel_address) = address.open_socket()?;
-        let is_socket = (path.symlink_metadata()).is_ok_and(|file| file.file_type().is_socket());
-        if is_socket
-            && Stream::connect(address).is_err_and(|e| e.kind() == ErrorKind::ConnectionRefused)
-        {
+        let (socket, address) = Address::Unix(path.to_owned()).open_socket()?;
+        if is_dead_socket(path)? {
             std::fs::remove_file(path)?;
         }
-        socket.bind(&kernel_address)?;
+        socket.bind(&address)?;
         Self::listen(socket)
     }
 
     fn listen(socket: Socket) -> io::Result<Self> {
-        let listener = Self {
-            socket,
-            accepts_per_iteration: DEFAULT_ACCEPTS_PER_ITERATION,
-        };
+        let listener = Self::adopt(socket)?;
         listener.set_backlog(DEFAULT_BACKLOG)?;
         Ok(listener)
+    }
+
+    fn adopt(socket: Socket) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        Ok(Self {
+            socket,
+            accepts_per_iteration: DEFAULT_ACCEPTS_PER_ITERATION,
+        })
     }
 
     /// The address that it listens on.
@@ -149,6 +154,20 @@ impl Listening {
     }
 }
 
+/// It asks with a datagram socket, which a live listener turns away for its type and never hears
+/// of. The BSDs refuse a stream in the same way whether the listener is dead or its backlog is full.
+fn is_dead_socket(path: &Path) -> io::Result<bool> {
+    if !(path.symlink_metadata()).is_ok_and(|file| file.file_type().is_socket()) {
+        return Ok(false);
+    }
+    let refusal = UnixDatagram::unbound()?.connect(path).err();
+    // The second is what illumos says.
+    Ok(matches!(
+        refusal.and_then(|error| error.raw_os_error()),
+        Some(libc::ECONNREFUSED | libc::EDESTADDRREQ)
+    ))
+}
+
 /// Linux reports a waiting connection's network error from `accept`.
 fn died_waiting(error: &io::Error) -> bool {
     use ErrorKind::*;
@@ -167,6 +186,24 @@ fn back_off<S>(el: &mut EventLoop<S>, listener: &Rc<Listener>) {
         Some(open) if el.set_interest(&open, Interest::READABLE).is_err() => Next::After(BACK_OFF),
         _ => Next::Stop,
     });
+}
+
+/// Makes the listener non-blocking, and leaves its backlog and options as they are.
+impl TryFrom<TcpListener> for Listener {
+    type Error = io::Error;
+
+    fn try_from(listener: TcpListener) -> io::Result<Self> {
+        Self::adopt(listener.into())
+    }
+}
+
+/// Makes the listener non-blocking, and leaves its backlog and options as they are.
+impl TryFrom<UnixListener> for Listener {
+    type Error = io::Error;
+
+    fn try_from(listener: UnixListener) -> io::Result<Self> {
+        Self::adopt(listener.into())
+    }
 }
 
 impl AsFd for Listener {

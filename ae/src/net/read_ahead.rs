@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use super::connection::Connection;
 use super::connections::Slot;
 use super::socket::is_transient;
-use super::{CloseReason, Connections, Input};
+use super::{CloseReason, ConnectionId, Connections, Input};
 use crate::{EventLoop, Interest};
 
 /// Each holds a buffer until its handler has run.
@@ -13,7 +13,7 @@ const MOST_CONNECTIONS: usize = 256;
 
 impl<T> Connections<T> {
     /// Reads from the connections that the poll has just found readable, and shows `preview` each
-    /// one's data and bytes. Their handlers get the same bytes later in the iteration, as always.
+    /// one's id, data and bytes. Their handlers get the same bytes later in the iteration, as always.
     ///
     /// Call it from the after-sleep hook; anywhere else it does nothing. It is faster with many
     /// busy connections, because the kernel's code and then yours each run many times in a row, and
@@ -26,7 +26,11 @@ impl<T> Connections<T> {
     ///
     /// A connection that is paused or detached before its handler's turn keeps the bytes as
     /// [unconsumed](Self::unconsumed) input, and one that is closed drops them.
-    pub fn read_ahead<S>(&mut self, el: &mut EventLoop<S>, mut preview: impl FnMut(&T, &[u8])) {
+    pub fn read_ahead<S>(
+        &mut self,
+        el: &mut EventLoop<S>,
+        mut preview: impl FnMut(ConnectionId, &T, &[u8]),
+    ) {
         let readable = el.ready_fds().filter(|(_, ready)| ready.is_readable());
         let known = readable.filter_map(|(fd, _)| *self.slots_by_fd.get(fd as usize)?);
         let slots = &self.slots.0;
@@ -37,10 +41,15 @@ impl<T> Connections<T> {
         self.read_each(el);
 
         for &slot in &self.reading {
-            let slot = &self.slots.0[slot as usize];
-            if let Some(input) = (slot.connection.input.as_ref()).filter(|input| !input.is_empty())
-            {
-                preview(&slot.data, input);
+            let slot = slot as usize;
+            let Slot {
+                serial,
+                ref connection,
+                ref data,
+                ..
+            } = *self.slots.0[slot];
+            if let Some(input) = connection.input.as_ref().filter(|input| !input.is_empty()) {
+                preview(ConnectionId { serial, slot }, data, input);
             }
         }
     }

@@ -11,7 +11,14 @@ use super::socket::is_transient;
 /// Chunks in one system call. POSIX promises only 16, but every system we run on takes 1,024.
 const MOST_SLICES: usize = 64;
 
-pub(super) type Shared = Arc<dyn AsRef<[u8]> + Send + Sync>;
+/// An `Arc<[u8]>` cannot become a trait object by itself, since what it points to has no size.
+struct Shared<B: ?Sized>(Arc<B>);
+
+impl<B: AsRef<[u8]> + ?Sized> AsRef<[u8]> for Shared<B> {
+    fn as_ref(&self) -> &[u8] {
+        (*self.0).as_ref()
+    }
+}
 
 #[derive(Default)]
 pub(super) struct WriteBuffer {
@@ -25,7 +32,7 @@ pub(super) struct WriteBuffer {
 
 enum Chunk {
     Owned(Vec<u8>),
-    Shared(Shared),
+    Shared(Box<dyn AsRef<[u8]> + Send + Sync>),
 }
 
 impl Chunk {
@@ -65,8 +72,16 @@ impl WriteBuffer {
         self.push_chunk(Chunk::Owned(bytes), pool);
     }
 
-    pub fn push_shared(&mut self, bytes: Shared, pool: &mut BufferPool) {
-        self.push_chunk(Chunk::Shared(bytes), pool);
+    pub fn push_shared<B>(&mut self, bytes: Arc<B>, pool: &mut BufferPool)
+    where
+        B: AsRef<[u8]> + ?Sized + Send + Sync + 'static,
+    {
+        let shared = Shared(bytes);
+        match shared.as_ref() {
+            // It would be copied anyway, and so needs no box.
+            small if small.len() < BUFFER_SIZE => self.push(small, pool),
+            _ => self.push_chunk(Chunk::Shared(Box::new(shared)), pool),
+        }
     }
 
     fn push_chunk(&mut self, chunk: Chunk, pool: &mut BufferPool) {

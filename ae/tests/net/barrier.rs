@@ -89,13 +89,15 @@ fn what_on_close_queues_during_a_flush_waits_for_the_next() {
 fn a_held_connection_sends_nothing_new_until_it_is_let_go() {
     everywhere(|rig| {
         let (id, mut peer) = rig.connect();
-        assert!(!rig.server.table.set_held(id, true));
+        assert!(!rig.server.table.is_output_held(id));
+        rig.server.table.hold_output(id);
         rig.server.table.write(id, b"later");
         rig.server.table.close(id);
         rig.flush();
         rig.until_asleep();
         assert_eq!(rig.server.table.unsent(id), 5);
-        assert!(rig.server.table.set_held(id, false));
+        assert!(rig.server.table.is_output_held(id));
+        rig.server.table.release_output(id);
         rig.flush();
         rig.expect(&mut peer, b"later");
     });

@@ -95,7 +95,9 @@ fn input_around_a_close_does_not_destroy_output_that_is_still_in_the_kernel() {
 fn lingering_ends_when_the_peer_closes_or_time_is_up() {
     everywhere(|rig| {
         let ((first, leaves), (second, _stays)) = (rig.connect(), rig.connect());
-        rig.server.table.set_linger(Duration::from_secs(3600));
+        rig.server
+            .table
+            .set_linger_timeout(Duration::from_secs(3600));
         rig.server.table.close(first);
         rig.server.table.close(second);
         rig.until_asleep();
@@ -113,7 +115,7 @@ fn lingering_ends_when_the_peer_closes_or_time_is_up() {
 fn lingering_can_be_turned_off() {
     over(&[Transport::Ipv4], |rig| {
         let (id, mut peer) = rig.connect();
-        rig.server.table.set_linger(Duration::ZERO);
+        rig.server.table.set_linger_timeout(Duration::ZERO);
         rig.server.table.close(id);
         rig.expect_eof(&mut peer);
         assert_eq!(rig.probe.watched_fds.get(), 1);

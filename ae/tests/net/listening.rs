@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::fs;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::net::UnixListener;
 use std::rc::Rc;
 
 use ae::net::{Address, Listener, Listening, Stream};
@@ -116,4 +117,45 @@ fn a_dead_socket_file_is_replaced_and_any_other_file_is_kept() {
 
     let too_long = Listener::unix(folder.path().join("x".repeat(200)));
     assert_eq!(too_long.unwrap_err().kind(), ErrorKind::InvalidInput);
+}
+
+#[test]
+fn a_live_socket_file_is_kept_and_its_owner_hears_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("socket");
+    let second = || Listener::unix(&path).unwrap_err().kind();
+
+    // Until it listens it refuses streams, as one with a full backlog does on the BSDs.
+    let owner = socket2::Socket::new(socket2::Domain::UNIX, socket2::Type::STREAM, None).unwrap();
+    (owner.bind(&socket2::SockAddr::unix(&path).unwrap())).unwrap();
+    assert_eq!(second(), ErrorKind::AddrInUse);
+
+    owner.listen(1).unwrap();
+    owner.set_nonblocking(true).unwrap();
+    assert_eq!(second(), ErrorKind::AddrInUse);
+    assert_eq!(owner.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+
+    let connect = |_| Stream::connect(Address::Unix(path.clone()));
+    let _waiting = Vec::from_iter((0..8).map(connect));
+    assert_eq!(second(), ErrorKind::AddrInUse);
+}
+
+#[test]
+fn a_standard_listener_can_be_taken_over() {
+    over(&PLAIN, |rig| {
+        let folder = tempfile::tempdir().unwrap();
+        let listener: Listener = match rig.transport {
+            Transport::Unix => UnixListener::bind(folder.path().join("socket"))
+                .unwrap()
+                .try_into(),
+            _ => TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+                .unwrap()
+                .try_into(),
+        }
+        .unwrap();
+        let mut peer = Peer::connect(&listener.local_addr().unwrap(), rig.transport);
+        listener.accept_on(&mut rig.el, Server::accept).unwrap();
+        rig.send(&mut peer, b"ping");
+        rig.expect(&mut peer, b"ping");
+    });
 }

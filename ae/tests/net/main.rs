@@ -13,6 +13,7 @@ mod nesting;
 mod reading;
 mod reading_ahead;
 mod support;
+mod table;
 #[cfg(feature = "tls")]
 mod tls;
 #[cfg(feature = "tls")]

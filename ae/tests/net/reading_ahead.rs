@@ -12,7 +12,7 @@ fn a_read_ahead_previews_new_messages_before_any_handler_runs() {
     everywhere(|rig| {
         let (mut first, mut second) = (rig.connect().1, rig.connect().1);
         rig.el.set_after_sleep(|el, server| {
-            let preview = |_: &_, bytes: &[u8]| server.seen.push([b"preview ", bytes].concat());
+            let preview = |_, _: &_, bytes: &[u8]| server.seen.push([b"preview ", bytes].concat());
             server.table.read_ahead(el, preview);
         });
         rig.server.handle_data(|el, server, _, input| {
@@ -38,7 +38,9 @@ fn after_reading_ahead(
 ) {
     rig.el.set_after_sleep(move |el, server| {
         let mut was_read = false;
-        server.table.read_ahead(el, |_, _| was_read = true);
+        server
+            .table
+            .read_ahead(el, |read, _, _| was_read = read == id);
         if was_read {
             then(&mut server.table, id);
         }
@@ -75,7 +77,7 @@ fn bytes_that_were_read_ahead_are_dropped_by_a_close() {
 /// Has a panic end the first iteration that finds anything ready, just after its reads.
 fn read_ahead_and_panic(rig: &mut Rig) {
     rig.el.set_after_sleep(|el, server| {
-        server.table.read_ahead(el, |_, _| {});
+        server.table.read_ahead(el, |_, _, _| {});
         assert_eq!(el.ready_fds().count(), 0, "on purpose");
     });
     let flags = Flags::FILE_EVENTS | Flags::CALL_AFTER_SLEEP;

@@ -11,13 +11,14 @@ fn writes_of_every_kind_wait_for_the_flush_and_keep_their_order() {
     everywhere(|rig| {
         let (id, mut peer) = rig.connect();
         let (mut rng, mut total) = (fastrand::Rng::with_seed(2), 0);
-        for kind in (0..3).cycle().take(60) {
+        for kind in (0..4).cycle().take(60) {
             let size = rng.choice([0, 1, 900, 16_384, 50_000]).unwrap();
             let bytes = &LARGE[total..][..size];
             total += size;
             match kind {
                 0 => rig.server.table.write(id, bytes),
                 1 => rig.server.table.write_owned(id, bytes.to_vec()),
+                2 => rig.server.table.write_shared(id, Arc::<[u8]>::from(bytes)),
                 _ => rig.server.table.write_shared(id, Arc::new(bytes.to_vec())),
             }
         }
@@ -77,7 +78,9 @@ fn one_connection_can_be_exempt_from_the_write_cap() {
     everywhere(|rig| {
         let ((capped, _peer), (exempt, _other)) = (rig.connect(), rig.connect());
         rig.server.table.set_write_cap(Some(100));
-        rig.server.table.exempt_from_write_cap(exempt);
+        rig.server.table.set_write_cap_exempt(exempt, true);
+        rig.server.table.set_write_cap_exempt(capped, true);
+        rig.server.table.set_write_cap_exempt(capped, false);
         rig.server.table.write(capped, &LARGE[..10_000]);
         rig.server.table.write(exempt, &LARGE[..10_000]);
         rig.flush();

@@ -9,9 +9,6 @@ use super::Loop;
 use crate::state::connections::ConnectionId;
 use crate::state::{Client, ClientId, Server};
 
-/// Linux refuses more seconds than this.
-const LONGEST_KEEPALIVE: u64 = 32_767;
-
 /// Sockets beyond `maxclients`, out of the reserved descriptors: those of refused TLS clients, and
 /// those that linger after a close.
 const SPARE_SOCKETS: usize = 8;
@@ -56,8 +53,7 @@ fn refuse(el: &mut Loop, server: &mut Server, stream: Stream, message: &[u8]) ->
 }
 
 fn add_client(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<ClientId> {
-    let keepalive =
-        Some(server.config.tcp_keepalive.min(LONGEST_KEEPALIVE)).filter(|&seconds| seconds > 0);
+    let keepalive = Some(server.config.tcp_keepalive).filter(|&seconds| seconds > 0);
     stream.set_nodelay(true)?;
     stream.set_keepalive(keepalive.map(Duration::from_secs))?;
 

@@ -93,7 +93,7 @@ fn script_key<'a>(args: &[&'a [u8]]) -> Option<&'a [u8]> {
 /// do. So all are read before any runs, and their keys are fetched together.
 pub fn across_clients(el: &mut Loop, server: &mut Server) {
     let mut lookups = ArrayVec::<_, MOST_PREFETCHED>::new();
-    server.connections.main.read_ahead(el, |&client, bytes| {
+    server.connections.main.read_ahead(el, |_, &client, bytes| {
         // Whether the second word is a key is not worth finding out: a wrong guess costs little.
         let mut words = Words::new();
         if let (Some([]), Some(key)) = (resp::parse_whole(bytes, &mut words), words.get(1)) {

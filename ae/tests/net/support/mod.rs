@@ -106,7 +106,7 @@ impl Rig {
     }
 
     pub fn read_ahead(&mut self) {
-        (self.el).set_after_sleep(|el, server| server.table.read_ahead(el, |_, _| {}));
+        (self.el).set_after_sleep(|el, server| server.table.read_ahead(el, |_, _, _| {}));
     }
 
     /// Another listener of the rig's transport.

@@ -104,7 +104,7 @@ fn after_sleep(el: &mut EventLoop<Worker>, worker: &mut Worker) {
     connections.set_write_cap(settings.write_cap());
     let ready = el.ready_fds().filter_map(|(fd, _)| worker.by_fd.get(&fd));
     worker.touched.extend(ready);
-    connections.read_ahead(el, |_, _| {});
+    connections.read_ahead(el, |_, _, _| {});
 }
 
 fn before_sleep(el: &mut EventLoop<Worker>, worker: &mut Worker) {
@@ -191,9 +191,10 @@ impl Worker {
             }
             Order::Continue => self.set_flow(id, Flow::Ready),
             Order::Wait => self.set_flow(id, Flow::Waiting),
-            Order::SetHeld(is_held) => _ = connections.set_held(id, is_held),
+            Order::SetHeld(true) => connections.hold_output(id),
+            Order::SetHeld(false) => connections.release_output(id),
             Order::NotifyWhenDrained => connections.notify_when_drained(id),
-            Order::ExemptFromWriteCap => connections.exempt_from_write_cap(id),
+            Order::ExemptFromWriteCap => connections.set_write_cap_exempt(id, true),
             Order::Close => connections.close(id),
             Order::Abort => connections.abort(id),
         }

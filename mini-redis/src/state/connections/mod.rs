@@ -81,7 +81,7 @@ impl Connections {
 
     pub fn exempt_from_write_cap(&mut self, id: ConnectionId) {
         match id {
-            ConnectionId::Main(id) => self.main.exempt_from_write_cap(id),
+            ConnectionId::Main(id) => self.main.set_write_cap_exempt(id, true),
             ConnectionId::Delegated(id) => self.delegated.order(id, Order::ExemptFromWriteCap),
         }
     }
@@ -89,7 +89,14 @@ impl Connections {
     /// Returns whether it was held before.
     pub fn set_held(&mut self, id: ConnectionId, is_held: bool) -> bool {
         match id {
-            ConnectionId::Main(id) => self.main.set_held(id, is_held),
+            ConnectionId::Main(id) => {
+                let was_held = self.main.is_output_held(id);
+                match is_held {
+                    true => self.main.hold_output(id),
+                    false => self.main.release_output(id),
+                }
+                was_held
+            }
             ConnectionId::Delegated(id) => self.delegated.set_held(id, is_held),
         }
     }

@@ -4,7 +4,7 @@
 //! the phase did.
 
 use std::mem;
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::RawFd;
 use std::time::Duration;
 
 use ae::{Phase, Span};
@@ -129,16 +129,8 @@ impl Server {
     }
 
     fn client_on(&self, fd: RawFd) -> Option<ClientId> {
-        let has_fd = |connection| {
-            (self.connections.main.stream(connection))
-                .is_some_and(|stream| stream.as_raw_fd() == fd)
-        };
-        let found = self
-            .connections
-            .main
-            .iter()
-            .find(|&(connection, _)| has_fd(connection));
-        found.map(|(_, &client)| client)
+        let connections = &self.connections.main;
+        connections.data(connections.id_of_fd(fd)?).copied()
     }
 
     fn furthest_behind(&self) -> Option<ClientId> {
