@@ -10,18 +10,21 @@ use crate::state::connections::reports::{Request, Requests};
 pub const TURN_BYTES: usize = 32 * 1024;
 
 /// Moves one turn's whole requests from `input` to `requests`. `kept` holds one that is not whole.
+///
+/// Returns whether there is a turn. Blank lines make an empty one: they show that a replica is alive.
 pub fn turn(
     input: &mut Input,
     kept: &mut Option<Box<Parser>>,
     limits: Limits,
     requests: &mut Requests,
-) {
+) -> bool {
     let (at_start, first) = (input.len(), requests.list.len());
+    let mut has_blank_line = false;
     while !input.is_empty() {
         // A stranger's requests go one at a time: AUTH lifts the limits for the one behind it.
         let has_enough = !limits.authenticated || at_start - input.len() >= TURN_BYTES;
         if has_enough && requests.list.len() > first {
-            return;
+            break;
         }
         let window = &input[..input.len().min(TURN_BYTES)];
         if kept.is_none()
@@ -32,12 +35,16 @@ pub fn turn(
             continue;
         }
         match Parser::resume(kept, input, limits) {
-            Ok(Some(args)) if args.is_empty() => {}
+            Ok(Some(args)) if args.is_empty() => has_blank_line = true,
             Ok(Some(args)) => requests.list.push(Request::Owned(Box::new(args))),
-            Ok(None) => return,
-            Err(error) => return requests.list.push(Request::Malformed(Box::new(error))),
+            Ok(None) => break,
+            Err(error) => {
+                requests.list.push(Request::Malformed(Box::new(error)));
+                break;
+            }
         }
     }
+    has_blank_line || requests.list.len() > first
 }
 
 /// Adds the whole, ordinary requests at the start of `input`, and returns their length.

@@ -283,8 +283,7 @@ impl Handler for Worker {
             };
             let requests = &mut self.outbox.requests;
             let first = requests.list.len();
-            parse::turn(input, &mut peer.parser, limits, requests);
-            if requests.list.len() > first {
+            if parse::turn(input, &mut peer.parser, limits, requests) {
                 peer.flow = Flow::Running;
                 let turn = Report::Turn(first..requests.list.len());
                 self.outbox.list.push((peer.client, turn));

@@ -170,6 +170,18 @@ fn a_silent_replica_is_pinged_and_then_dropped() {
     assert!(master.log().contains("silent for repl-timeout"));
 }
 
+/// Redis sends nothing else while it loads a snapshot.
+#[test]
+fn blank_lines_keep_a_replica_alive_through_an_io_thread() {
+    let master = start("--repl-timeout 3 --io-threads 2");
+    let [mut loading, _silent] = [(); 2].map(|()| asking(&master, "PSYNC ? -1\r\n"));
+    wait_until("one is dropped", || {
+        loading.send_raw(b"\n");
+        master.log().contains("silent for repl-timeout")
+    });
+    assert_eq!(master.client().info("connected_slaves"), "1");
+}
+
 #[test]
 fn a_snapshot_that_cannot_be_written_drops_the_replica_and_nothing_else() {
     let master = start("");
