@@ -7,6 +7,9 @@ use super::buffer_pool::{BUFFER_SIZE, BufferPool};
 
 /// A read with less room than this is not worth its system call.
 const LEAST_ROOM: usize = BUFFER_SIZE / 4;
+/// Once one part in this many of a large item has come, there is room made for all of it. Doubling
+/// to the end would copy most of the item in one go.
+const TRUSTED_PART: usize = 16;
 
 /// All that a connection has sent and [`on_data`](super::Handler::on_data) has not consumed. It
 /// dereferences to those bytes.
@@ -68,8 +71,9 @@ impl Input {
 
     /// Asks not to be called again until `count` unconsumed bytes are there.
     ///
-    /// The count may come straight from the peer: memory is taken only as bytes arrive, and up to
-    /// the [input limit](super::Connections::set_input_limit). It holds for one call.
+    /// The count may come straight from the peer: memory is taken only in proportion to the bytes
+    /// that arrive, which the [input limit](super::Connections::set_input_limit) bounds. It holds
+    /// for one call.
     pub fn need(&mut self, count: usize) {
         self.needed = count;
     }
@@ -107,8 +111,9 @@ impl Input {
         let most = if is_large {
             // Stop at the item's end, so that it has the buffer to itself.
             if room < missing.min(BUFFER_SIZE) {
-                self.buffer
-                    .reserve_exact(missing.min(held.max(4 * BUFFER_SIZE)));
+                let is_trusted = held >= self.needed / TRUSTED_PART;
+                let doubling = missing.min(held.max(4 * BUFFER_SIZE));
+                (self.buffer).reserve_exact(if is_trusted { missing } else { doubling });
             }
             missing
         } else {
@@ -125,7 +130,7 @@ impl Input {
         if self.is_empty() {
             self.consumed = 0;
             pool.give(mem::take(&mut self.buffer));
-        } else if self.buffer.capacity() > 8 * self.len().max(BUFFER_SIZE) {
+        } else if self.buffer.capacity() > self.needed.max(8 * self.len().max(BUFFER_SIZE)) {
             let mut smaller = pool.take();
             smaller.extend_from_slice(self);
             (self.buffer, self.consumed) = (smaller, 0);
@@ -225,12 +230,35 @@ mod tests {
                 let most = if input.is_empty() {
                     0
                 } else {
-                    8 * input.len().max(BUFFER_SIZE)
+                    awaited.max(8 * input.len().max(BUFFER_SIZE))
                 };
                 assert!(input.buffer.capacity() <= most, "seed {seed}");
             }
             assert!(*input == stream[consumed..], "seed {seed}");
         }
+    }
+
+    #[test]
+    fn little_of_a_large_item_is_copied_as_its_buffer_grows() {
+        const ITEM: usize = 20_000_000;
+        let (mut input, pool) = (Input::default(), &mut BufferPool::default());
+        input.need(ITEM);
+        let mut copied = 0;
+        while !input.satisfies_need() {
+            let (held, capacity) = (input.len(), input.buffer.capacity());
+            let read = input.fill(pool, |buffer, most| {
+                let count = most.min(buffer.capacity() - held).min(50_000);
+                buffer.extend_from_slice(&vec![0; count]);
+                Ok(count)
+            });
+            assert!(read.unwrap() > 0);
+            input.release_spare(pool);
+            if input.buffer.capacity() != capacity {
+                copied += held;
+            }
+            assert!(input.buffer.capacity() <= TRUSTED_PART * input.len());
+        }
+        assert!(copied < ITEM / 4, "{copied}");
     }
 
     #[test]
