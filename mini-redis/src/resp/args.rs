@@ -15,8 +15,8 @@ pub type Words<'a> = SmallVec<[&'a [u8]; 128]>;
 #[derive(Clone, Copy)]
 pub struct Args<'a> {
     words: &'a [&'a [u8]],
-    /// The buffers that the large words are in.
-    large: &'a [Arc<Vec<u8>>],
+    /// The buffers that the large words are in, by address. There may be tens of thousands.
+    large: &'a [&'a Arc<Vec<u8>>],
 }
 
 impl<'a> Args<'a> {
@@ -37,7 +37,8 @@ impl<'a> Args<'a> {
         if word.len() < LARGE_ARGUMENT {
             return None;
         }
-        (self.large.iter()).find(|buffer| std::ptr::eq(buffer.as_slice(), word))
+        let found = (self.large).binary_search_by_key(&word.as_ptr(), |buffer| buffer.as_ptr());
+        Some(self.large[found.ok()?]).filter(|buffer| buffer.len() == word.len())
     }
 
     /// A copy that outlives the read buffer. Large arguments are shared.
@@ -113,9 +114,11 @@ impl OwnedArgs {
     /// Lends the arguments in the form that commands take.
     pub fn with<R>(&self, use_them: impl FnOnce(Args<'_>) -> R) -> R {
         let words: Words<'_> = self.iter().collect();
+        let mut large: SmallVec<[_; 4]> = self.large.iter().collect();
+        large.sort_unstable_by_key(|buffer| buffer.as_ptr());
         use_them(Args {
             words: &words,
-            large: &self.large,
+            large: &large,
         })
     }
 }

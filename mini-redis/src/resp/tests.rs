@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use fastrand::Rng;
 
 use super::*;
@@ -121,4 +123,22 @@ fn a_late_header_lands_in_front_of_shared_strings() {
         Part::Shared(part) => bytes.extend(part.iter()),
     });
     assert_eq!(bytes, b"+OK\r\n*1\r\n$3\r\nabc\r\n");
+}
+
+#[test]
+fn each_large_argument_finds_its_own_buffer_and_a_part_of_one_finds_none() {
+    let mut rng = Rng::with_seed(3);
+    let mut buffers = Vec::from_iter((0..50).map(|_| Arc::new(vec![0; LARGE_ARGUMENT + 1])));
+    rng.shuffle(&mut buffers);
+    let mut request = OwnedArgs::default();
+    for buffer in &buffers {
+        request.push_large(Arc::clone(buffer));
+    }
+    request.with(|args| {
+        for (word, buffer) in args.iter().zip(&buffers) {
+            assert!(Arc::ptr_eq(args.buffer_of(word).unwrap(), buffer));
+            assert!(args.buffer_of(&word[1..]).is_none());
+            assert!(args.buffer_of(&word[..LARGE_ARGUMENT]).is_none());
+        }
+    });
 }
