@@ -7,7 +7,7 @@ use std::ptr;
 use mlua::{Function, Lua, ffi, lua_State};
 use smallvec::SmallVec;
 
-use super::entry::stop_if_told;
+use super::entry::{keep_pace_with_heap, stop_if_told};
 use super::{closure, push_string, string_at, with_host};
 use crate::lua::native::Budget;
 use crate::resp::Token;
@@ -41,6 +41,7 @@ unsafe extern "C-unwind" fn call(state: *mut lua_State) -> c_int {
         let is_error = reply.starts_with(b"-");
         ffi::lua_settop(state, 0);
         push_value(state, &mut reply);
+        keep_pace_with_heap(state);
         if is_error && ffi::lua_toboolean(state, ffi::lua_upvalueindex(1)) != 0 {
             ffi::lua_error(state);
         }

@@ -8,7 +8,10 @@ use super::host::{lend, with_host};
 use super::push_string;
 use crate::lua::Host;
 
-const INSTRUCTIONS_PER_CHECK: c_int = 1000;
+const INSTRUCTIONS_PER_CHECK: c_int = 100;
+/// One instruction, which joins or compares strings, may work through all of Lua's heap. So a large
+/// heap is checked more often: as soon as this many KiB could have gone by.
+const KIB_PER_CHECK: c_int = 2 << 20;
 
 pub struct Entry<'a> {
     pub function: &'a RegistryKey,
@@ -36,6 +39,7 @@ impl Entry<'_> {
                 }
                 // A coroutine inherits the hook.
                 check_every(state, INSTRUCTIONS_PER_CHECK);
+                keep_pace_with_heap(state);
                 let status = ffi::lua_pcall(state, 0, 1, 2);
                 ffi::lua_sethook(state, None, 0, 0);
                 ffi::lua_pushboolean(state, c_int::from(status == 0));
@@ -72,13 +76,88 @@ pub(super) unsafe fn stop(state: *mut lua_State) -> ! {
     }
 }
 
+/// Call it where the heap may have grown much.
+///
+/// # Safety
+/// `state` must be live.
+pub(super) unsafe fn keep_pace_with_heap(state: *mut lua_State) {
+    // SAFETY: the caller's promise. Counting collects nothing. With no hook, its count is 0.
+    unsafe {
+        let heap = ffi::lua_gc(state, ffi::LUA_GCCOUNT, 0);
+        let instructions = KIB_PER_CHECK / heap.clamp(1, KIB_PER_CHECK);
+        if instructions < ffi::lua_gethookcount(state) {
+            check_every(state, instructions);
+        }
+    }
+}
+
 /// # Safety
 /// `state` must be live.
 unsafe fn check_every(state: *mut lua_State, instructions: c_int) {
     unsafe extern "C-unwind" fn hook(state: *mut lua_State, _: *mut ffi::lua_Debug) {
         // SAFETY: a hook has room for 20 values, and may raise an error.
-        unsafe { stop_if_told(state) }
+        unsafe {
+            stop_if_told(state);
+            keep_pace_with_heap(state);
+        }
     }
     // SAFETY: the caller's promise.
     unsafe { ffi::lua_sethook(state, Some(hook), ffi::LUA_MASKCOUNT, instructions) };
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::lua::{Host, Interpreter};
+    use crate::resp::{Protocol, Reply};
+
+    /// Answers every command with `reply`, and counts the checks.
+    #[derive(Default)]
+    struct Counter {
+        reply: Vec<u8>,
+        protocol: Protocol,
+        checks: usize,
+    }
+
+    impl Host for Counter {
+        fn call(&mut self, _: &[&[u8]]) -> &[u8] {
+            &self.reply
+        }
+
+        fn permits(&mut self, _: &[&[u8]]) -> Result<bool, &'static str> {
+            Ok(true)
+        }
+
+        fn protocol(&mut self) -> &mut Protocol {
+            &mut self.protocol
+        }
+
+        fn must_stop(&mut self) -> bool {
+            self.checks += 1;
+            false
+        }
+    }
+
+    #[test]
+    fn a_script_with_a_huge_string_is_checked_more_often_wherever_that_came_from() {
+        let huge = vec![b'x'; 64 << 20];
+        let mut host = Counter {
+            reply: [format!("${}\r\n", huge.len()).as_bytes(), &huge, b"\r\n"].concat(),
+            ..Counter::default()
+        };
+        let mut checks = |start: &str, argument: &[u8], instructions: u32| {
+            let (lua, limit) = (Interpreter::new().ok().unwrap(), 1 << 30);
+            let source = format!("{start} for _ = 1, {instructions} do end");
+            let script = lua.compile(source.as_bytes(), limit).ok().unwrap();
+            let (lists, reply) = ([&[][..], &[argument]], &mut Reply::default());
+            assert!(lua.run(&script, lists, &mut host, reply, limit).is_ok());
+            std::mem::take(&mut host.checks)
+        };
+        assert_eq!(checks("", b"", 80), 0);
+        assert!(checks("", &huge, 80) >= 2);
+        // The call itself is checked too.
+        assert!(checks("local s = redis.call('get')", b"", 80) >= 3);
+        assert!(checks("local s = ARGV[1]:rep(64)", &huge[..1 << 20], 80) >= 3);
+        let doubling = "local s = 'x' for _ = 1, 26 do s = s .. s end";
+        assert!(checks(doubling, b"", 1000) >= 30);
+    }
 }

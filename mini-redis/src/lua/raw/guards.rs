@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_int};
 
 use mlua::{Function, Lua, Table, Value, ffi, lua_CFunction, lua_State};
 
-use super::entry::stop_if_told;
+use super::entry::{keep_pace_with_heap, stop_if_told};
 use super::{closure, string_at};
 
 /// `table.insert` and `table.remove` move every element above their position, whether or not it
@@ -142,7 +142,9 @@ unsafe extern "C-unwind" fn interruptible(state: *mut lua_State) -> c_int {
     // SAFETY: Lua calls it with room for 20 values.
     unsafe {
         stop_if_told(state);
-        proceed(state)
+        let results = proceed(state);
+        keep_pace_with_heap(state);
+        results
     }
 }
 
