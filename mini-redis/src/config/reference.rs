@@ -28,7 +28,8 @@ pub fn reference() -> String {
     for (name, off, reason) in REFUSED {
         text += &format!("| `{name}` | {} | {reason} |\n", code(off));
     }
-    let ignored: Vec<_> = IGNORED.iter().map(|name| code(name)).collect();
+    let mut ignored: Vec<_> = IGNORED.iter().map(|name| code(name)).collect();
+    ignored.sort_unstable();
     let lines: Vec<_> = ignored.chunks(3).map(|names| names.join(", ")).collect();
     text + "\n### Accepted and ignored\n\n" + &lines.join(",\n") + ".\n"
 }
