@@ -99,7 +99,7 @@ pub const SETTINGS: &str = "
 ";
 
 const ACCESS: &str = "
-    4 ACL SETUSER $consumer on nopass {allkeys | allchannels | +@all | -@write | -get | +client | ~s* | %R~l* | %W~*:0 | &a* | reset | off | $value}
+    4 ACL SETUSER $consumer on nopass {allkeys | allchannels | allcommands | nocommands | -@write | -get | -client | ~s* | %R~l* | %W~*:0 | &a* | reset | off | $value}
     3 AUTH [$consumer] secret
     1 ACL DELUSER {$consumer}
     1 ACL GETUSER $consumer
