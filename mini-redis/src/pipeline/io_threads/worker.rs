@@ -1,6 +1,5 @@
 //! An I/O thread: a loop of its own, whose state is its clients' connections and nothing else.
 
-use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{io, mem};
@@ -31,7 +30,6 @@ struct Worker {
     setup: Setup,
     connections: Connections<Peer>,
     by_client: AHashMap<ClientId, ConnectionId>,
-    by_fd: AHashMap<RawFd, ConnectionId>,
     /// The connections whose gauges may have moved in this iteration.
     touched: Vec<ConnectionId>,
     outbox: Reports,
@@ -39,7 +37,6 @@ struct Worker {
 
 struct Peer {
     client: ClientId,
-    fd: RawFd,
     flow: Flow,
     at_eof: bool,
     /// Reading is paused, since a whole turn is waiting behind the one that is under way.
@@ -79,7 +76,6 @@ pub fn run(setup: Setup, started: impl FnOnce(Sender<Message>)) -> io::Result<()
         setup,
         connections,
         by_client: AHashMap::new(),
-        by_fd: AHashMap::new(),
         touched: Vec::new(),
         outbox: Reports::default(),
     };
@@ -102,7 +98,9 @@ fn after_sleep(el: &mut EventLoop<Worker>, worker: &mut Worker) {
     let (connections, settings) = (&mut worker.connections, &worker.setup.settings);
     connections.set_input_limit(settings.input_limit());
     connections.set_write_cap(settings.write_cap());
-    let ready = el.ready_fds().filter_map(|(fd, _)| worker.by_fd.get(&fd));
+    let ready = el
+        .ready_fds()
+        .filter_map(|(fd, _)| connections.id_of_fd(fd));
     worker.touched.extend(ready);
     connections.read_ahead(el, |_, _, _| {});
 }
@@ -151,10 +149,8 @@ impl Worker {
         stream: Stream,
         gauges: Arc<Gauges>,
     ) {
-        let fd = stream.as_raw_fd();
         let peer = Peer {
             client,
-            fd,
             flow: Flow::Ready,
             at_eof: false,
             is_paused: false,
@@ -168,7 +164,6 @@ impl Worker {
                 // The main thread checks it.
                 self.connections.set_output_limit(id, usize::MAX);
                 self.by_client.insert(client, id);
-                self.by_fd.insert(fd, id);
             }
             Err(error) => self.report(client, Report::Closed(CloseReason::Error(error))),
         }
@@ -329,7 +324,6 @@ impl Handler for Worker {
         reason: CloseReason,
     ) {
         self.by_client.remove(&peer.client);
-        self.by_fd.remove(&peer.fd);
         let reason = match peer.is_over_limit {
             true => CloseReason::InputLimit,
             false => reason,

@@ -232,13 +232,16 @@ impl Delegated {
         }
     }
 
-    pub(super) fn set_held(&mut self, client: ClientId, is_held: bool) -> bool {
+    pub(super) fn set_held(&mut self, client: ClientId, is_held: bool) {
         let was_held =
             (self.get_mut(client)).is_some_and(|it| mem::replace(&mut it.is_held, is_held));
         if was_held != is_held {
             self.order(client, Order::SetHeld(is_held));
         }
-        was_held
+    }
+
+    pub(super) fn is_output_held(&self, client: ClientId) -> bool {
+        self.get(client).is_some_and(|it| it.is_held)
     }
 
     pub(super) fn set_limits(&mut self, client: ClientId, output_limit: usize, is_stranger: bool) {

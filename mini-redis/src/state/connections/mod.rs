@@ -86,18 +86,24 @@ impl Connections {
         }
     }
 
-    /// Returns whether it was held before.
-    pub fn set_held(&mut self, id: ConnectionId, is_held: bool) -> bool {
+    pub fn hold_output(&mut self, id: ConnectionId) {
         match id {
-            ConnectionId::Main(id) => {
-                let was_held = self.main.is_output_held(id);
-                match is_held {
-                    true => self.main.hold_output(id),
-                    false => self.main.release_output(id),
-                }
-                was_held
-            }
-            ConnectionId::Delegated(id) => self.delegated.set_held(id, is_held),
+            ConnectionId::Main(id) => self.main.hold_output(id),
+            ConnectionId::Delegated(id) => self.delegated.set_held(id, true),
+        }
+    }
+
+    pub fn release_output(&mut self, id: ConnectionId) {
+        match id {
+            ConnectionId::Main(id) => self.main.release_output(id),
+            ConnectionId::Delegated(id) => self.delegated.set_held(id, false),
+        }
+    }
+
+    pub fn is_output_held(&self, id: ConnectionId) -> bool {
+        match id {
+            ConnectionId::Main(id) => self.main.is_output_held(id),
+            ConnectionId::Delegated(id) => self.delegated.is_output_held(id),
         }
     }
 

@@ -62,8 +62,9 @@ impl Server {
     pub(in crate::state) fn hold_until_logged(&mut self, client: ClientId) {
         if self.journal.is_in_command()
             && let Some(connection) = self.clients[client].connection
-            && !self.connections.set_held(connection, true)
+            && !self.connections.is_output_held(connection)
         {
+            self.connections.hold_output(connection);
             self.persistence.held.push(connection);
         }
     }
@@ -72,7 +73,7 @@ impl Server {
     pub fn release_logged(&mut self) {
         if !self.journal.has_unfinished_unit() {
             for connection in self.persistence.held.drain(..) {
-                self.connections.set_held(connection, false);
+                self.connections.release_output(connection);
             }
         }
     }
