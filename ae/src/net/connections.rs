@@ -190,7 +190,8 @@ impl<T> Connections<T> {
         }
     }
 
-    /// Queues a copy of `bytes`. A connection that is closing takes no more.
+    /// Queues a copy of `bytes`. A connection that is closing takes no more, and one that would pass
+    /// its [output limit](Self::set_output_limit) ends instead.
     pub fn write(&mut self, id: ConnectionId, bytes: &[u8]) {
         self.queue(id, bytes.len(), |output, pool| output.push(bytes, pool));
     }
@@ -291,9 +292,9 @@ impl<T> Connections<T> {
     /// Keeps output from leaving until [`release_output`](Self::release_output), however many
     /// flushes come. It is for replies that must wait for a sync on another thread, or for a quorum.
     ///
-    /// It holds what has been queued since the last flush, and all that follows. Older bytes may
-    /// still leave. Held bytes count towards the [output limit](Self::set_output_limit), and
-    /// [`close`](Self::close) waits for them. Holds do not nest.
+    /// It holds all that is queued from now on, and what the table has not yet tried to send. Held
+    /// bytes count towards the [output limit](Self::set_output_limit), and [`close`](Self::close)
+    /// waits for them. Holds do not nest.
     pub fn hold_output(&mut self, id: ConnectionId) {
         self.change(id, |connection| connection.is_held = true);
     }
@@ -323,13 +324,15 @@ impl<T> Connections<T> {
         }
     }
 
-    /// Sets how much unconsumed input ends any connection, with [`CloseReason::InputLimit`].
+    /// Sets how much unconsumed input ends any connection, with [`CloseReason::InputLimit`]. It
+    /// is checked after the handler has had its turn, so it bounds the largest message.
     pub fn set_input_limit(&mut self, bytes: usize) {
         self.input_limit = bytes;
     }
 
     /// Sets how much one connection may send in one flush, or each time it becomes writable, so
-    /// that a fast reader of a huge reply cannot hold up the rest. `None` lifts the cap.
+    /// that a fast reader of a huge reply cannot hold up the rest. It is at least 1, and `None`
+    /// lifts it.
     pub fn set_write_cap(&mut self, bytes: Option<usize>) {
         self.write_cap = bytes.map_or(usize::MAX, |bytes| bytes.max(1));
     }

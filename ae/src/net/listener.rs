@@ -23,6 +23,15 @@ const BACK_OFF: Duration = Duration::from_millis(100);
 ///
 /// One that is inherited from a service manager, or that needs options of its own such as
 /// `SO_REUSEPORT`, comes from a standard listener through `try_from`.
+///
+/// ```
+/// use ae::net::Listener;
+///
+/// let inherited = std::net::TcpListener::bind("127.0.0.1:0")?;
+/// let address = inherited.local_addr()?;
+/// assert_eq!(Listener::try_from(inherited)?.local_addr()?, address.into());
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Listener {
     socket: Socket,
@@ -113,7 +122,7 @@ impl Listener {
     /// A connection that died while it waited is passed over.
     ///
     /// # Errors
-    /// Those of [`EventLoop::create_file_event`].
+    /// Those of [`EventLoop::create_file_event`]. The listener is then closed.
     pub fn accept_on<S>(
         self,
         el: &mut EventLoop<S>,

@@ -5,7 +5,7 @@
 //! What you write is queued until your before-sleep hook calls [`flush`], so a client costs one
 //! read and one write an iteration, however many requests it sent.
 //!
-//! ```no_run
+//! ```
 //! use ae::EventLoop;
 //! use ae::net::{self, ConnectionId, Connections, Handler, Input, Listener};
 //!
@@ -25,11 +25,19 @@
 //! }
 //!
 //! let mut el = EventLoop::new()?;
-//! Listener::tcp(([127, 0, 0, 1], 7000))?.accept_on(&mut el, |el, echo: &mut Echo, stream| {
+//! let listener = Listener::tcp(([127, 0, 0, 1], 0))?;
+//! println!("listening on {}", listener.local_addr()?);
+//! # let mut client = std::net::TcpStream::connect(listener.local_addr()?.to_string())?;
+//! # std::io::Write::write_all(&mut client, b"hello")?;
+//! # el.create_file_event(client.try_clone()?, ae::Interest::READABLE, |el, _, _, _| el.stop())?;
+//! listener.accept_on(&mut el, |el, echo: &mut Echo, stream| {
 //!     let _ = stream.and_then(|stream| echo.0.add(el, stream, ()));
 //! })?;
 //! el.set_before_sleep(net::flush);
 //! el.run(&mut Echo(Connections::new()))?;
+//! # let mut reply = [0; 5];
+//! # std::io::Read::read_exact(&mut client, &mut reply)?;
+//! # assert_eq!(&reply, b"hello");
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!

@@ -31,6 +31,39 @@ impl Stream {
     /// Once the stream is in a table, the outcome is [`on_connect`](super::Handler::on_connect) or
     /// [`on_close`](super::Handler::on_close). Bytes that are written meanwhile wait.
     ///
+    /// ```
+    /// use ae::EventLoop;
+    /// use ae::net::{self, ConnectionId, Connections, Handler, Input, Stream};
+    ///
+    /// struct Client(Connections<()>, Vec<u8>);
+    ///
+    /// impl Handler for Client {
+    ///     type Data = ();
+    ///
+    ///     fn connections(&mut self) -> &mut Connections<()> {
+    ///         &mut self.0
+    ///     }
+    ///
+    ///     fn on_data(&mut self, _: &mut EventLoop<Self>, _: ConnectionId, input: &mut Input) {
+    ///         self.1.extend(input.take(input.len()));
+    ///     }
+    /// }
+    ///
+    /// # let server = std::net::TcpListener::bind("127.0.0.1:0")?;
+    /// # let address = server.local_addr()?;
+    /// # std::thread::spawn(move || {
+    /// #     let (peer, _) = server.accept()?;
+    /// #     std::io::copy(&mut std::io::Read::take(&peer, 4), &mut &peer)
+    /// # });
+    /// let (mut el, mut client) = (EventLoop::new()?, Client(Connections::new(), Vec::new()));
+    /// let id = client.0.add(&mut el, Stream::connect(address)?, ())?;
+    /// client.0.write(id, b"ping");
+    /// el.set_before_sleep(net::flush);
+    /// el.run(&mut client)?; // returns once the server has echoed and closed
+    /// assert_eq!(client.1, b"ping");
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Whatever the kernel knows straight away, such as a Unix socket that is missing or whose
     /// backlog is full.

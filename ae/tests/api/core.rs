@@ -1,5 +1,4 @@
-//! The core API, which no release may change. This file compiles only while each method asks for no
-//! more than it always has.
+//! The loop's core: file events, time events, hooks and running.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Read, Write};
