@@ -32,6 +32,7 @@ pub fn start(el: &mut Loop) {
             server.forget_short_turns();
             server.connections.trim_buffers();
             server.spare_reply.shrink();
+            server.journal.shrink();
         }
         Next::After(Duration::from_secs(1) / hz)
     });

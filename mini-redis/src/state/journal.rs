@@ -155,6 +155,13 @@ impl Journal {
         result
     }
 
+    /// Gives back the room that is kept for the next burst.
+    pub fn shrink(&mut self) {
+        self.recorded.shrink_to_fit();
+        self.feed.shrink_to_fit();
+        self.update_exemption();
+    }
+
     /// Whether there are writes that cannot be taken yet.
     pub fn has_unfinished_unit(&self) -> bool {
         self.unit_count > 0

@@ -31,6 +31,8 @@ mod replication;
 #[cfg(feature = "scripts")]
 mod scripts;
 mod sets;
+#[cfg(target_os = "linux")]
+mod soak;
 mod sorted_sets;
 mod startup;
 mod streams;
