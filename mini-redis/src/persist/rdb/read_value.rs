@@ -12,7 +12,7 @@ use super::{Unsupported, kind, listpack, older, read_stream};
 use crate::config::Config;
 use crate::resp::LARGE_ARGUMENT;
 use crate::store::list::{self, End, List};
-use crate::store::packed::{self, Element, Word};
+use crate::store::packed::{self, Element};
 use crate::store::{Entry, Kind, Text, hash, set, sorted_set};
 
 /// The sorts of node in a list of listpacks.
@@ -191,30 +191,46 @@ impl<'a, R: BufRead> Values<'a, R> {
         Ok(entry)
     }
 
-    fn packed_words(&mut self, unpack: Unpack) -> Result<Vec<Word<'_>>> {
+    fn packed_elements(&mut self, unpack: Unpack) -> Result<Vec<Element<'_>>> {
         self.input.string_into(&mut self.buffer)?;
-        let elements = self.input.unpack(&self.buffer, unpack)?;
-        Ok(elements.into_iter().map(Element::word).collect())
+        self.input.unpack(&self.buffer, unpack)
     }
 
     fn packed_set(&mut self, key: &[u8], unpack: Unpack) -> Result<Entry> {
-        let config = self.config;
-        set_of(key, &self.packed_words(unpack)?, config)
+        let (config, elements) = (self.config, self.packed_elements(unpack)?);
+        let integers = Vec::from_iter(elements.iter().map_while(|element| match *element {
+            Element::Integer(value) => Some(value),
+            Element::Bytes(_) => None,
+        }));
+        if integers.len() == elements.len()
+            && integers.is_sorted_by(|a, b| a < b)
+            && let Some(entry) = set::pack_integers(key, &integers, config)
+        {
+            return Ok(entry);
+        }
+        let members = Vec::from_iter(elements.into_iter().map(Element::word));
+        set_of(key, &members, config)
     }
 
     /// One string, with the pairs of a hash or a sorted set packed inside it.
     fn packed_pairs(&mut self, key: &[u8], kind: Kind, unpack: Unpack) -> Result<Entry> {
-        let (config, words) = (self.config, self.packed_words(unpack)?);
-        let (pairs, []) = words.as_chunks() else {
+        let (config, elements) = (self.config, self.packed_elements(unpack)?);
+        let (pairs, []) = elements.as_chunks() else {
             bail!("a pair lacks its second half");
         };
         if kind == Kind::Hash {
+            let words = Vec::from_iter(elements.into_iter().map(Element::word));
             return hash_of(key, &words, config);
         }
-        let items = pairs
-            .iter()
-            .map(|[member, score]| Ok((member, parse_score(score)?)));
-        sorted_set_of(key, &items.collect::<Result<Vec<_>>>()?, config)
+        let mut items = Vec::with_capacity(pairs.len());
+        for &[member, score] in pairs {
+            let score = match score {
+                Element::Integer(value) => value as f64,
+                Element::Bytes(text) => parse_score(text)?,
+            };
+            items.push((member.word(), score));
+        }
+        sorted_set_of(key, &items, config)
     }
 
     fn nodes(&mut self, mut entry: Entry, code: u8) -> Result<Entry> {

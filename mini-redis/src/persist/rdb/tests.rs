@@ -131,6 +131,10 @@ fn lengths_and_contents_are_not_trusted() {
             "the key \"k\" in database 0 is there twice",
         ),
         (b"\x02\x01k\x02\x01a\x01a", "a member is there twice"),
+        (
+            b"\x0b\x01k\x0c\x02\0\0\0\x02\0\0\0\x07\0\x07\0",
+            "a member is there twice",
+        ),
         (b"\x04\x01k\x02\x01a\0\x01a\0", "a field is there twice"),
         (
             b"\x03\x01k\x02\x01a\xfe\x01a\xff",

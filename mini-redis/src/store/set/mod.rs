@@ -103,35 +103,40 @@ pub fn build(key: &[u8], members: impl IntoIterator<Item: AsRef<[u8]>>, config: 
 
 /// Like [`build`], with no search for each member.
 pub fn build_of_distinct(key: &[u8], members: &[impl AsRef<[u8]>], config: &Config) -> Entry {
-    let (mut entry, len) = (Entry::new(key, Kind::Set, &[]), members.len());
+    let len = members.len();
     let members = members.iter().map(AsRef::as_ref);
     let values: Option<Vec<i64>> = members.clone().map(parse_integer).collect();
-    match values {
-        Some(mut values) if len <= config.set_max_intset_entries.min(MOST_INTEGERS) => {
-            values.sort_unstable();
-            let widest = values
-                .iter()
-                .map(|&value| packed::integer_width(value))
-                .max();
-            integers::fill(&mut entry, &values, widest.unwrap_or(1));
+    if let Some(mut values) = values {
+        values.sort_unstable();
+        if let Some(entry) = pack_integers(key, &values, config) {
             return entry;
         }
-        _ if len <= config.set_max_listpack_entries
-            && (members.clone()).all(|member| member.len() <= config.set_max_listpack_value) =>
-        {
-            let elements: Vec<_> = members.clone().map(Element::new).collect();
-            if Packed::of(&entry).has_room_for(&elements) {
-                entry.set_form(MIXED);
-                packed::extend(&mut entry, elements.iter().copied());
-                return entry;
-            }
+    }
+    let mut entry = Entry::new(key, Kind::Set, &[]);
+    if len <= config.set_max_listpack_entries
+        && (members.clone()).all(|member| member.len() <= config.set_max_listpack_value)
+    {
+        let elements: Vec<_> = members.clone().map(Element::new).collect();
+        if Packed::of(&entry).has_room_for(&elements) {
+            entry.set_form(MIXED);
+            packed::extend(&mut entry, elements.iter().copied());
+            return entry;
         }
-        _ => {}
     }
     let mut table = Table::with_capacity(len);
     members.for_each(|member| _ = insert_in_table(&mut table, member));
     entry.set_object(Object::Set(table));
     entry
+}
+
+/// A set of `values`, which must ascend, unless they are too many to pack.
+pub fn pack_integers(key: &[u8], values: &[i64], config: &Config) -> Option<Entry> {
+    (values.len() <= config.set_max_intset_entries.min(MOST_INTEGERS)).then(|| {
+        let mut entry = Entry::new(key, Kind::Set, &[]);
+        let widths = values.iter().map(|&value| packed::integer_width(value));
+        integers::fill(&mut entry, values, widths.max().unwrap_or(1));
+        entry
+    })
 }
 
 /// Returns whether the member is new.

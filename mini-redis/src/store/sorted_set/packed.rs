@@ -140,7 +140,9 @@ pub fn place_of(bytes: &[u8], ranks: &Range<usize>) -> Range<usize> {
 
 /// Packs members that are in order, unless they take too many bytes.
 pub fn pack(items: &[(&[u8], f64)]) -> Option<Vec<u8>> {
-    let mut bytes = vec![0; HEADER];
+    // Room for short names, which most are.
+    let mut bytes = Vec::with_capacity(HEADER + 32 * items.len());
+    bytes.resize(HEADER, 0);
     for &(name, score) in items {
         if !has_room(&bytes, name) {
             return None;
