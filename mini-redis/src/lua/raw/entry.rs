@@ -8,7 +8,7 @@ use super::host::{lend, with_host};
 use super::push_string;
 use crate::lua::Host;
 
-const INSTRUCTIONS_PER_CHECK: c_int = 100;
+const INSTRUCTIONS_PER_CHECK: c_int = 250;
 /// One instruction, which joins or compares strings, may work through all of Lua's heap. So a large
 /// heap is checked more often: as soon as this many KiB could have gone by.
 const KIB_PER_CHECK: c_int = 2 << 20;
