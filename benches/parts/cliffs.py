@@ -39,7 +39,7 @@ def many_clients(race: Race) -> Figures:
         with race.start(name, "--maxclients", MANY_CLIENTS + 100) as server:
             race.fill(server)
             # Longer, since each client gets only a few turns a second.
-            return race.load(server, "get", clients=race.scaled(MANY_CLIENTS), ms=2 * race.ms)
+            return race.load(server, "get", "--ping-first", clients=race.scaled(MANY_CLIENTS), ms=2 * race.ms)
 
     return {"GET, 10,000 clients": race.alternate(TURNS, turn)}
 

@@ -12,6 +12,8 @@ use crate::poller::Poller;
 /// A key has nine digits that vary.
 const MOST_KEYS: u64 = 1_000_000_000;
 
+const PATIENCE: Duration = Duration::from_secs(10);
+
 #[derive(clap::Args)]
 pub struct Plan {
     port: u16,
@@ -37,6 +39,10 @@ pub struct Plan {
     /// server the cost of waking us
     #[arg(long)]
     sleep: bool,
+    /// PING on each connection before opening the next, so that thousands do not overflow the
+    /// server's backlog, and all are accepted before the clock starts
+    #[arg(long)]
+    ping_first: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,6 +116,19 @@ impl Requests {
     }
 }
 
+fn ping(mut stream: &TcpStream) -> io::Result<()> {
+    const PONG: &[u8] = b"+PONG\r\n";
+    let mut reply = [0; PONG.len()];
+    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.write_all(b"PING\r\n")?;
+    stream.read_exact(&mut reply)?;
+    if reply != PONG {
+        let shown = reply.escape_ascii();
+        return Err(io::Error::other(format!("PING got \"{shown}\"")));
+    }
+    Ok(())
+}
+
 pub fn run(command: Command, plan: &Plan) -> io::Result<Outcome> {
     let value = format!("${}\r\n{}\r\n", plan.bytes, "x".repeat(plan.bytes));
     let reply = if command == Command::Get && !plan.floor {
@@ -124,6 +143,9 @@ pub fn run(command: Command, plan: &Plan) -> io::Result<Outcome> {
     for token in 0..plan.clients {
         let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, plan.port))?;
         stream.set_nodelay(true)?;
+        if plan.ping_first {
+            ping(&stream)?;
+        }
         poller.watch(&stream, token)?;
         clients.push(Client {
             stream,
@@ -175,8 +197,8 @@ pub fn run(command: Command, plan: &Plan) -> io::Result<Outcome> {
                 in_flight = in_flight - 1 + send(client, last_reply)?;
             }
         }
-        if last_reply.elapsed() > Duration::from_secs(10) {
-            return Err(io::Error::other("no reply for 10 s"));
+        if last_reply.elapsed() > PATIENCE {
+            return Err(io::Error::other(format!("no reply for {PATIENCE:?}")));
         }
     }
     let elapsed = started.elapsed();
