@@ -8,7 +8,7 @@ from .tables import amount
 # Middle tones on no background, which show on a light page and on a dark one.
 COLOURS = {OURS: "#2f81f7", REDIS: "#d9622b", VALKEY: "#8c959f"}
 INK = "#737b85"
-WIDTH, LEFT, LONGEST, TOP, BAR, GROUP = 760, 210, 410, 62, 12, 50
+WIDTH, LEFT, LONGEST, TOP, BAR, GROUP = 760, 210, 390, 62, 12, 50
 TITLE = "Requests a second, over the better of Redis and Valkey"
 
 
