@@ -1,11 +1,11 @@
-//! The bytes that a connection has yet to send: a 16 KiB head, and a list of chunks behind it.
+//! The bytes that a connection has yet to send: a head of up to 16 KiB, and a list of chunks behind it.
 
 use std::collections::VecDeque;
 use std::io::{self, IoSlice};
 use std::mem;
 use std::sync::Arc;
 
-use super::buffer_pool::{BUFFER_SIZE, BufferPool};
+use super::buffer_pool::{BUFFER_SIZE, BufferPool, SMALL_SIZE};
 use super::socket::is_transient;
 
 /// Chunks in one system call. POSIX promises only 16, but every system we run on takes 1,024.
@@ -50,12 +50,12 @@ impl WriteBuffer {
     }
 
     pub fn push(&mut self, mut bytes: &[u8], pool: &mut BufferPool) {
-        if self.len == 0 {
-            self.head = pool.take();
-        }
         self.len += bytes.len();
         match self.chunks.back_mut() {
-            None => fill(&mut self.head, &mut bytes),
+            None => {
+                self.grow_head(bytes.len(), pool);
+                fill(&mut self.head, &mut bytes);
+            }
             Some(Chunk::Owned(last)) => fill(last, &mut bytes),
             Some(Chunk::Shared(_)) => {}
         }
@@ -65,6 +65,19 @@ impl WriteBuffer {
             let mut chunk = pool.take();
             chunk.extend_from_slice(bytes);
             self.chunks.push_back(Chunk::Owned(chunk));
+        }
+    }
+
+    /// Makes room for `more` bytes, as far as the head may grow.
+    fn grow_head(&mut self, more: usize, pool: &mut BufferPool) {
+        let wanted = self.head.len() + more;
+        if wanted > self.head.capacity() && self.head.capacity() < BUFFER_SIZE {
+            let mut larger = match wanted {
+                ..=SMALL_SIZE => pool.take_small(),
+                _ => pool.take(),
+            };
+            larger.extend_from_slice(&self.head);
+            pool.give(mem::replace(&mut self.head, larger));
         }
     }
 
@@ -252,6 +265,18 @@ mod tests {
                 "seed {seed}"
             );
         }
+    }
+
+    #[test]
+    fn a_head_is_small_until_it_must_grow() {
+        let (mut buffer, pool) = (WriteBuffer::default(), &mut BufferPool::default());
+        buffer.push(&[1; SMALL_SIZE - 1], pool);
+        buffer.push(&[1], pool);
+        assert_eq!(held(&buffer), SMALL_SIZE);
+        buffer.push(&[1; BUFFER_SIZE - SMALL_SIZE], pool);
+        assert_eq!(held(&buffer), BUFFER_SIZE);
+        assert_eq!(buffer.as_slice(), Some(&[1; BUFFER_SIZE][..]));
+        assert_eq!(pool.spare_bytes(), SMALL_SIZE);
     }
 
     #[test]
