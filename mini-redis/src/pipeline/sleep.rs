@@ -26,7 +26,8 @@ pub fn before(el: &mut Loop, server: &mut Server) {
     durability::flush(el, server);
     carry_out_requests(el, server);
     free_garbage(el, server);
-    el.set_dont_wait(server.memory.is_behind() || server.is_expiry_behind);
+    let is_behind = server.memory.is_behind() || server.is_expiry_behind;
+    el.set_dont_wait(is_behind || server.connections.delegated.awaits_flush());
 }
 
 pub fn after(el: &mut Loop, server: &mut Server) {

@@ -156,6 +156,11 @@ impl Delegated {
         })
     }
 
+    /// Whether another flush is due, because something has been queued since the last.
+    pub fn awaits_flush(&self) -> bool {
+        !self.ended.is_empty() || self.threads.iter().any(|it| !it.outbox.list.is_empty())
+    }
+
     pub fn order(&mut self, client: ClientId, order: Order) {
         if let Some(thread) = self.thread_of(client) {
             self.threads[thread].outbox.list.push((client, order));
