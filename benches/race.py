@@ -14,7 +14,7 @@ from pathlib import Path
 import page
 from harness.figures import OURS, REDIS, VALKEY
 from harness.race import ROOT, Race
-from harness.servers import LOAD_CORE, SERVER_CORE, RaceError, installed
+from harness.servers import LOAD_CORE, SERVER_CORE, RaceError, UnsupportedError, installed
 from harness.setting import describe
 from parts import PARTS
 from parts.throughput import WORKLOADS
@@ -86,7 +86,11 @@ def main() -> None:
     for name in PARTS if "all" in chosen else chosen:
         started = time.monotonic()
         command = f"benches/race.py {name} --rounds {race.rounds} --ms {race.ms}"
-        result = page.Result(setting=setting, command=command, figures=PARTS[name].measure(race))
+        try:
+            result = page.Result(setting=setting, command=command, figures=PARTS[name].measure(race))
+        except UnsupportedError as error:
+            print(f"## {name} NOT RUN: {error}\n", flush=True)
+            continue
         print(f"## {name} ({time.monotonic() - started:.0f} s)\n\n{page.tables(name, result)}\n", flush=True)
         if args.write:
             page.rewrite(args.page, name, result)

@@ -18,6 +18,10 @@ class RaceError(Exception):
     """The race cannot give a true figure."""
 
 
+class UnsupportedError(RaceError):
+    """This machine cannot run one part. It may well run the others."""
+
+
 def installed(program: str) -> str:
     """The path of one of Redis's or Valkey's programs."""
     if path := shutil.which(program):

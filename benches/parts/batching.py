@@ -2,7 +2,7 @@
 
 from harness.figures import OURS, UNBATCHED, Figures, Sample
 from harness.race import Race
-from harness.servers import RaceError
+from harness.servers import UnsupportedError
 from harness.tables import Table, each_case
 
 # The pipeline and the clients.
@@ -12,7 +12,7 @@ CASES = {"GET, 1 client": (1, 1), "GET": (1, 50), "GET, 1,000 clients": (1, 1000
 def measure(race: Race) -> Figures:
     with race.start(OURS, "--io-batching", "no") as plain, race.start(OURS, "--io-batching", "yes") as batched:
         if batched.info()["io_batching"] != "1":
-            raise RaceError("mini-redis cannot batch here, as where a container forbids io_uring")
+            raise UnsupportedError("mini-redis cannot batch here, as where a container forbids io_uring")
         servers = {UNBATCHED: plain, OURS: batched}
 
         def turn(name: str, pipeline: int, clients: int) -> Sample:
