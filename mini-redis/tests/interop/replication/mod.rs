@@ -6,6 +6,7 @@ mod sentinel;
 
 use std::fs;
 use std::process::{Child, Command};
+use std::thread;
 
 use tempfile::NamedTempFile;
 
@@ -18,7 +19,7 @@ fn documented(first_line: &str) -> String {
     block.split_once("```").unwrap().0.into()
 }
 
-/// A program that is killed when the test ends.
+/// A program that is killed when the test ends. If the test fails, its output is shown.
 struct Process(Child, NamedTempFile);
 
 impl Process {
@@ -37,9 +38,8 @@ impl Process {
     #[track_caller]
     fn finish(mut self) -> String {
         wait_until("the program exits", || self.0.try_wait().unwrap().is_some());
-        let printed = fs::read_to_string(&self.1).unwrap();
-        assert!(self.0.wait().unwrap().success(), "{printed}");
-        printed
+        assert!(self.0.wait().unwrap().success());
+        fs::read_to_string(&self.1).unwrap()
     }
 }
 
@@ -47,5 +47,8 @@ impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
+        if thread::panicking() {
+            eprintln!("{}", fs::read_to_string(&self.1).unwrap_or_default());
+        }
     }
 }

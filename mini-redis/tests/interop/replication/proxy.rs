@@ -28,6 +28,9 @@ fn twemproxy_spreads_keys_over_three_servers() {
         "127.0.0.1",
         "-s",
         &stats,
+        // Debian's build logs to a folder that only installing the package makes.
+        "-o",
+        "/dev/stderr",
     ];
     let _proxy = Process::start("nutcracker", &args);
     wait_until("the proxy listens", || {
