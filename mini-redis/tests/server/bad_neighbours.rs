@@ -79,7 +79,7 @@ fn a_client_that_a_pause_holds_with_more_to_say() {
 
 fn server_with_64_descriptors() -> Server {
     let limited = ["sh", "-c", r#"ulimit -n 64 && exec "$0" "$@""#, MINI_REDIS];
-    Server::launch(&limited, &["--hz", "1"])
+    Server::launch(&limited, &["--hz", "1", "--io-threads", "1"])
 }
 
 #[test]

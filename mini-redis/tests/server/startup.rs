@@ -161,18 +161,16 @@ fn maxclients_turns_clients_away_until_one_leaves() {
 
 #[test]
 fn maxclients_is_lowered_to_fit_the_descriptors() {
-    let server = Server::launch(
-        &["sh", "-c", "ulimit -n 100; exec \"$0\" \"$@\"", MINI_REDIS],
-        &[],
-    );
-    assert!(
-        server
-            .log()
-            .contains("maxclients is lowered from 10000 to 68")
-    );
-    server
-        .client()
-        .check(r#"CONFIG GET maxclients => ["maxclients", "68"]"#);
+    for (threads, fitting) in [("1", 68), ("4", 44)] {
+        let server = Server::launch(
+            &["sh", "-c", "ulimit -n 100; exec \"$0\" \"$@\"", MINI_REDIS],
+            &["--io-threads", threads],
+        );
+        let notice = format!("maxclients is lowered from 10000 to {fitting},");
+        assert!(server.log().contains(&notice));
+        let setting = format!(r#"CONFIG GET maxclients => ["maxclients", "{fitting}"]"#);
+        server.client().check(&setting);
+    }
 }
 
 #[test]
