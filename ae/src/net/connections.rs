@@ -325,7 +325,8 @@ impl<T> Connections<T> {
     }
 
     /// Sets how much unconsumed input ends any connection, with [`CloseReason::InputLimit`]. It
-    /// is checked after the handler has had its turn, so it bounds the largest message.
+    /// is checked after the handler has had its turn, so a message may exceed it by one read of
+    /// 16 KiB. A [`need`](super::Input::need) above it is never met.
     pub fn set_input_limit(&mut self, bytes: usize) {
         self.input_limit = bytes;
     }

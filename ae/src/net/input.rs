@@ -78,6 +78,10 @@ impl Input {
         self.needed = count;
     }
 
+    pub(super) fn needed(&self) -> usize {
+        self.needed
+    }
+
     pub(super) fn is_used_up(&self) -> bool {
         self.is_empty() && self.needed == 0
     }

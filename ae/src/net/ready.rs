@@ -91,7 +91,8 @@ impl<T> Connections<T> {
             }
             Ok(read) => {
                 self.bytes_read += read as u64;
-                if input.satisfies_need() {
+                // One read may bring the whole of a message that is far above the limit.
+                if input.needed() <= self.input_limit && input.satisfies_need() {
                     return Arrival::Data(input);
                 }
             }

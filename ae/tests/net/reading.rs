@@ -112,6 +112,21 @@ fn input_past_the_limit_ends_that_connection_alone() {
 }
 
 #[test]
+fn a_needed_message_past_the_limit_is_refused_even_if_one_read_brings_it() {
+    const SIZE: usize = 30_000;
+    everywhere(|rig| {
+        rig.server.table.set_input_limit(SIZE - 1);
+        rig.server.handle_data(|_, _, _, input| {
+            assert!(input.len() < SIZE);
+            input.need(SIZE);
+        });
+        let (id, mut peer) = rig.connect();
+        rig.send(&mut peer, &LARGE[..SIZE]);
+        assert_eq!(rig.until_closed(id), "too much unconsumed input");
+    });
+}
+
+#[test]
 fn a_paused_connection_is_not_read_but_is_written() {
     everywhere(|rig| {
         let (id, mut peer) = rig.connect();
