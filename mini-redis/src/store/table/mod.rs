@@ -3,7 +3,7 @@
 //! A key's hash gives it a *position* in `0..2^52`, and the buckets divide that range evenly, in
 //! order. Three things follow:
 //!
-//! - Any number of buckets works, so the table grows by a third and wastes little.
+//! - Any number of buckets works, so the table grows by a quarter and wastes little.
 //! - A resize is a sweep through the positions, a few buckets at a time. Keys behind the sweep are
 //!   in the new array and the rest in the old, so a lookup reads one bucket even then.
 //! - A SCAN cursor is a position, which means the same whatever the size.
@@ -222,7 +222,7 @@ impl<T: Item> Table<T> {
                 return false;
             }
             // An item may be added for each old bucket before the sweep ends, and must find room.
-            let count = (self.len * 4 / (3 * MOST_LOAD) + 1).max(self.buckets.count / 4);
+            let count = (self.len * 5 / (4 * MOST_LOAD) + 1).max(self.buckets.count / 4);
             let resized = Array::unallocated(count);
             self.old = Some(mem::replace(&mut self.buckets, resized));
             self.swept = 0;
