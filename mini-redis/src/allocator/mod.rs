@@ -66,7 +66,7 @@ pub fn block_size(bytes: usize) -> usize {
     unsafe { mi_good_size(bytes) }
 }
 
-/// Returns free pages to the system now, and not after mimalloc's delay.
+/// Returns free pages to the system now: the calling thread's, and those that no thread holds.
 pub fn purge() {
     // SAFETY: it may be called at any time, and touches no block that is in use.
     unsafe { mi_collect(true) }

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use ae::Next;
 
 use super::{Loop, durability, link};
-use crate::commands;
 use crate::state::diagnostics::Cause;
 use crate::state::{ClientId, Server};
+use crate::{allocator, commands};
 
 const EXPIRY_BUDGET: Duration = Duration::from_millis(1);
 const RESIZE_BUDGET: Duration = Duration::from_millis(1);
@@ -33,6 +33,7 @@ pub fn start(el: &mut Loop) {
             server.connections.trim_buffers();
             server.spare_reply.shrink();
             server.journal.shrink();
+            return_free_memory(el, server);
         }
         Next::After(Duration::from_secs(1) / hz)
     });
@@ -55,6 +56,15 @@ pub fn expire_keys(el: &mut Loop, server: &mut Server, budget: Duration) {
 fn resize_tables(server: &mut Server) {
     let give_up_at = Instant::now() + RESIZE_BUDGET;
     while server.keyspace.resize_some() && Instant::now() < give_up_at {}
+}
+
+/// By itself the allocator does that only in the course of later allocations, which may never come.
+fn return_free_memory(el: &mut Loop, server: &mut Server) {
+    if server.memory.has_shrunk()
+        && let Err(error) = server.janitor.spawn(el, allocator::purge, |_, _, ()| {})
+    {
+        log::debug!("Could not return free memory: {error}");
+    }
 }
 
 /// Looks at each client once a second.

@@ -15,8 +15,9 @@ use crate::store::Usage;
 const COMMAND_BUDGET: Duration = Duration::from_millis(10);
 const BACKLOG_BUDGET: Duration = Duration::from_millis(1);
 const EVICTIONS_PER_CLOCK_READ: usize = 16;
+const WORTH_RETURNING: usize = 32 << 20;
 /// The most that one client is sent in one iteration, while there is memory to spare.
-const WRITE_CAP: usize = 256 << 10;
+const WRITE_CAP: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Memory {
@@ -27,6 +28,8 @@ pub struct Memory {
     /// Before the first client.
     pub at_start: usize,
     peak: usize,
+    /// The most in use since `has_shrunk` last said yes.
+    recent_peak: usize,
 }
 
 impl Memory {
@@ -41,6 +44,17 @@ impl Memory {
 
     pub fn note_peak(&mut self) {
         self.peak = self.peak();
+        self.recent_peak = self.recent_peak.max(allocator::used());
+    }
+
+    /// Whether so much has been freed that the system should have it back.
+    pub fn has_shrunk(&mut self) -> bool {
+        let used = allocator::used();
+        let has_shrunk = used + WORTH_RETURNING <= self.recent_peak;
+        if has_shrunk {
+            self.recent_peak = used;
+        }
+        has_shrunk
     }
 
     pub fn reset_peak(&mut self) {

@@ -162,6 +162,19 @@ fn used_memory_agrees_with_memory_usage_and_comes_back() {
 }
 
 #[test]
+fn an_idle_server_returns_what_deleted_keys_held() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    fill(&mut client, 0..40_000, 4000, &[]);
+    client.wait_for_cron();
+    let full = figure(&mut client, "used_memory_rss");
+    client.check("FLUSHALL => +OK");
+    wait_until("the system has most of it back", || {
+        figure(&mut client, "used_memory_rss") < full / 2
+    });
+}
+
+#[test]
 fn object_reports_what_the_policy_tracks() {
     let server = Server::start(&["--lfu-log-factor", "0", "--lfu-decay-time", "0"]);
     let mut client = server.client();
