@@ -99,8 +99,13 @@ impl Server {
 
     /// Lets all that is under way finish, and reads the data, expired keys included.
     pub fn data(&self) -> Dataset {
-        self.inner().end_pause();
-        while self.inner().turn().unwrap() {}
+        // A command that one pause held back may start the next.
+        loop {
+            while self.inner().turn().unwrap() {}
+            if !self.inner().end_pause() {
+                break;
+            }
+        }
         self.inner().set_expiry(false);
         let data = Dataset::read(&mut self.client());
         self.inner().set_expiry(true);

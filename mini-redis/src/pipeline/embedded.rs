@@ -61,8 +61,11 @@ impl Embedded {
         }
     }
 
-    pub fn end_pause(&mut self) {
+    /// Returns whether there was one.
+    pub fn end_pause(&mut self) -> bool {
+        let was_paused = self.server.pause.what().is_some();
         self.server.end_pause();
+        was_paused
     }
 
     /// While it is off no deadline counts as past, so the data can be read at leisure.
