@@ -18,9 +18,10 @@ const SYNC_EVERY: Duration = Duration::from_secs(1);
 /// One write and at most one sync for all clients, and then their replies and the replicas' stream.
 pub fn flush(el: &mut Loop, server: &mut Server) {
     server.write_log();
+    server.ask_for_acknowledgements();
     server.feed_replicas();
     server.release_logged();
-    io_threads::flush(el, server);
+    io_threads::flush(server);
     ae::net::flush(el, server);
 }
 

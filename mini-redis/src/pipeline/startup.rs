@@ -144,8 +144,8 @@ fn watch_signals(el: &mut Loop) -> std::io::Result<Signals> {
 
 fn shut_down(el: &mut Loop, mut server: Server) -> anyhow::Result<()> {
     sleep::before(el, &mut server);
-    let threads = io_threads::stop(&mut server);
     server.cancel_job();
+    let threads = io_threads::stop(&mut server);
     // The system frees millions of keys faster than their destructors would.
     std::mem::forget(server);
     log::info!("Stopped");

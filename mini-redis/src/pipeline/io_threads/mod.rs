@@ -17,9 +17,10 @@ use std::{io, mem, thread};
 use ae::Sender;
 
 use super::{Loop, read};
-use crate::state::Server;
+use crate::config::Shutdown;
 use crate::state::connections::IoThread;
 use crate::state::connections::reports::{Reports, Traffic};
+use crate::state::{Request, Server};
 
 pub use inbox::catch_up;
 
@@ -60,14 +61,17 @@ fn spawn(number: usize, server: &Server, reports: Sender<Reports>) -> io::Result
 
 /// Sends the threads their orders. It is a flush, so the log has to be written first.
 #[inline]
-pub fn flush(el: &mut Loop, server: &mut Server) {
+pub fn flush(server: &mut Server) {
     let delegated = &mut server.connections.delegated;
     if delegated.threads.is_empty() {
         return;
     }
     if !delegated.send_orders() {
         // Its clients would never be answered. `stop` tells why.
-        el.stop();
+        server.requests.push(Request::ShutDown(Shutdown {
+            is_forced: true,
+            ..server.config.shutdown_on_sigterm
+        }));
     }
     for (client, reason) in mem::take(&mut delegated.ended) {
         if server.connections.delegated.remove(client) {

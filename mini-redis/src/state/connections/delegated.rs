@@ -91,6 +91,20 @@ impl IoThread {
         }
     }
 
+    /// Returns whether it still runs.
+    fn send_orders(&mut self) -> bool {
+        let outbox = &mut self.outbox;
+        if outbox.list.is_empty() {
+            return !self.handle.is_finished();
+        }
+        let next = Orders {
+            list: Vec::with_capacity(outbox.list.len().min(1024)),
+            bytes: Vec::with_capacity(outbox.bytes.len().min(WORTH_SHARING)),
+        };
+        let orders = Message::Orders(mem::replace(outbox, next));
+        self.sender.send(orders).is_ok()
+    }
+
     /// Waits until it has carried out its orders and ended, and returns why if it had failed.
     pub fn stop(self) -> io::Result<()> {
         let _ = self.sender.send(Message::Stop);
@@ -142,18 +156,11 @@ impl Delegated {
 
     /// Sends each thread its outbox, and returns whether all of them still run.
     pub fn send_orders(&mut self) -> bool {
-        self.threads.iter_mut().all(|thread| {
-            let outbox = &mut thread.outbox;
-            if outbox.list.is_empty() {
-                return !thread.handle.is_finished();
-            }
-            let next = Orders {
-                list: Vec::with_capacity(outbox.list.len().min(1024)),
-                bytes: Vec::with_capacity(outbox.bytes.len().min(WORTH_SHARING)),
-            };
-            let orders = Message::Orders(mem::replace(outbox, next));
-            thread.sender.send(orders).is_ok()
-        })
+        let mut all_run = true;
+        for thread in &mut self.threads {
+            all_run &= thread.send_orders();
+        }
+        all_run
     }
 
     /// Whether another flush is due, because something has been queued since the last.

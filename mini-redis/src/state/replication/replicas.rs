@@ -147,7 +147,16 @@ impl Server {
         self.connections.exempt_from_write_cap(connection);
     }
 
-    /// Queues what each replica is due. Call it after the log is written, and before the flush.
+    /// Call it just after the log is written, so that the request follows the writes that are waited for.
+    #[inline]
+    pub fn ask_for_acknowledgements(&mut self) {
+        let state = &mut self.replication;
+        if std::mem::take(&mut state.wants_acknowledgements) && state.is_source() {
+            state.extend_stream(GETACK);
+        }
+    }
+
+    /// Queues what each replica is due of the stream, which holds only what is logged.
     #[inline]
     pub fn feed_replicas(&mut self) {
         if self.replication.backlog.is_some() || !self.replication.replicas.is_empty() {
@@ -156,11 +165,7 @@ impl Server {
     }
 
     fn feed_each_replica(&mut self) {
-        let state = &mut self.replication;
-        if std::mem::take(&mut state.wants_acknowledgements) && state.is_source() {
-            state.extend_stream(GETACK);
-        }
-        for index in 0..state.replicas.len() {
+        for index in 0..self.replication.replicas.len() {
             let client = self.replication.replicas[index].client;
             if self.clients[client].is_closing {
                 self.replication.replicas[index].next = None;

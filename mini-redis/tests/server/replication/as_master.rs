@@ -1,10 +1,11 @@
 //! A master, as a replica sees it on the wire.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::{iter, thread};
 
 use super::{replica_of, start};
 use crate::support::replication::{assert_same_data, syncs};
-use crate::support::{Client, Disk, Server, encode, wait_until};
+use crate::support::{Client, Disk, Server, Value, encode, wait_until};
 
 /// The next line that is not blank.
 fn line(reader: &mut impl BufRead) -> String {
@@ -85,6 +86,34 @@ fn sync_gets_a_dump_that_loads_and_leaves_nothing_behind() {
     disk.start("").client().check("GET k => \"v\"");
     assert_eq!(master.client().info("repl_backlog_active"), "0");
     assert_eq!(master.folder().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_request_to_acknowledge_follows_the_write_while_others_sync() {
+    let master = start("--repl-ping-replica-period 3600 --rdbcompression no");
+    let mut client = master.client();
+    client.check("SETRANGE large 20000000 x => 20000001");
+    let replica = asking(&master, "SYNC\r\n");
+    let stream = &mut BufReader::new(replica.stream());
+    snapshot(stream);
+    client.check("SET k v => +OK");
+    expect(stream, &["SELECT 0", "SET k v"]);
+    thread::scope(|scope| {
+        let syncs = scope.spawn(|| {
+            for _ in 0..10 {
+                snapshot(&mut BufReader::new(asking(&master, "SYNC\r\n").stream()));
+            }
+        });
+        while !syncs.is_finished() {
+            client.send_raw(b"SET k v\r\nWAIT 9 1\r\n");
+            assert_eq!((client.read().text(), client.read().integer()), ("OK", 0));
+            let mut commands = iter::repeat_with(|| Value::read(stream).unwrap())
+                .map(|command| command.items()[0].text().to_owned())
+                .filter(|name| name != "SELECT");
+            assert_eq!(commands.next().unwrap(), "SET");
+            assert_eq!(commands.next().unwrap(), "REPLCONF");
+        }
+    });
 }
 
 #[test]
