@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use ae::Next;
 
 use super::{Loop, durability, link};
+use crate::allocator;
+use crate::commands;
 use crate::state::diagnostics::Cause;
 use crate::state::{ClientId, Server};
-use crate::{allocator, commands};
 
 const EXPIRY_BUDGET: Duration = Duration::from_millis(1);
 const RESIZE_BUDGET: Duration = Duration::from_millis(1);

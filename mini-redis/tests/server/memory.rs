@@ -165,7 +165,7 @@ fn used_memory_agrees_with_memory_usage_and_comes_back() {
 fn an_idle_server_returns_what_deleted_keys_held() {
     let server = Server::start(&[]);
     let mut client = server.client();
-    fill(&mut client, 0..40_000, 4000, &[]);
+    fill(&mut client, 0..300, MIB, &[]);
     client.wait_for_cron();
     let full = figure(&mut client, "used_memory_rss");
     client.check("FLUSHALL => +OK");

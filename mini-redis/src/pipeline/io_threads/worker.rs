@@ -9,6 +9,7 @@ use ae::{BackendKind, EventLoop, Sender};
 use ahash::AHashMap;
 
 use super::parse::{self, TURN_BYTES};
+use crate::allocator;
 use crate::pipeline::read::STRANGER_INPUT_LIMIT;
 use crate::resp::{Limits, Parser};
 use crate::state::ClientId;
@@ -89,7 +90,12 @@ fn obey(el: &mut EventLoop<Worker>, worker: &mut Worker, message: Message) {
     match message {
         Message::Orders(orders) => worker.carry_out(el, orders),
         Message::TrimLingering(most) => worker.connections.trim_lingering(el, most),
-        Message::TrimBuffers => worker.connections.trim_buffers(),
+        Message::TrimBuffers => {
+            worker.connections.trim_buffers();
+            // Large values stay in the blocks that this thread read them into, and only it can
+            // give those back once they are deleted.
+            allocator::purge();
+        }
         Message::Stop => el.stop(),
     }
 }
