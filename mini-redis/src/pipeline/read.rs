@@ -2,6 +2,8 @@
 //!
 //! `ae::net` does the reading, 16 KiB at a time into a pooled buffer that an idle client gives back.
 
+use std::io::ErrorKind;
+
 use ae::net::{CloseReason, ConnectionId, Connections, Handler, Input};
 
 use super::{Loop, execute, link, reply};
@@ -89,6 +91,10 @@ fn note_closing(server: &mut Server, client: ClientId, reason: &CloseReason) {
     match reason {
         CloseReason::InputLimit => server.stats.input_limit_disconnections += 1,
         CloseReason::OutputLimit => server.stats.output_limit_disconnections += 1,
+        // TLS has refused it, and the client may not be able to say why.
+        CloseReason::Error(error) if error.kind() == ErrorKind::InvalidData => {
+            return warn_sparingly!("Refused client {}: {reason}", client.number);
+        }
         _ => return log::debug!("Closed client {}: {reason}", client.number),
     }
     warn_sparingly!("Closed client {}: {reason}", client.number);

@@ -40,10 +40,13 @@ pub fn switch(
         begun.push(step);
         if let Err(error) = step(el, server) {
             server.config = previous;
-            for error in begun.iter().filter_map(|step| step(el, server).err()) {
-                log::warn!("Cannot go back to the previous settings: {error:#}");
-            }
             let reason = format!("{error:#}");
+            for error in begun.iter().filter_map(|step| step(el, server).err()) {
+                // A bad certificate fails again, and the old one was never given up.
+                if format!("{error:#}") != reason {
+                    log::warn!("Cannot go back to the previous settings: {error:#}");
+                }
+            }
             return Err(Rejection { directive, reason });
         }
     }

@@ -10,13 +10,13 @@ use super::Loop;
 use crate::config::{ClientCertificate, Config};
 use crate::state::Server;
 
-/// Clients that are already connected keep the certificates that they began with.
+/// Clients that are already connected keep the certificates that they began with. A failure
+/// changes nothing.
 pub fn load(_: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
-    if server.config.tls_port != 0 {
-        server.tls = Some(settings(&server.config)?);
-    }
     let config = &server.config;
+    let port = ((config.tls_port != 0).then(|| settings(config))).transpose()?;
     server.replication.tls = (config.tls_replication.then(|| link_settings(config))).transpose()?;
+    server.tls = port.or(server.tls.take());
     Ok(())
 }
 

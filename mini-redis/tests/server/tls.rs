@@ -121,6 +121,9 @@ fn clients_are_checked_as_tls_auth_clients_says() {
     let tls = TlsServer::start(&folder, "--tls-ca-cert-file ca.crt");
     let served = || [Some(&ours), None, Some(&stranger)].map(|shown| tls.serves(&ours, shown));
     assert_eq!(served(), [true, false, false]);
+    wait_until("the log says why", || {
+        (tls.server.log()).contains("TLS: invalid peer certificate: UnknownIssuer")
+    });
     tls.server
         .client()
         .check("CONFIG SET tls-auth-clients optional => +OK");
@@ -161,6 +164,7 @@ fn certificates_are_renewed_without_a_restart() {
     let mut admin = tls.server.client();
     admin.check("CONFIG SET tls-cert-file server.crt => -ERR CONFIG SET failed (possibly related to argument 'tls-cert-file') - server.key: not the key...");
     assert!(tls.serves(&old, None));
+    assert!(!tls.server.log().contains("Cannot go back"));
     new.save(&folder);
     admin.check("CONFIG SET tls-cert-file server.crt => +OK");
     assert!(tls.serves(&new, None) && !tls.serves(&old, None));
