@@ -1,5 +1,7 @@
 //! Redis's and Valkey's directives for things that this server lacks.
 
+use std::collections::BTreeSet;
+
 /// They only tune something, so the server is still what the operator asked for without them.
 #[rustfmt::skip]
 pub(super) const IGNORED: &[&str] = &[
@@ -129,7 +131,7 @@ impl Lacking {
     pub fn check(self, value: &[u8]) -> Result<(), String> {
         match self {
             Self::Refused { off, reason, .. }
-                if !value.is_empty() && !value.eq_ignore_ascii_case(off.as_bytes()) =>
+                if !value.is_empty() && meaning(value) != meaning(off.as_bytes()) =>
             {
                 Err(reason.into())
             }
@@ -138,12 +140,34 @@ impl Lacking {
     }
 }
 
+/// A value's words, in any order and case, with zero of any unit as `0`.
+fn meaning(value: &[u8]) -> BTreeSet<Vec<u8>> {
+    let words = value.split(|&byte| byte == b' ');
+    let plain = |word: &[u8]| match &word.to_ascii_lowercase()[..] {
+        b"0%" | b"0b" | b"0k" | b"0kb" | b"0m" | b"0mb" | b"0g" | b"0gb" => b"0".to_vec(),
+        word => word.to_vec(),
+    };
+    words.map(plain).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;
 
     use super::*;
     use crate::config::{DIRECTIVES, Directive};
+
+    #[test]
+    fn the_harmless_value_may_be_spelled_in_any_way() {
+        let accepts = |name: &str, value: &str| {
+            let lacking = Lacking::find(name.as_bytes()).unwrap();
+            lacking.check(value.as_bytes()).is_ok()
+        };
+        assert!(accepts("tls-protocols", "tlsv1.3 TLSv1.2"));
+        assert!(!accepts("tls-protocols", "TLSv1.3"));
+        assert!(accepts("maxmemory-clients", "0%") && accepts("maxmemory-clients", "0GB"));
+        assert!(!accepts("maxmemory-clients", "10%"));
+    }
 
     #[test]
     fn no_name_has_two_meanings() {
