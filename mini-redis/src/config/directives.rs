@@ -199,6 +199,6 @@ directives! {
     stream_node_max_bytes: usize = "stream-node-max-bytes", Memory(0, ANY), "4096";
     /// The most entries in a stream's node. 0 is no limit.
     stream_node_max_entries: usize = "stream-node-max-entries", Integer(0, ANY), "100";
-    /// Which keyspace notifications to publish, as Redis's letters.
+    /// Which keyspace notifications to publish, as Redis's letters: any of `KEAg$lshzxetdmn`.
     notify_keyspace_events: super::Notifications = "notify-keyspace-events", super::notifications::Letters, "";
 }
