@@ -23,7 +23,9 @@ fn steady_echo_allocates_nothing() {
                 peer.received.clear();
             }
         };
+        // One round for each size of pooled buffer.
         round(10);
+        round(1000);
         let allocated = measure(|| (1..200).for_each(|count| round(count * 80)));
         assert_eq!(allocated.count_total, 0);
     });
