@@ -25,8 +25,13 @@ pub fn rewrite(config: &Config, path: &Path) -> anyhow::Result<()> {
             draft.set(directive, &wanted);
         }
     }
-    let new = draft.lines.concat();
-    let reloaded = load(config, path, &new).context("the new file would not load")?;
+    let reloaded =
+        load(config, path, &draft.lines.concat()).context("the new file would not load")?;
+    // Its lines add to those of an included file, unless an empty one comes first.
+    if let Some(save) = Directive::find(b"save").filter(|_| reloaded.save != config.save) {
+        let cleared = vec![vec![String::new()]];
+        draft.set(save, &[cleared, (save.lines)(config)].concat());
+    }
     let names: HashSet<_> = config.users.iter().map(|words| &words[0]).collect();
     if let Some(words) = reloaded
         .users
@@ -35,7 +40,8 @@ pub fn rewrite(config: &Config, path: &Path) -> anyhow::Result<()> {
     {
         bail!("an included file would bring the user {:?} back", words[0]);
     }
-    file::replace(path, &new).with_context(|| format!("cannot write {}", path.display()))
+    file::replace(path, &draft.lines.concat())
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn load(running: &Config, path: &Path, text: &[u8]) -> anyhow::Result<Config> {

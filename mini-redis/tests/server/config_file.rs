@@ -226,6 +226,15 @@ fn a_rewritten_value_outlasts_an_include() {
 }
 
 #[test]
+fn rewritten_save_points_do_not_add_to_included_ones() {
+    let files = Files::new("include HERE/other\n");
+    files.write("other", "save 500 5\n");
+    (files.start(&[]).client()).check("CONFIG SET save \"600 6\" => +OK\nCONFIG REWRITE => +OK");
+    let text = files.text();
+    assert!(text.contains("\nsave \"\"\nsave 600 6\n"), "{text}");
+}
+
+#[test]
 fn a_clients_text_stays_text() {
     let files = Files::new("enable-protected-configs yes\n");
     let text = r#""a\"\r\nhz 77\n\'\\ #\x00\xc3\xa9""#;
