@@ -50,6 +50,8 @@ fn change(config: &mut Config, line: &[u8]) {
         && let Some(directive) = Directive::find(name).filter(is_settable)
         && is_contained(&words)
         && directive.set_argument(&mut changed, value).is_ok()
+        // The server undoes a change of `dir` that it cannot enter.
+        && changed.dir.is_dir()
     {
         *config = changed;
     }
