@@ -14,7 +14,13 @@ from pathlib import Path
 import page
 from harness.figures import OURS, REDIS, VALKEY
 from harness.race import ROOT, Race
-from harness.servers import LOAD_CORE, SERVER_CORE, RaceError, UnsupportedError, installed
+from harness.servers import (
+    LOAD_CORE,
+    SERVER_CORE,
+    RaceError,
+    UnsupportedError,
+    installed,
+)
 from harness.setting import describe
 from parts import PARTS
 from parts.throughput import WORKLOADS
