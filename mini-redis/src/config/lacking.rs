@@ -26,7 +26,7 @@ pub(super) const IGNORED: &[&str] = &[
     // The allocator and the kernel.
     "active-defrag-cycle-max", "active-defrag-cycle-min", "active-defrag-ignore-bytes",
     "active-defrag-max-scan-fields", "active-defrag-threshold-lower",
-    "active-defrag-threshold-upper", "activedefrag", "jemalloc-bg-thread", "disable-thp",
+    "active-defrag-threshold-upper", "activedefrag", "jemalloc-bg-thread",
     "oom-score-adj", "oom-score-adj-values",
     // Scheduling.
     "active-expire-effort", "activerehashing", "dynamic-hz", "lookahead",

@@ -33,6 +33,12 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
         let names = Vec::from_iter(config.source.ignored.iter().copied());
         log::info!("These directives have no effect here: {}", names.join(", "));
     }
+    #[cfg(target_os = "linux")]
+    if config.disable_thp
+        && let Err(error) = nix::sys::prctl::set_thp_disable(true)
+    {
+        log::warn!("Transparent huge pages cannot be turned off: {error}");
+    }
     let mut daemon = Daemon::start(&config).context("cannot go to the background")?;
 
     let backend = config

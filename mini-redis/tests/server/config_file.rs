@@ -153,13 +153,13 @@ fn an_error_names_the_file_the_line_and_the_cause() {
 #[test]
 fn directives_that_only_tune_get_one_notice() {
     let files =
-        Files::new("activedefrag yes\nDISABLE-THP no\nactivedefrag no\ncluster-enabled no\n");
+        Files::new("activedefrag yes\nDYNAMIC-HZ no\nactivedefrag no\ncluster-enabled no\n");
     let log = files
         .start(&["--oom-score-adj-values", "0", "1", "2"])
         .log();
     assert_eq!(log.matches("no effect").count(), 1);
     assert!(
-        log.contains("no effect here: activedefrag, disable-thp, oom-score-adj-values\n"),
+        log.contains("no effect here: activedefrag, dynamic-hz, oom-score-adj-values\n"),
         "{log}"
     );
 }

@@ -260,3 +260,12 @@ fn systemd_hears_when_it_is_ready_and_when_it_stops() {
     server.signal(Signal::SIGTERM);
     assert_eq!(hear(), "STOPPING=1");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn huge_pages_are_left_to_the_system_unless_disabled() {
+    let allowed = |flags: &[&str]| Server::start(flags).threads()[0].status("THP_enabled");
+    let own = std::fs::read_to_string("/proc/self/status").unwrap();
+    assert!(own.contains(&format!("THP_enabled:\t{}\n", allowed(&[]))));
+    assert_eq!(allowed(&["--disable-thp", "yes"]), "0");
+}
