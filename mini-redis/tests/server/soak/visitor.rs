@@ -129,7 +129,12 @@ impl Visitor {
 
     /// It hears its own channel, while the stalled subscribers' messages pile up.
     fn subscribe(&mut self, client: &mut Client) {
-        client.check(&format!("SUBSCRIBE {} => [...", self.own));
+        let reply = client.call(&format!("SUBSCRIBE {}", self.own));
+        if reply.is_error() {
+            // As for a key, there may be no room for a subscription.
+            return assert!(reply.text().starts_with("OOM"), "{}", reply.text());
+        }
+        assert_eq!(reply.items()[1].text(), self.own);
         for _ in 0..self.random.u32(1..10) {
             let text = self.text();
             let publish = self.random.choice(["PUBLISH", "SPUBLISH"]).unwrap();
