@@ -142,7 +142,7 @@ directives! {
     /// Whether an iteration's reads and writes share system calls, where the kernel allows io_uring.
     io_batching: bool = "io-batching", YesNo, "yes", at_start;
     /// Whether to do without Linux's transparent huge pages, for shorter stalls and less throughput.
-    disable_thp: bool = "disable-thp", YesNo, "no", at_start;
+    disable_thp: bool = "disable-thp", YesNo, "yes", at_start;
     /// How many times a second cron runs, from 1 to 500.
     hz: u32 = "hz", Integer(0, INT), "10";
     /// How many databases there are.

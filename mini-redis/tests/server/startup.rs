@@ -263,9 +263,12 @@ fn systemd_hears_when_it_is_ready_and_when_it_stops() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn huge_pages_are_left_to_the_system_unless_disabled() {
+fn huge_pages_are_off_unless_left_to_the_system() {
     let allowed = |flags: &[&str]| Server::start(flags).threads()[0].status("THP_enabled");
     let own = std::fs::read_to_string("/proc/self/status").unwrap();
-    assert!(own.contains(&format!("THP_enabled:\t{}\n", allowed(&[]))));
-    assert_eq!(allowed(&["--disable-thp", "yes"]), "0");
+    assert!(own.contains(&format!(
+        "THP_enabled:\t{}\n",
+        allowed(&["--disable-thp", "no"])
+    )));
+    assert_eq!(allowed(&[]), "0");
 }
