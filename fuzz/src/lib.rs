@@ -6,10 +6,9 @@ mod server;
 pub mod targets;
 
 // The server's tests lend their reader of replies, and of all that a server holds.
-#[allow(dead_code)]
+#[expect(dead_code, reason = "only the server's tests use the rest")]
 #[path = "../../mini-redis/tests/support/dataset.rs"]
 mod dataset;
-#[allow(dead_code)]
 #[path = "../../mini-redis/tests/support/value.rs"]
 mod value;
 

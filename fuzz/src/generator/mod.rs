@@ -1,10 +1,10 @@
 //! Commands from a fuzzer's bytes: a line of a grammar, a seed for its words, and perhaps an edit.
 
-#[allow(dead_code)]
+#[expect(dead_code, reason = "only the server's tests use the rest")]
 #[path = "../../../mini-redis/tests/support/workload/grammar.rs"]
 mod data_grammar;
 mod grammar;
-#[allow(dead_code)]
+#[expect(dead_code, reason = "only the server's tests use the rest")]
 #[path = "../../../mini-redis/tests/support/workload/template.rs"]
 mod template;
 #[path = "../../../mini-redis/tests/support/workload/words.rs"]
