@@ -28,6 +28,17 @@ class KeepProblems(logging.Handler):
             problems.append(str(record.exc_info[1]) if record.exc_info else record.getMessage())
 
 
+class Worker(rq.Worker):
+    """RQ unsubscribes and then stops its listener, which in between can begin a wait of a minute.
+
+    That happens on Redis too. Told to stop first, the listener ends at the reply to UNSUBSCRIBE.
+    """
+
+    def unsubscribe(self):
+        self.pubsub_thread.stop(timeout=0)
+        super().unsubscribe()
+
+
 def fail(reason):
     if worker and worker.horse_pid:
         with contextlib.suppress(ProcessLookupError):
@@ -45,7 +56,7 @@ def eq(got, want):
 
 def work(queues, **options):
     global worker
-    worker = rq.Worker(queues, connection=queues[0].connection)
+    worker = Worker(queues, connection=queues[0].connection)
     eq(worker.work(burst=True, **options), True)
 
 
