@@ -1,18 +1,22 @@
 //! The table of file events, indexed by fd, and what the backend has been told about each.
 
 use std::io::{self, ErrorKind};
+use std::mem;
 use std::os::fd::RawFd;
 
 use crate::Interest;
 use crate::backend::{Backend, Events};
+use crate::fd_map::{FIRST_SIMULATED_FD, FdMap};
 
 const DEFAULT_SET_SIZE: usize = 1 << 20;
 
 pub(crate) struct FileTable<C> {
-    events: Vec<FileEvent<C>>,
+    events: FdMap<FileEvent<C>>,
     set_size: usize,
     /// How many fds the backend watches.
     watched: usize,
+    /// How many of those are in the background.
+    watched_in_background: usize,
     /// The fds that may have a mark.
     marked: Vec<RawFd>,
     /// Counts polls, to tell this poll's readiness from an earlier one's.
@@ -34,6 +38,7 @@ struct FileEvent<C> {
     round: u64,
     marked: Interest,
     in_marked_list: bool,
+    is_background: bool,
 }
 
 struct Seat<C> {
@@ -75,6 +80,7 @@ impl<C> FileEvent<C> {
         round: 0,
         marked: Interest::empty(),
         in_marked_list: false,
+        is_background: false,
     };
 
     fn is_vacant(&self) -> bool {
@@ -136,9 +142,10 @@ impl<C> FileEvent<C> {
 impl<C> FileTable<C> {
     pub fn new(fd_limit: usize) -> Self {
         Self {
-            events: Vec::new(),
+            events: FdMap::new(),
             set_size: fd_limit.min(DEFAULT_SET_SIZE),
             watched: 0,
+            watched_in_background: 0,
             marked: Vec::new(),
             round: 0,
             running: None,
@@ -156,21 +163,22 @@ impl<C> FileTable<C> {
         if directions.is_empty() {
             return Err(invalid("a file event needs READABLE or WRITABLE".into()));
         }
-        let index = fd as usize;
-        if index >= self.set_size {
+        if fd <= FIRST_SIMULATED_FD {
+            if !backend.is_simulated() {
+                let reason = "a simulated socket needs the loop of its simulated host";
+                return Err(invalid(reason.into()));
+            }
+        } else if fd as usize >= self.set_size {
             let size = self.set_size;
             return Err(invalid(format!("fd {fd} is past the set size, {size}")));
         }
-        if index >= self.events.len() {
-            self.events.resize_with(index + 1, || FileEvent::VACANT);
-        }
+        let event = self.events.entry(fd, || FileEvent::VACANT);
         // A suspended callback keeps only those of its own directions that the newcomer leaves.
-        let event = &self.events[index];
         let hidden = event.seats.iter().filter(|seat| seat.suspended);
         let wanted = hidden.fold(event.interest, |rest, seat| rest - seat.directions);
         self.watch(backend, fd, wanted | directions)?;
 
-        let event = &mut self.events[index];
+        let event = &mut self.events[fd];
         event.interest |= interest;
         event.unseat(directions);
         let vacant = usize::from(!event.seats[0].directions.is_empty());
@@ -191,7 +199,7 @@ impl<C> FileTable<C> {
         };
         let wanted = interest - event.suspended();
         self.watch(backend, fd, wanted)?;
-        self.events[fd as usize].interest = interest;
+        self.events[fd].interest = interest;
         Ok(())
     }
 
@@ -213,21 +221,34 @@ impl<C> FileTable<C> {
         }
         // The backend first: dropping a callback may close the fd.
         self.unwatch(backend, fd, deleted);
-        let event = &mut self.events[fd as usize];
+        let event = &mut self.events[fd];
         event.unseat(deleted);
         if event.is_vacant() {
             event.interest = Interest::empty();
             event.marked = Interest::empty();
+            event.is_background = false;
         }
     }
 
+    pub fn set_background(&mut self, fd: RawFd, background: bool) -> bool {
+        let Some(event) = self.occupied(fd) else {
+            return false;
+        };
+        let was_background = mem::replace(&mut event.is_background, background);
+        if !event.watched.is_empty() {
+            self.watched_in_background += usize::from(background);
+            self.watched_in_background -= usize::from(was_background);
+        }
+        true
+    }
+
     pub fn interest(&self, fd: RawFd) -> Interest {
-        let event = self.events.get(fd as usize);
+        let event = self.events.get(fd);
         event.map_or(Interest::empty(), |event| event.interest)
     }
 
     pub fn ready(&self, fd: RawFd) -> Interest {
-        let event = self.events.get(fd as usize);
+        let event = self.events.get(fd);
         event.map_or(Interest::empty(), |event| event.ready)
     }
 
@@ -240,7 +261,7 @@ impl<C> FileTable<C> {
         if size > limit {
             return Err(invalid(format!("{name} takes at most {limit} fds")));
         }
-        let highest = self.events.iter().rposition(|event| !event.is_vacant());
+        let highest = self.events.real().iter().rposition(|event| !event.is_vacant());
         if let Some(fd) = highest.filter(|&fd| fd >= size) {
             return Err(invalid(format!("fd {fd} is in use, and not below {size}")));
         }
@@ -250,6 +271,10 @@ impl<C> FileTable<C> {
 
     pub fn any_watched(&self) -> bool {
         self.watched > 0
+    }
+
+    pub fn any_watched_in_foreground(&self) -> bool {
+        self.watched > self.watched_in_background
     }
 
     pub fn mark(&mut self, fd: RawFd, ready: Interest) {
@@ -266,7 +291,7 @@ impl<C> FileTable<C> {
     /// Whether a mark waits on a direction that can be dispatched.
     pub fn any_marked(&self) -> bool {
         self.marked.iter().any(|&fd| {
-            let event = &self.events[fd as usize];
+            let event = &self.events[fd];
             event.marked.intersects(event.watched)
         })
     }
@@ -275,7 +300,7 @@ impl<C> FileTable<C> {
     /// The batch is left with one report for each fd.
     pub fn record_readiness(&mut self, batch: &mut Events) {
         self.marked.retain(|&fd| {
-            let event = &mut self.events[fd as usize];
+            let event = &mut self.events[fd];
             if event.marked.intersects(event.watched) {
                 batch.push(fd, event.marked);
             }
@@ -283,9 +308,9 @@ impl<C> FileTable<C> {
             event.in_marked_list
         });
         self.round += 1;
-        let (events, round) = (self.events.as_mut_slice(), self.round);
+        let (events, round) = (&mut self.events, self.round);
         batch.retain(|fd, ready| {
-            let event = events.get_mut(fd as usize);
+            let event = events.get_mut(fd);
             event.is_some_and(|event| event.add_ready(round, ready))
         });
     }
@@ -293,7 +318,7 @@ impl<C> FileTable<C> {
     /// Takes out the next callback that `fd` is still ready for, with all that is ready for it.
     #[inline]
     pub fn lend(&mut self, fd: RawFd) -> Option<(Loan<C>, Interest)> {
-        let event = self.events.get_mut(fd as usize)?;
+        let event = self.events.get_mut(fd)?;
         if event.ready.is_empty() {
             return None;
         }
@@ -318,7 +343,7 @@ impl<C> FileTable<C> {
         self.running = None;
         // A successor that ran in a nested iteration has returned by now, so a seat that is still
         // waiting for its callback is waiting for this one.
-        let seat = &mut self.events[loan.fd as usize].seats[loan.seat];
+        let seat = &mut self.events[loan.fd].seats[loan.seat];
         if seat.is_running() {
             seat.callback = Some(loan.callback);
             if seat.suspended {
@@ -334,7 +359,7 @@ impl<C> FileTable<C> {
         let Some((fd, seat)) = self.running.take() else {
             return;
         };
-        let event = &mut self.events[fd as usize];
+        let event = &mut self.events[fd];
         if event.seats[seat].is_running() {
             event.seats[seat].suspended = true;
             let suspended = event.suspended();
@@ -344,19 +369,19 @@ impl<C> FileTable<C> {
 
     #[cold]
     fn resume(&mut self, backend: &mut dyn Backend, fd: RawFd, seat: usize) -> io::Result<()> {
-        let event = &mut self.events[fd as usize];
+        let event = &mut self.events[fd];
         event.seats[seat].suspended = false;
         let wanted = event.interest - event.suspended();
         self.watch(backend, fd, wanted)
     }
 
     fn occupied(&mut self, fd: RawFd) -> Option<&mut FileEvent<C>> {
-        let event = self.events.get_mut(fd as usize);
+        let event = self.events.get_mut(fd);
         event.filter(|event| !event.is_vacant())
     }
 
     fn watch(&mut self, backend: &mut dyn Backend, fd: RawFd, new: Interest) -> io::Result<()> {
-        let (old, new) = (self.events[fd as usize].watched, new & Interest::BOTH);
+        let (old, new) = (self.events[fd].watched, new & Interest::BOTH);
         if new != old {
             backend.set_interest(fd, old, new)?;
             self.record_watched(fd, new);
@@ -366,16 +391,19 @@ impl<C> FileTable<C> {
 
     /// Cannot fail: whatever the backend answers, these directions are no longer dispatched.
     fn unwatch(&mut self, backend: &mut dyn Backend, fd: RawFd, directions: Interest) {
-        let new = self.events[fd as usize].watched - directions;
+        let new = self.events[fd].watched - directions;
         if self.watch(backend, fd, new).is_err() {
             self.record_watched(fd, new);
         }
     }
 
     fn record_watched(&mut self, fd: RawFd, new: Interest) {
-        let event = &mut self.events[fd as usize];
-        self.watched -= usize::from(!event.watched.is_empty());
-        self.watched += usize::from(!new.is_empty());
+        let event = &mut self.events[fd];
+        let [before, after] = [event.watched, new].map(|it| usize::from(!it.is_empty()));
+        self.watched = self.watched + after - before;
+        if event.is_background {
+            self.watched_in_background = self.watched_in_background + after - before;
+        }
         event.watched = new;
         event.ready &= new;
     }

@@ -57,8 +57,10 @@ compile_error!("ae needs a Unix system");
 
 pub mod backend;
 mod event_loop;
+mod fd_map;
 mod files;
 mod flags;
+mod hooks;
 pub mod net;
 mod stats;
 mod threads;
@@ -68,6 +70,7 @@ pub use backend::poll::wait;
 pub use backend::{Backend, BackendKind};
 pub use event_loop::EventLoop;
 pub use flags::{Flags, Interest};
+pub use hooks::HookId;
 pub use stats::{Phase, Span, Stats};
 pub use threads::{Pool, Receiver, Sender, Signal, Signals, Waker, bounded_channel, channel};
 pub use timers::{Next, TimerId};

@@ -9,11 +9,11 @@ use crate::{Interest, TimerId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Phase {
-    /// The before-sleep hook.
+    /// A before-sleep hook.
     BeforeSleep,
     /// The backend's poll, sleep included.
     Poll,
-    /// The after-sleep hook.
+    /// An after-sleep hook.
     AfterSleep,
     /// A file event's callback.
     #[non_exhaustive]
@@ -77,7 +77,7 @@ pub struct Stats {
     pub time_events: u64,
     /// Time in the backend's poll.
     pub asleep: Duration,
-    /// Time in the two sleep hooks.
+    /// Time in the sleep hooks.
     pub in_hooks: Duration,
     /// Time in file and timer callbacks.
     pub in_callbacks: Duration,

@@ -82,6 +82,12 @@ pub trait Backend {
     fn has_ready(&self) -> bool {
         false
     }
+
+    /// Whether the [clock](Self::now) is virtual, and jumps where a real one would sleep. A
+    /// [`Pool`](crate::Pool) then holds the clock still until its jobs have finished.
+    fn is_simulated(&self) -> bool {
+        false
+    }
 }
 
 impl fmt::Debug for dyn Backend + '_ {

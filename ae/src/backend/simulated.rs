@@ -69,8 +69,9 @@ impl Simulated {
     /// A virtual clock over real fds: what `real` reports is ready too, ahead of the script's fds.
     /// Use it to test connections over socket pairs.
     ///
-    /// The clock jumps whenever nothing is ready at that moment; it does not wait for other
-    /// threads. Only with no timer and no script left does a poll really sleep.
+    /// The clock jumps whenever nothing is ready at that moment. It waits for a
+    /// [`Pool`](crate::Pool)'s jobs, and for no other thread. Only with no timer and no script left
+    /// does a poll really sleep.
     pub fn over(real: Box<dyn Backend>) -> Self {
         let simulated = Self::new();
         simulated.world.borrow_mut().real = Some(real);
@@ -182,6 +183,10 @@ impl Backend for Simulated {
     fn now(&self) -> Instant {
         let world = self.world.borrow();
         world.origin + world.elapsed
+    }
+
+    fn is_simulated(&self) -> bool {
+        true
     }
 }
 

@@ -103,6 +103,15 @@ impl<S> EventLoop<S> {
             .delete(&mut *self.backend, source.as_raw_fd(), interest);
     }
 
+    /// Puts an fd in the background, or takes it out. Returns `false` if it has no file event.
+    ///
+    /// An fd in the background is served like any other, but does not keep the loop
+    /// [alive](Self::is_alive). That holds for both its directions, until its last callback is deleted.
+    #[doc(alias = "unref")]
+    pub fn set_file_event_background(&mut self, source: &impl AsRawFd, background: bool) -> bool {
+        self.files.set_background(source.as_raw_fd(), background)
+    }
+
     /// What `source` is watched for: empty if it is paused or unknown.
     #[doc(alias = "aeGetFileEvents")]
     pub fn interest(&self, source: &impl AsRawFd) -> Interest {

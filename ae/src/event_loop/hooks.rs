@@ -5,13 +5,15 @@ use std::os::fd::RawFd;
 
 use super::{EventLoop, Hook};
 use crate::backend::Events;
-use crate::{Interest, Phase};
+use crate::hooks::HookList;
+use crate::{HookId, Interest, Phase};
 
 impl<S> EventLoop<S> {
     /// Sets the hook that starts each iteration, in place of any earlier one.
     ///
     /// It is the place for work that is cheaper done once for a whole batch of events: syncing a
-    /// log, then [flushing replies](crate::net::flush). The timeout is decided after it returns.
+    /// log, then [flushing replies](crate::net::flush). [Added](Self::add_before_sleep) hooks
+    /// follow it, and then the timeout is decided.
     ///
     /// ```
     /// let mut el = ae::EventLoop::new()?;
@@ -26,17 +28,56 @@ impl<S> EventLoop<S> {
     /// ```
     #[doc(alias = "aeSetBeforeSleepProc")]
     pub fn set_before_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) {
-        self.before_sleep = Some(Box::new(hook));
+        self.before_sleep.insert(HookId::SET, Box::new(hook));
     }
 
     /// Sets the hook that runs after each poll and before its callbacks, in place of any earlier
     /// one. It is the place to cache the time of day.
     #[doc(alias = "aeSetAfterSleepProc")]
     pub fn set_after_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) {
-        self.after_sleep = Some(Box::new(hook));
+        self.after_sleep.insert(HookId::SET, Box::new(hook));
     }
 
-    /// In the after-sleep hook, the fds that are about to be dispatched, each once, with the
+    /// Adds a before-sleep hook, and replaces none. It is for a component that shares the loop.
+    ///
+    /// The hook that is [set](Self::set_before_sleep) runs first, whenever it was set, so the
+    /// application has its say before any component. The added ones follow, oldest first. One that
+    /// is added while they run waits for the next iteration.
+    ///
+    /// ```
+    /// let mut el = ae::EventLoop::new()?;
+    /// let first = el.add_before_sleep(|_, order: &mut Vec<&str>| order.push("first"));
+    /// el.add_before_sleep(|_, order| order.push("second"));
+    /// el.set_before_sleep(|_, order| order.push("set"));
+    ///
+    /// let mut order = Vec::new();
+    /// el.run(&mut order)?;
+    /// el.remove_hook(first);
+    /// el.run(&mut order)?;
+    /// assert_eq!(order, ["set", "first", "second", "set", "second"]);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn add_before_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) -> HookId {
+        self.newest_hook = self.newest_hook.next();
+        self.before_sleep.insert(self.newest_hook, Box::new(hook));
+        self.newest_hook
+    }
+
+    /// Adds an after-sleep hook. The order is that of [`add_before_sleep`](Self::add_before_sleep).
+    pub fn add_after_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) -> HookId {
+        self.newest_hook = self.newest_hook.next();
+        self.after_sleep.insert(self.newest_hook, Box::new(hook));
+        self.newest_hook
+    }
+
+    /// Removes an added hook, which is not called again. Returns `false` if it had already gone.
+    ///
+    /// A hook may remove any hook. One that is running is dropped when it returns.
+    pub fn remove_hook(&mut self, id: HookId) -> bool {
+        self.before_sleep.remove(id) || self.after_sleep.remove(id)
+    }
+
+    /// In an after-sleep hook, the fds that are about to be dispatched, each once, with the
     /// directions that it is ready for. Anywhere else there are none.
     ///
     /// It is for work that is cheaper done for the whole batch before any callback runs, as
@@ -64,7 +105,7 @@ impl<S> EventLoop<S> {
 
     pub(super) fn call_after_sleep(&mut self, state: &mut S, batch: &mut Events) {
         self.showing(batch, |el| {
-            el.call_hook(state, Phase::AfterSleep, |el| &mut el.after_sleep);
+            el.call_hooks(state, Phase::AfterSleep, |el| &mut el.after_sleep);
         });
     }
 
@@ -79,20 +120,21 @@ impl<S> EventLoop<S> {
         work(&mut el)
     }
 
-    pub(super) fn call_hook(
+    pub(super) fn call_hooks(
         &mut self,
         state: &mut S,
         phase: Phase,
-        slot: fn(&mut Self) -> &mut Option<Hook<S>>,
+        list: fn(&mut Self) -> &mut HookList<Hook<S>>,
     ) {
-        let Some(hook) = slot(self).take() else {
-            return;
-        };
-        // The guard puts the hook back after a panic too, unless it installed a successor.
-        let mut running = scopeguard::guard((self, hook), |(el, hook)| {
-            slot(el).get_or_insert(hook);
-        });
-        let (el, hook) = &mut *running;
-        el.timed(state, |_| phase, hook);
+        let (mut next, last) = (HookId::SET, self.newest_hook);
+        while let Some((id, hook)) = list(self).take_next(next, last) {
+            next = id.next();
+            // The guard puts the hook back after a panic too.
+            let mut running = scopeguard::guard((&mut *self, hook), |(el, hook)| {
+                list(el).put_back(id, hook);
+            });
+            let (el, hook) = &mut *running;
+            el.timed(state, |_| phase, hook);
+        }
     }
 }

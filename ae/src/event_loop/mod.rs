@@ -14,8 +14,9 @@ use smallbox::SmallBox;
 
 use crate::backend::{Backend, BackendKind, Events, Timeout};
 use crate::files::FileTable;
+use crate::hooks::HookList;
 use crate::timers::TimerQueue;
-use crate::{Flags, Next, Phase, TimerId};
+use crate::{Flags, HookId, Next, Phase, TimerId};
 
 type FileCallback<S> = Box<dyn FnMut(&mut EventLoop<S>, &mut S, crate::Interest)>;
 /// Timers come and go fast, so a callback that captures 16 bytes or less is not allocated.
@@ -37,8 +38,9 @@ pub struct EventLoop<S> {
     backend: Box<dyn Backend>,
     files: FileTable<FileCallback<S>>,
     timers: TimerQueue<TimeCallback<S>>,
-    before_sleep: Option<Hook<S>>,
-    after_sleep: Option<Hook<S>>,
+    before_sleep: HookList<Hook<S>>,
+    after_sleep: HookList<Hook<S>>,
+    newest_hook: HookId,
     diagnostics: Diagnostics<S>,
     /// Kept between iterations for its capacity.
     batch: Events,
@@ -66,8 +68,9 @@ impl<S> EventLoop<S> {
             files: FileTable::new(backend.fd_limit()),
             timers: TimerQueue::new(backend.now()),
             backend,
-            before_sleep: None,
-            after_sleep: None,
+            before_sleep: HookList::EMPTY,
+            after_sleep: HookList::EMPTY,
+            newest_hook: HookId::SET,
             diagnostics: Diagnostics::OFF,
             batch: Events::default(),
             shown_batch: Events::default(),
@@ -79,10 +82,11 @@ impl<S> EventLoop<S> {
 
     /// Runs one iteration, and returns the number of file and time callbacks that it called.
     ///
-    /// 1. The before-sleep hook runs.
+    /// 1. The before-sleep hooks run.
     /// 2. The timeout is decided. If nothing is left that could end the wait, this returns 0.
+    ///    Unlike [`run`](Self::run), it does wait for events in the background.
     /// 3. The backend polls, level-triggered. A signal may end the wait early.
-    /// 4. The after-sleep hook runs.
+    /// 4. The after-sleep hooks run.
     /// 5. Each ready fd is read, then written; with [`BARRIER`](crate::Interest::BARRIER), written
     ///    first. Without [`Flags::FILE_EVENTS`] a ready fd may end the wait, but is not dispatched.
     /// 6. Due timers run, by deadline and then by creation. One that is created or re-armed in
@@ -106,17 +110,22 @@ impl<S> EventLoop<S> {
     /// The backend failed to poll. An interrupted wait is not an error.
     #[doc(alias = "aeProcessEvents")]
     pub fn process_events(&mut self, state: &mut S, flags: Flags) -> io::Result<usize> {
-        let called = self.showing_none(|el| el.iterate(state, flags))?;
+        let called = self.showing_none(|el| el.iterate(state, flags, |_| true))?;
         Ok(called.unwrap_or(0))
     }
 
-    /// `None` means that nothing was left to wait for.
-    fn iterate(&mut self, state: &mut S, flags: Flags) -> io::Result<Option<usize>> {
+    /// `None` means that nothing was left to wait for, or nothing that was `worth_waiting` for.
+    fn iterate(
+        &mut self,
+        state: &mut S,
+        flags: Flags,
+        worth_waiting: fn(&Self) -> bool,
+    ) -> io::Result<Option<usize>> {
         self.files.suspend_running(&mut *self.backend);
         if flags.contains(Flags::CALL_BEFORE_SLEEP) {
-            self.call_hook(state, Phase::BeforeSleep, |el| &mut el.before_sleep);
+            self.call_hooks(state, Phase::BeforeSleep, |el| &mut el.before_sleep);
         }
-        let Some(timeout) = self.timeout(flags) else {
+        let Some(timeout) = self.timeout(flags).filter(|_| worth_waiting(self)) else {
             return Ok(None);
         };
 
@@ -157,16 +166,18 @@ impl<S> EventLoop<S> {
         }
     }
 
-    /// Runs iterations, with both hooks, until [`stop`](Self::stop) is called or nothing is left
-    /// to wait for: no watched fd and no timer.
+    /// Runs iterations, with their hooks, until [`stop`](Self::stop) is called or the before-sleep
+    /// hooks leave nothing that keeps the loop [alive](Self::is_alive).
     ///
     /// # Errors
     /// The error given to [`stop_with_error`](Self::stop_with_error), or the backend's.
     #[doc(alias = "aeMain")]
     pub fn run(&mut self, state: &mut S) -> io::Result<()> {
         let flags = Flags::ALL_EVENTS | Flags::CALL_BEFORE_SLEEP | Flags::CALL_AFTER_SLEEP;
+        // A stop from a before-sleep hook lets its iteration finish, like any other.
+        let worth_waiting = |el: &Self| el.is_alive() || el.stopping;
         while !self.stopping {
-            match self.showing_none(|el| el.iterate(state, flags)) {
+            match self.showing_none(|el| el.iterate(state, flags, worth_waiting)) {
                 Ok(Some(_)) => {}
                 Ok(None) => break,
                 Err(error) => self.stop_with_error(error),
@@ -174,6 +185,14 @@ impl<S> EventLoop<S> {
         }
         self.stopping = false;
         self.error.take().map_or(Ok(()), Err)
+    }
+
+    /// Whether [`run`](Self::run) has anything to wait for: a watched fd or a timer that is not in
+    /// the [background](Self::set_time_event_background), or [`set_dont_wait`](Self::set_dont_wait).
+    pub fn is_alive(&self) -> bool {
+        self.files.any_watched_in_foreground()
+            || self.timers.any_waiting_in_foreground()
+            || self.dont_wait
     }
 
     /// Makes [`run`](Self::run) return once the current iteration has finished.

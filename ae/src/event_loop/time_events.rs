@@ -70,6 +70,27 @@ impl<S> EventLoop<S> {
         self.timers.delete(id)
     }
 
+    /// Puts a timer in the background, or takes it out. Returns `false` if the timer has ended.
+    ///
+    /// A timer in the background fires like any other, but does not keep the loop
+    /// [alive](Self::is_alive). It is for housekeeping, and for a limit on how long the rest may take.
+    ///
+    /// ```
+    /// use ae::{EventLoop, Next};
+    /// use std::time::Duration;
+    ///
+    /// let mut el = EventLoop::new()?;
+    /// let hour = Duration::from_secs(3600);
+    /// let sweep = el.create_time_event(hour, move |_, _, _| Next::After(hour));
+    /// el.set_time_event_background(sweep, true);
+    /// el.run(&mut ())?; // returns at once
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    #[doc(alias = "unref")]
+    pub fn set_time_event_background(&mut self, id: TimerId, background: bool) -> bool {
+        self.timers.set_background(id, background)
+    }
+
     pub(super) fn dispatch_timers(&mut self, state: &mut S) -> usize {
         if self.timers.len() == 0 {
             return 0;

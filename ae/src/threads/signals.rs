@@ -1,5 +1,6 @@
 //! Signals as callbacks.
 
+use std::ops::ControlFlow;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Weak};
 use std::{fmt, io};
@@ -61,7 +62,8 @@ impl fmt::Display for Signal {
 }
 
 /// A watch on some signals. It lasts until [`cancel`](Self::cancel) or the end of the loop, whether
-/// or not this handle is kept, and [`run`](EventLoop::run) does not return by itself meanwhile.
+/// or not this handle is kept. Unless it is in the [background](Self::set_background),
+/// [`run`](EventLoop::run) does not return by itself meanwhile.
 ///
 /// ```
 /// use ae::{EventLoop, Signal, Signals};
@@ -95,6 +97,35 @@ impl Signals {
         signals: &[Signal],
         mut callback: impl FnMut(&mut EventLoop<S>, &mut S, Signal) + 'static,
     ) -> io::Result<Self> {
+        Self::watch_until(el, signals, move |el, state, signal| {
+            callback(el, state, signal);
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// Like [`watch`](Self::watch), and the watch ends when `callback` returns `Break`.
+    ///
+    /// ```
+    /// use ae::{EventLoop, Signal, Signals};
+    /// use std::ops::ControlFlow;
+    ///
+    /// let mut el = EventLoop::new()?;
+    /// Signals::watch_until(&mut el, &[Signal::TERM], |_, is_draining: &mut bool, _| {
+    ///     *is_draining = true;
+    ///     ControlFlow::Break(())
+    /// })?;
+    /// # signal_hook::low_level::raise(Signal::TERM.number())?;
+    /// el.run(&mut false)?; // returns after the signal, once all other work is done
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `watch`.
+    pub fn watch_until<S>(
+        el: &mut EventLoop<S>,
+        signals: &[Signal],
+        mut callback: impl FnMut(&mut EventLoop<S>, &mut S, Signal) -> ControlFlow<()> + 'static,
+    ) -> io::Result<Self> {
         if let Some(signal) = signals.iter().find(|signal| !signal.can_be_watched()) {
             let reason = format!("{signal} cannot be watched");
             return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
@@ -108,13 +139,24 @@ impl Signals {
             for number in delivery.pending() {
                 // The socket is drained by now, so a panic would strand the other signals.
                 el.mark_ready(reader, Interest::READABLE);
-                callback(el, state, Signal(number));
+                if callback(el, state, Signal(number)).is_break() {
+                    el.delete_file_event(reader, Interest::READABLE);
+                }
                 if el.interest(reader).is_empty() {
                     break;
                 }
             }
         })?;
         Ok(watch)
+    }
+
+    /// Puts the watch in the background, where it does not keep the loop
+    /// [alive](EventLoop::is_alive), or takes it out. `el` must be the loop that it was made on.
+    #[doc(alias = "unref")]
+    pub fn set_background<S>(&self, el: &mut EventLoop<S>, background: bool) {
+        if let Some(reader) = self.0.upgrade() {
+            el.set_file_event_background(&reader, background);
+        }
     }
 
     /// Ends the watch, if it has not ended. `el` must be the loop that it was made on.

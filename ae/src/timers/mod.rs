@@ -3,7 +3,7 @@
 mod deadlines;
 mod heap;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::mem;
 use std::num::NonZeroU64;
 use std::time::{Duration, Instant};
@@ -39,6 +39,10 @@ pub(crate) struct TimerQueue<C> {
     /// The timers that an iteration has found due, in order. A nested iteration, or the one after
     /// a panic, carries on with the same queue.
     due: VecDeque<Deadline>,
+    /// The timers whose callbacks are running, outermost first.
+    running: Vec<TimerId>,
+    /// The timers that do not keep the loop alive. Few are, so `Timer` has no flag for it.
+    background: BTreeSet<TimerId>,
     /// Deadlines are nanoseconds since this moment, which lasts for 584 years.
     origin: Instant,
     next_serial: NonZeroU64,
@@ -63,6 +67,8 @@ impl<C> TimerQueue<C> {
             timers: Slab::new(),
             deadlines: Deadlines::new(),
             due: VecDeque::new(),
+            running: Vec::new(),
+            background: BTreeSet::new(),
             origin,
             next_serial: NonZeroU64::MIN,
         }
@@ -102,9 +108,26 @@ impl<C> TimerQueue<C> {
         let exists = self.state(id).is_some();
         if exists {
             self.unschedule(id);
-            self.timers.remove(id.slot as usize);
+            self.remove(id);
         }
         exists
+    }
+
+    pub fn set_background(&mut self, id: TimerId, background: bool) -> bool {
+        let exists = self.exists(id);
+        if exists && background {
+            self.background.insert(id);
+        } else {
+            self.background.remove(&id);
+        }
+        exists
+    }
+
+    /// Whether there is a timer that is neither in the background nor running.
+    pub fn any_waiting_in_foreground(&self) -> bool {
+        let is_foreground = |id: &&TimerId| self.exists(**id) && !self.background.contains(id);
+        let running = self.running.iter().filter(is_foreground).count();
+        self.timers.len() > self.background.len() + running
     }
 
     /// When the first timer that is not running is due. It may be in the past.
@@ -139,6 +162,7 @@ impl<C> TimerQueue<C> {
                 && let Some(state) = self.state(due.id)
                 && let State::Waiting(callback) = mem::replace(state, State::Running(None))
             {
+                self.running.push(due.id);
                 return Some((due, callback));
             }
         }
@@ -146,17 +170,23 @@ impl<C> TimerQueue<C> {
     }
 
     pub fn give_back(&mut self, id: TimerId, callback: C, next: Next, now: impl Fn() -> Instant) {
+        self.running.pop();
         let at = match (self.state(id), next) {
             (None, _) => return,
             (Some(State::Running(Some(reset_to))), _) => *reset_to,
             (Some(_), Next::After(after)) => self.deadline(now(), after),
-            (Some(_), Next::Stop) => {
-                self.timers.remove(id.slot as usize);
-                return;
-            }
+            (Some(_), Next::Stop) => return self.remove(id),
         };
         self.timers[id.slot as usize].state = State::Waiting(callback);
         self.deadlines.insert(Deadline { at, id });
+    }
+
+    #[inline]
+    fn remove(&mut self, id: TimerId) {
+        if !self.background.is_empty() {
+            self.background.remove(&id);
+        }
+        self.timers.remove(id.slot as usize);
     }
 
     fn unschedule(&mut self, id: TimerId) {
@@ -176,9 +206,13 @@ impl<C> TimerQueue<C> {
         (timer.serial == id.serial).then_some(&mut timer.state)
     }
 
+    fn exists(&self, id: TimerId) -> bool {
+        let timer = self.timers.get(id.slot as usize);
+        timer.is_some_and(|timer| timer.serial == id.serial)
+    }
+
     /// Whether a timer in `due` has been neither deleted nor reset since it was put there.
     fn is_still_due(&self, id: TimerId) -> bool {
-        let timer = self.timers.get(id.slot as usize);
-        timer.is_some_and(|timer| timer.serial == id.serial) && !self.deadlines.contains(id)
+        self.exists(id) && !self.deadlines.contains(id)
     }
 }
