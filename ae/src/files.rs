@@ -261,7 +261,11 @@ impl<C> FileTable<C> {
         if size > limit {
             return Err(invalid(format!("{name} takes at most {limit} fds")));
         }
-        let highest = self.events.real().iter().rposition(|event| !event.is_vacant());
+        let highest = self
+            .events
+            .real()
+            .iter()
+            .rposition(|event| !event.is_vacant());
         if let Some(fd) = highest.filter(|&fd| fd >= size) {
             return Err(invalid(format!("fd {fd} is in use, and not below {size}")));
         }

@@ -18,9 +18,11 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! - [`EventLoop`]: file events, time events and the two sleep hooks.
+//! - [`EventLoop`]: file events, time events and sleep hooks.
 //! - [`net`]: listeners and buffered connections, on top of the loop.
 //! - [`Waker`], [`channel`], [`Signals`] and [`Pool`]: ways in from other threads.
+//! - [`Tasks`] and [`sleep`]: a bridge to futures.
+//! - [`sim`]: several loops on a simulated network, for tests under faults.
 //! - [`Stats`] and [`Span`]: where the loop's time goes.
 //! - [`backend`]: the system calls under the loop, a [simulated](backend::Simulated) one for
 //!   tests, and the trait to add your own.
@@ -32,13 +34,15 @@
 //! is. No signature names a type of a dependency.
 //!
 //! A release may add items, variants and fields of `#[non_exhaustive]` types, and methods with
-//! defaults to [`Backend`] and [`net::Handler`]. It may change the text of errors and of `Debug`,
-//! and sizes that only tune speed, such as that of a batch.
+//! defaults to [`Backend`], [`net::Handler`] and [`net::Protocol`]. It may change the text of errors
+//! and of `Debug`, sizes that only tune speed, such as that of a batch, and which run a simulation's
+//! seed gives.
 //!
 //! # Threads and panics
 //!
-//! A loop stays on the thread that made it, and so do [`Receiver`], [`Pool`], [`net::Connections`],
-//! [`net::Listening`] and the backends. Every other type is `Send` and `Sync`.
+//! A loop stays on the thread that made it, and so do [`Receiver`], [`Pool`], [`Tasks`],
+//! [`net::Connections`], [`net::Listening`], [`net::Connector`], [`net::Connecting`], the backends
+//! and the types of [`sim`]. Every other type is `Send` and `Sync`.
 //!
 //! The loop stays usable after a panic in a callback. It is not `UnwindSafe`, since that depends on
 //! your callbacks and state too: wrap the call in [`AssertUnwindSafe`](std::panic::AssertUnwindSafe).
@@ -62,7 +66,9 @@ mod files;
 mod flags;
 mod hooks;
 pub mod net;
+pub mod sim;
 mod stats;
+mod tasks;
 mod threads;
 mod timers;
 
@@ -72,5 +78,6 @@ pub use event_loop::EventLoop;
 pub use flags::{Flags, Interest};
 pub use hooks::HookId;
 pub use stats::{Phase, Span, Stats};
+pub use tasks::{TaskId, Tasks, sleep};
 pub use threads::{Pool, Receiver, Sender, Signal, Signals, Waker, bounded_channel, channel};
 pub use timers::{Next, TimerId};

@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use socket2::{SockAddr, Socket, Type};
 
-/// One end of a connection. Names are not resolved here, because a lookup blocks.
+/// One end of a connection. For a host's name, use a [`Connector`](super::Connector).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Address {

@@ -25,7 +25,7 @@ type Received<'a> = Zip<Drain<'a, Vec<u8>>, Drain<'a, io::Result<usize>>>;
 #[derive(Default)]
 pub(super) struct Batch {
     ring: Option<Ring>,
-    senders: Vec<usize>,
+    senders: Vec<u32>,
     buffers: Vec<Vec<u8>>,
     outcomes: Outcomes,
 }
@@ -55,7 +55,7 @@ impl<T> Connections<T> {
     /// system call for up to 256 connections, through io_uring, in place of one for each. Handlers
     /// see no difference, and the loop may have any backend. The table holds one more descriptor.
     ///
-    /// TLS, and output of more than 16 KiB, keep to plain calls.
+    /// TLS, pipes, and output of more than 16 KiB, keep to plain calls.
     ///
     /// # Errors
     /// [`Unsupported`](io::ErrorKind::Unsupported), with the cause, without Linux 6.1 and the feature
@@ -93,7 +93,7 @@ impl<T> Connections<T> {
             });
             batch.ring = ring.send(sends, &mut batch.outcomes);
             for (&slot, outcome) in batch.senders.iter().zip(batch.outcomes.drain(..)) {
-                let connection = &mut slots.0[slot].connection;
+                let connection = &mut slots[slot].connection;
                 self.bytes_written += connection.note_sent(outcome, &mut self.pool) as u64;
             }
         }

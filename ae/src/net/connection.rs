@@ -1,22 +1,13 @@
 //! One connection's buffers and state.
 
-use std::{fmt, io};
+use std::io::ErrorKind;
+use std::{fmt, io, mem};
 
 use super::buffer_pool::BufferPool;
 use super::socket::is_transient;
 use super::write_buffer::WriteBuffer;
 use super::{CloseReason, Input, Stream};
 use crate::{EventLoop, Interest};
-
-/// Names a connection of one table. It is never reused, so it is safe to keep after the connection
-/// has gone: the table ignores it from then on. In another table it may name another connection.
-///
-/// Of two ids from one table, the connection that was added first has the lesser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ConnectionId {
-    pub(super) serial: u64,
-    pub(super) slot: usize,
-}
 
 /// A connection that is in no table, with its unconsumed input, unsent output and settings. It can
 /// be sent to another thread, and [attached](super::Connections::attach) there.
@@ -37,6 +28,9 @@ impl fmt::Debug for Detached {
 
 pub(super) enum Phase {
     Open,
+    /// A write has failed, and what the peer sent before that is still being delivered: it may say
+    /// why. To the handler this looks like a peer that has stopped reading.
+    Broken(io::Error),
     /// Sending what is queued. Input is read and dropped, or a peer that writes before it reads
     /// would wait for us while we wait for it.
     Closing,
@@ -44,14 +38,25 @@ pub(super) enum Phase {
     Ended(CloseReason),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum HalfClose {
+    No,
+    /// The end of the stream follows the queued output.
+    Queued,
+    Sent,
+}
+
 pub(super) struct Connection {
     pub stream: Stream,
     pub phase: Phase,
+    pub half_close: HalfClose,
     /// `None` while the handler has it.
     pub input: Option<Input>,
     pub output: WriteBuffer,
     /// How much of `output` a flush has seen.
     released: usize,
+    /// How much of `output` was queued before TLS was started. The handshake waits for it to leave.
+    pub unencrypted: usize,
     pub output_limit: usize,
     pub barrier: bool,
     pub is_uncapped: bool,
@@ -61,47 +66,158 @@ pub(super) struct Connection {
     pub at_eof: bool,
     pub wants_redelivery: bool,
     pub wants_drain_notice: bool,
+    pub resets_on_close: bool,
+    /// It ended by a failed write, after the peer had ended its own stream in good order.
+    pub owes_eof_notice: bool,
     /// A write left released bytes behind.
     fell_short: bool,
 }
 
+/// Its state.
 impl Connection {
     pub fn new(stream: Stream, output_limit: usize) -> Self {
         Self {
+            at_eof: stream.is_write_only(),
             stream,
             phase: Phase::Open,
+            half_close: HalfClose::No,
             input: Some(Input::default()),
             output: WriteBuffer::default(),
             released: 0,
+            unencrypted: 0,
             output_limit,
             barrier: false,
             is_uncapped: false,
             is_held: false,
             paused: false,
-            at_eof: false,
             wants_redelivery: false,
             wants_drain_notice: false,
+            resets_on_close: false,
+            owes_eof_notice: false,
             fell_short: false,
         }
     }
 
     pub fn is_open(&self) -> bool {
-        matches!(self.phase, Phase::Open)
+        matches!(self.phase, Phase::Open | Phase::Broken(_))
     }
 
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::Ended(_))
     }
 
-    /// Drops the output at once. The first reason stands.
-    pub fn end(&mut self, reason: CloseReason) {
-        if !self.has_ended() {
-            self.phase = Phase::Ended(reason);
-            self.output = WriteBuffer::default();
-            self.released = 0;
+    pub fn close(&mut self) {
+        match self.phase {
+            Phase::Open => self.phase = Phase::Closing,
+            Phase::Broken(_) => self.end(CloseReason::Closed),
+            Phase::Closing | Phase::Ended(_) => {}
         }
     }
 
+    /// Drops the output at once. The first reason stands, and a failed write is one.
+    pub fn end(&mut self, reason: CloseReason) {
+        self.phase = Phase::Ended(match mem::replace(&mut self.phase, Phase::Closing) {
+            Phase::Ended(first) => first,
+            Phase::Broken(error) => CloseReason::Error(error),
+            Phase::Open | Phase::Closing => reason,
+        });
+        self.output = WriteBuffer::default();
+        (self.released, self.unencrypted) = (0, 0);
+    }
+
+    /// Whether it is in a handshake, or broken with input that a pause holds up.
+    pub fn needs_time_limit(&self) -> bool {
+        self.stream.is_handshaking() || (self.paused && matches!(self.phase, Phase::Broken(_)))
+    }
+
+    /// A broken connection keeps the error of its write.
+    pub fn time_out(&mut self) {
+        let error = io::Error::new(ErrorKind::TimedOut, "TLS handshake timed out");
+        self.end(CloseReason::Error(error));
+    }
+
+    pub fn discard_input(&mut self) {
+        if self.at_eof {
+            return;
+        }
+        match self.stream.discard() {
+            Ok(read) => self.at_eof = read == 0,
+            Err(error) if is_transient(&error) => {}
+            Err(error) => self.end(CloseReason::Error(error)),
+        }
+    }
+
+    /// What the connection waits for.
+    pub fn interest(&self) -> Interest {
+        let takes_input = !self.paused && (self.wants_redelivery || !self.at_eof);
+        let (reads, writes) = match self.phase {
+            Phase::Ended(_) => (false, false),
+            _ if self.stream.is_connecting() => (false, true),
+            _ if self.unencrypted > 0 => (false, self.fell_short),
+            _ if self.stream.is_opening() => (true, self.stream.holds_output()),
+            Phase::Open => (takes_input, self.awaits_writable()),
+            Phase::Broken(_) => (takes_input, false),
+            Phase::Closing => (!self.at_eof, self.awaits_writable()),
+        };
+        let when = |wanted, interest| if wanted { interest } else { Interest::empty() };
+        when(reads, Interest::READABLE)
+            | when(writes, Interest::WRITABLE)
+            | when(writes && self.barrier, Interest::BARRIER)
+    }
+
+    /// Ends the connection if both its directions are done, and tells the loop what it waits for.
+    /// Mostly that is unchanged, and costs nothing.
+    pub fn settle<S>(&mut self, el: &mut EventLoop<S>) {
+        match self.phase {
+            Phase::Broken(_) if !self.owes_input() => self.end_if_nothing_to_read(),
+            Phase::Open if self.half_close == HalfClose::Sent && self.at_eof => {
+                if !self.owes_input() {
+                    self.end(CloseReason::Closed);
+                }
+            }
+            _ => {}
+        }
+        let interest = self.interest();
+        if interest != el.interest(&self.stream)
+            && let Err(error) = el.set_interest(&self.stream, interest)
+        {
+            self.end(CloseReason::Error(error));
+        }
+        // The kernel knows nothing of input that we hold.
+        let redelivers = self.wants_redelivery && !self.stream.is_opening();
+        if (redelivers || self.stream.holds_input())
+            && interest.is_readable()
+            && (self.is_open() || self.stream.is_opening())
+        {
+            el.mark_ready(&self.stream, Interest::READABLE);
+        }
+    }
+
+    /// Whether the handler has the input, or will be given it again.
+    fn owes_input(&self) -> bool {
+        let Some(input) = &self.input else {
+            return true;
+        };
+        !input.is_empty() && (self.wants_redelivery || self.paused)
+    }
+
+    #[cold]
+    fn end_if_nothing_to_read(&mut self) {
+        if !self.at_eof {
+            match self.stream.peek() {
+                _ if self.stream.holds_input() => return,
+                Ok(1..) => return,
+                // TLS has an end of its own, which is something to read.
+                Ok(0) => self.owes_eof_notice = !self.stream.is_tls(),
+                Err(_) => {}
+            }
+        }
+        self.end(CloseReason::Closed);
+    }
+}
+
+/// Sending.
+impl Connection {
     pub fn is_finished_sending(&self) -> bool {
         self.output.len() == 0 && !self.stream.is_opening() && !self.stream.holds_output()
     }
@@ -116,10 +232,12 @@ impl Connection {
             self.released = self.output.len();
         }
         if self.stream.is_opening() {
+            let sends = self.unencrypted > 0 && !self.stream.is_connecting();
+            let sent = if sends { self.send(cap, pool) } else { 0 };
             if matches!(self.phase, Phase::Closing) && self.output.len() == 0 {
                 self.end(CloseReason::Closed);
             }
-            0
+            sent
         } else if self.awaits_writable() {
             0
         } else {
@@ -129,32 +247,65 @@ impl Connection {
 
     /// Sends up to `cap` bytes of what may leave, and returns how many went.
     pub fn send(&mut self, cap: usize, pool: &mut BufferPool) -> usize {
-        if self.has_ended() {
+        if !matches!(self.phase, Phase::Open | Phase::Closing) {
             return 0;
         }
-        self.try_send(cap, pool).unwrap_or_else(|error| {
-            self.end(CloseReason::Error(error));
-            0
-        })
-    }
-
-    fn try_send(&mut self, cap: usize, pool: &mut BufferPool) -> io::Result<usize> {
         if !self.barrier && !self.is_held {
             self.released = self.output.len();
         }
+        let queued = self.output.len();
+        let outcome = match self.unencrypted {
+            0 => self.send_output(cap, pool),
+            _ => self.send_unencrypted(cap, pool),
+        };
+        let sent = queued - self.output.len();
+        if let Err(error) = outcome {
+            self.fail_to_send(error);
+        }
+        sent
+    }
+
+    fn send_output(&mut self, cap: usize, pool: &mut BufferPool) -> io::Result<()> {
         let most = self.capped(self.released, cap);
         let stream = &mut self.stream;
         stream.send_held()?;
-        let sent = self.output.send(most, pool, |bytes| stream.write(bytes))?;
-        self.released -= sent;
+        self.released -= self.output.send(most, pool, |bytes| stream.write(bytes))?;
         self.fell_short = self.released > 0;
-        if matches!(self.phase, Phase::Closing) && self.output.len() == 0 {
-            self.stream.finish()?;
-            if !self.stream.holds_output() {
-                self.end(CloseReason::Closed);
-            }
+
+        let is_closing = matches!(self.phase, Phase::Closing);
+        if self.output.len() > 0 || !(is_closing || self.half_close == HalfClose::Queued) {
+            return Ok(());
         }
-        Ok(sent)
+        self.stream.finish()?;
+        if self.stream.holds_output() {
+            // This is called again when there is room for the rest of TLS's last record.
+        } else if is_closing {
+            self.end(CloseReason::Closed);
+        } else {
+            // It fails on a pipe, and on a socket whose own error a read will report.
+            let _ = self.stream.socket().shut_down();
+            self.half_close = HalfClose::Sent;
+        }
+        Ok(())
+    }
+
+    fn send_unencrypted(&mut self, cap: usize, pool: &mut BufferPool) -> io::Result<()> {
+        let (socket, due) = (self.stream.socket(), self.released.min(self.unencrypted));
+        let most = self.capped(due, cap);
+        let sent = self.output.send(most, pool, |bytes| socket.send(bytes))?;
+        self.released -= sent;
+        self.unencrypted -= sent;
+        self.fell_short = sent < due;
+        Ok(())
+    }
+
+    fn fail_to_send(&mut self, error: io::Error) {
+        if matches!(self.phase, Phase::Open) && !self.stream.is_opening() {
+            self.stream.note_failed_write(&error);
+            self.phase = Phase::Broken(error);
+        } else {
+            self.end(CloseReason::Error(error));
+        }
     }
 
     fn capped(&self, count: usize, cap: usize) -> usize {
@@ -167,7 +318,8 @@ impl Connection {
 
     /// What [`release`](Self::release) would send, if that is one plain write of one slice.
     pub fn batchable_output(&self, cap: usize) -> Option<&[u8]> {
-        if self.is_held || self.fell_short || self.stream.is_tls() || self.stream.is_connecting() {
+        let is_broken = matches!(self.phase, Phase::Broken(_));
+        if self.is_held || self.fell_short || is_broken || !self.stream.is_batchable() {
             return None;
         }
         let bytes = self.output.as_slice().filter(|bytes| !bytes.is_empty())?;
@@ -179,7 +331,7 @@ impl Connection {
     pub fn note_sent(&mut self, outcome: io::Result<usize>, pool: &mut BufferPool) -> usize {
         let sent = outcome.unwrap_or_else(|error| {
             if !is_transient(&error) {
-                self.end(CloseReason::Error(error));
+                self.fail_to_send(error);
             }
             0
         });
@@ -187,49 +339,5 @@ impl Connection {
         self.released = self.output.len();
         self.fell_short = self.released > 0;
         sent
-    }
-
-    pub fn discard_input(&mut self) {
-        match self.stream.discard() {
-            Ok(read) => self.at_eof = read == 0,
-            Err(error) if is_transient(&error) => {}
-            Err(error) => self.end(CloseReason::Error(error)),
-        }
-    }
-
-    /// What the connection waits for.
-    pub fn interest(&self) -> Interest {
-        let (reads, writes) = match self.phase {
-            Phase::Ended(_) => (false, false),
-            _ if self.stream.is_connecting() => (false, true),
-            _ if self.stream.is_opening() => (true, self.stream.holds_output()),
-            Phase::Open => {
-                let reads = !self.paused && (self.wants_redelivery || !self.at_eof);
-                (reads, self.awaits_writable())
-            }
-            Phase::Closing => (!self.at_eof, self.awaits_writable()),
-        };
-        let when = |wanted, interest| if wanted { interest } else { Interest::empty() };
-        when(reads, Interest::READABLE)
-            | when(writes, Interest::WRITABLE)
-            | when(writes && self.barrier, Interest::BARRIER)
-    }
-
-    /// Tells the loop what the connection waits for. Mostly that is unchanged, and costs nothing.
-    pub fn update_interest<S>(&mut self, el: &mut EventLoop<S>) {
-        let interest = self.interest();
-        if interest != el.interest(&self.stream)
-            && let Err(error) = el.set_interest(&self.stream, interest)
-        {
-            self.end(CloseReason::Error(error));
-        }
-        // The kernel knows nothing of input that we hold.
-        if (self.wants_redelivery || self.stream.holds_input())
-            && interest.is_readable()
-            && self.is_open()
-            && !self.stream.is_opening()
-        {
-            el.mark_ready(&self.stream, Interest::READABLE);
-        }
     }
 }

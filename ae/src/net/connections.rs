@@ -1,26 +1,24 @@
 //! The table of connections, and all that a server can ask of one.
 
-use std::os::fd::{AsRawFd, RawFd};
+use std::fmt;
+use std::os::fd::RawFd;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
-
-use slab::Slab;
 
 use super::batch::Batch;
 use super::buffer_pool::BufferPool;
-use super::connection::{Connection, Phase};
+use super::connection::{Connection, HalfClose};
 use super::linger::Lingering;
+use super::slots::Slots;
 use super::write_buffer::WriteBuffer;
-use super::{CloseReason, ConnectionId, Detached, Handler, Stream, opening, ready};
-use crate::{EventLoop, Interest, TimerId};
+use super::{CloseReason, ConnectionId, Stream};
+use crate::fd_map::FdMap;
+use crate::{EventLoop, TimerId};
 
-const DEFAULT_BUFFER_LIMIT: usize = 64 << 20;
+pub(super) const DEFAULT_BUFFER_LIMIT: usize = 64 << 20;
 const DEFAULT_WRITE_CAP: usize = 256 << 10;
 
-type OnDetach<T> = Box<dyn FnOnce(Detached, T)>;
-
-/// The connections of one loop, each with a `T` of yours.
+/// The connections of one protocol, each with a `T` of yours.
 ///
 /// Writing, closing, pausing and the like need no loop and make no system call. They queue the
 /// connection for the next [`flush`](super::flush()), so they work from anywhere in your code and on
@@ -39,10 +37,10 @@ pub struct Connections<T> {
     pub(super) slots: Slots<T>,
     /// The connections that the next flush must look at.
     pub(super) pending: Vec<ConnectionId>,
-    /// The timer that keeps the loop awake for what a flush has left pending.
+    /// The timer that keeps the loop awake for what handlers have queued during a flush.
     pub(super) wake_up: Option<TimerId>,
     pub(super) lingering: Lingering,
-    pub(super) slots_by_fd: Vec<Option<u32>>,
+    pub(super) slots_by_fd: FdMap<Option<u32>>,
     /// The slots of a read-ahead, kept for its capacity.
     pub(super) reading: Vec<u32>,
     pub(super) batch: Batch,
@@ -51,57 +49,17 @@ pub struct Connections<T> {
     pub(super) write_cap: usize,
     pub(super) bytes_read: u64,
     pub(super) bytes_written: u64,
-    added: u64,
-}
-
-/// Boxed, so that growing the table copies and strands little.
-pub(super) struct Slots<T>(pub Slab<Box<Slot<T>>>);
-
-pub(super) struct Slot<T> {
-    pub serial: u64,
-    is_pending: bool,
-    pub connection: Connection,
-    pub data: T,
-    pub on_detach: Option<OnDetach<T>>,
-    pub handshake_timer: Option<TimerId>,
-}
-
-impl<T> Slots<T> {
-    pub fn get(&self, id: ConnectionId) -> Option<&Slot<T>> {
-        Some(&**self.0.get(id.slot)?).filter(|slot| slot.serial == id.serial)
-    }
-
-    pub fn get_mut(&mut self, id: ConnectionId) -> Option<&mut Slot<T>> {
-        Some(&mut **self.0.get_mut(id.slot)?).filter(|slot| slot.serial == id.serial)
-    }
-}
-
-impl<T> Slot<T> {
-    pub fn takes_input(&self) -> bool {
-        self.connection.is_open() && !self.connection.paused && self.on_detach.is_none()
-    }
-
-    pub fn enqueue(&mut self, id: ConnectionId, pending: &mut Vec<ConnectionId>) {
-        if !self.is_pending {
-            self.is_pending = true;
-            pending.push(id);
-        }
-    }
-
-    pub fn dequeue(&mut self) {
-        self.is_pending = false;
-    }
 }
 
 impl<T> Connections<T> {
     /// An empty table.
     pub fn new() -> Self {
         Self {
-            slots: Slots(Slab::new()),
+            slots: Slots::new(),
             pending: Vec::new(),
             wake_up: None,
             lingering: Lingering::new(),
-            slots_by_fd: Vec::new(),
+            slots_by_fd: FdMap::new(),
             reading: Vec::new(),
             batch: Batch::default(),
             pool: BufferPool::default(),
@@ -109,88 +67,10 @@ impl<T> Connections<T> {
             write_cap: DEFAULT_WRITE_CAP,
             bytes_read: 0,
             bytes_written: 0,
-            added: 0,
         }
     }
 
-    /// Starts serving `stream` on `el`, whose state must own this table.
-    ///
-    /// # Errors
-    /// Those of [`EventLoop::create_file_event`]. The stream is then closed.
-    pub fn add<S: Handler<Data = T>>(
-        &mut self,
-        el: &mut EventLoop<S>,
-        stream: Stream,
-        data: T,
-    ) -> io::Result<ConnectionId> {
-        self.insert(el, Connection::new(stream, DEFAULT_BUFFER_LIMIT), data)
-    }
-
-    /// Takes over a [detached](Self::detach) connection. Its unconsumed input goes to the handler
-    /// in the next iteration, and its unsent output leaves with the next flush. If the peer has
-    /// stopped sending, this handler gets an [`on_eof`](Handler::on_eof) of its own.
-    ///
-    /// # Errors
-    /// Those of [`EventLoop::create_file_event`]. The connection is then closed.
-    pub fn attach<S: Handler<Data = T>>(
-        &mut self,
-        el: &mut EventLoop<S>,
-        detached: Detached,
-        data: T,
-    ) -> io::Result<ConnectionId> {
-        let Detached(mut connection) = detached;
-        connection.at_eof = false;
-        let id = self.insert(el, connection, data)?;
-        self.redeliver(id);
-        Ok(id)
-    }
-
-    fn insert<S: Handler<Data = T>>(
-        &mut self,
-        el: &mut EventLoop<S>,
-        connection: Connection,
-        data: T,
-    ) -> io::Result<ConnectionId> {
-        self.added += 1;
-        let (serial, slot) = (self.added, self.slots.0.vacant_key());
-        let id = ConnectionId { serial, slot };
-        let (stream, interest) = (&connection.stream, connection.interest());
-        // A file event needs a direction. The flush that follows an attach takes it away again.
-        let interest = if interest.is_empty() {
-            Interest::READABLE
-        } else {
-            interest
-        };
-        el.create_file_event(stream.socket(), interest, move |el, state, _, ready| {
-            ready::serve(el, state, id, ready);
-        })?;
-        let handshake_timer = opening::limit_handshake(el, id, stream);
-        let fd = stream.as_raw_fd() as usize;
-        self.slots_by_fd
-            .resize(self.slots_by_fd.len().max(fd + 1), None);
-        self.slots_by_fd[fd] = u32::try_from(slot).ok();
-        self.slots.0.insert(Box::new(Slot {
-            serial,
-            is_pending: false,
-            connection,
-            data,
-            on_detach: None,
-            handshake_timer,
-        }));
-        Ok(id)
-    }
-
-    /// Has the next flush take the connection out of the table and pass it to `then`, with its
-    /// data. The handler gets no more input from it, and no `on_close`, unless it ends before that.
-    /// Then `then` is dropped uncalled, as it is if a second `detach` replaces it.
-    pub fn detach(&mut self, id: ConnectionId, then: impl FnOnce(Detached, T) + 'static) {
-        if let Some(slot) = self.slots.get_mut(id) {
-            slot.on_detach = Some(Box::new(then));
-            slot.enqueue(id, &mut self.pending);
-        }
-    }
-
-    /// Queues a copy of `bytes`. A connection that is closing takes no more, and one that would pass
+    /// Queues a copy of `bytes`. A connection that is closing or half-closed takes no more, and one that would pass
     /// its [output limit](Self::set_output_limit) ends instead.
     pub fn write(&mut self, id: ConnectionId, bytes: &[u8]) {
         self.queue(id, bytes.len(), |output, pool| output.push(bytes, pool));
@@ -224,7 +104,7 @@ impl<T> Connections<T> {
             return;
         };
         let connection = &mut slot.connection;
-        if len == 0 || !connection.is_open() {
+        if len == 0 || !connection.is_open() || connection.half_close != HalfClose::No {
             return;
         }
         if connection.output.len().saturating_add(len) > connection.output_limit {
@@ -232,30 +112,54 @@ impl<T> Connections<T> {
         } else {
             push(&mut connection.output, &mut self.pool);
         }
-        slot.enqueue(id, &mut self.pending);
+        slot.enqueue(&mut self.pending);
     }
 
     /// Ends the connection once its queued output is sent. The handler gets no more input from it.
     ///
     /// The peer receives all of that output, even if it is still sending: the socket
-    /// [lingers](Self::set_linger_timeout) after [`on_close`](Handler::on_close).
+    /// [lingers](Self::set_linger_timeout) after [`on_close`](super::Handler::on_close).
     ///
     /// A peer that never reads can put that off for ever; [`abort`](Self::abort) it from a timer.
     pub fn close(&mut self, id: ConnectionId) {
+        self.change(id, Connection::close);
+    }
+
+    /// Sends the end of the stream after the queued output, and goes on reading. The connection
+    /// takes no more output. It ends by itself, as [`Closed`](CloseReason::Closed), once the peer
+    /// has ended its stream too and [`on_eof`](super::Handler::on_eof) has been called.
+    ///
+    /// It is how a relay passes on an end of file and still hears the answer. Over TLS it sends
+    /// close_notify, which a TLS 1.2 peer may take for a full close.
+    #[doc(alias = "shutdown")]
+    pub fn half_close(&mut self, id: ConnectionId) {
         self.change(id, |connection| {
-            if connection.is_open() {
-                connection.phase = Phase::Closing;
+            if connection.half_close == HalfClose::No {
+                connection.half_close = HalfClose::Queued;
             }
         });
     }
 
-    /// Ends the connection at the next flush, and drops its queued output.
+    /// Like [`abort`](Self::abort), and the peer gets a TCP reset in place of an end of file, so it
+    /// cannot take what it has received for the whole. What the kernel has not yet sent is lost too.
+    ///
+    /// Unix sockets and pipes have no reset, and are only closed.
+    pub fn reset(&mut self, id: ConnectionId) {
+        self.change(id, |connection| connection.resets_on_close = true);
+        self.abort(id);
+    }
+
+    /// Ends the connection at the next flush, and drops its queued output. The peer usually sees an
+    /// ordinary end of file; see [`reset`](Self::reset).
     pub fn abort(&mut self, id: ConnectionId) {
         self.change(id, |connection| connection.end(CloseReason::Aborted));
     }
 
     /// Stops reading, so that the kernel's buffers fill and hold the peer back. Output still
     /// leaves. That the peer has gone is noticed only by a write, or after resuming.
+    ///
+    /// A pause holds even after a write has failed. If input is waiting then, the connection stays
+    /// for it to be resumed, for the [linger timeout](Self::set_linger_timeout) at most.
     pub fn pause_reading(&mut self, id: ConnectionId) {
         self.change(id, |connection| connection.paused = true);
     }
@@ -275,7 +179,7 @@ impl<T> Connections<T> {
         });
     }
 
-    /// Asks for one call of [`on_drain`](Handler::on_drain), when nothing is left to send. It is
+    /// Asks for one call of [`on_drain`](super::Handler::on_drain), when nothing is left to send. It is
     /// for sending something large a piece at a time.
     pub fn notify_when_drained(&mut self, id: ConnectionId) {
         self.change(id, |connection| connection.wants_drain_notice = true);
@@ -320,7 +224,7 @@ impl<T> Connections<T> {
     pub(super) fn change(&mut self, id: ConnectionId, change: impl FnOnce(&mut Connection)) {
         if let Some(slot) = self.slots.get_mut(id) {
             change(&mut slot.connection);
-            slot.enqueue(id, &mut self.pending);
+            slot.enqueue(&mut self.pending);
         }
     }
 
@@ -376,36 +280,29 @@ impl<T> Connections<T> {
 
     /// How many connections there are, those that are closing included.
     pub fn len(&self) -> usize {
-        self.slots.0.len()
+        self.slots.len()
     }
 
     /// Whether there are no connections.
     pub fn is_empty(&self) -> bool {
-        self.slots.0.is_empty()
+        self.len() == 0
     }
 
     /// Every connection and its data, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (ConnectionId, &T)> {
-        self.slots.0.iter().map(|(slot, entry)| {
-            let serial = entry.serial;
-            (ConnectionId { serial, slot }, &entry.data)
-        })
+        self.slots.iter().map(|slot| (slot.id, &slot.data))
     }
 
     /// Like [`iter`](Self::iter), with the data to change.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (ConnectionId, &mut T)> {
-        self.slots.0.iter_mut().map(|(slot, entry)| {
-            let serial = entry.serial;
-            (ConnectionId { serial, slot }, &mut entry.data)
-        })
+        self.slots.iter_mut().map(|slot| (slot.id, &mut slot.data))
     }
 
     /// The connection whose socket is `fd`, in constant time. The loop names connections by fd, in
     /// [`ready_fds`](EventLoop::ready_fds) and in [`Phase::File`](crate::Phase::File).
     pub fn id_of_fd(&self, fd: RawFd) -> Option<ConnectionId> {
-        let slot = (*self.slots_by_fd.get(fd as usize)?)? as usize;
-        let serial = self.slots.0[slot].serial;
-        Some(ConnectionId { serial, slot })
+        let slot = (*self.slots_by_fd.get(fd)?)?;
+        Some(self.slots[slot].id)
     }
 
     /// The connection's data.

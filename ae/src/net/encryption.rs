@@ -3,7 +3,7 @@
 use std::io::{self, IoSlice};
 use std::time::Duration;
 
-use socket2::Socket;
+use super::socket::Socket;
 
 /// One connection's encryption. No call blocks: each does what the socket allows now.
 pub(super) trait Encryption: Send + Sync {
@@ -14,10 +14,10 @@ pub(super) trait Encryption: Send + Sync {
 
     fn continue_handshake(&mut self, socket: &Socket) -> io::Result<()>;
 
-    /// Like [`receive`](super::socket::receive), in plaintext.
+    /// Like [`receive`](Socket::receive), in plaintext.
     fn read(&mut self, socket: &Socket, buffer: &mut Vec<u8>, most: usize) -> io::Result<usize>;
 
-    /// Whether a read would find text, or the end of it, with no event on the socket.
+    /// Whether a read, or the handshake, could get further with no event on the socket.
     fn holds_input(&self) -> bool;
 
     /// Returns how much plaintext it took. Some of that may still be [held](Self::holds_output).
@@ -32,4 +32,8 @@ pub(super) trait Encryption: Send + Sync {
     fn finish(&mut self);
 
     fn peer_certificate(&self) -> Option<&[u8]>;
+
+    fn alpn_protocol(&self) -> Option<&[u8]>;
+
+    fn server_name(&self) -> Option<&str>;
 }

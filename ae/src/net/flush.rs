@@ -1,12 +1,12 @@
 //! The pending-writes queue: sending before sleep, and the deferred ends of connections.
 
-use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use super::connection::{Connection, Phase};
-use super::connections::Slot;
-use super::{CloseReason, ConnectionId, Connections, Detached, Handler};
-use crate::{EventLoop, Interest, Next};
+use super::handler::StateHandles;
+use super::slots::Slot;
+use super::{CloseReason, ConnectionId, Connections, Detached, Handler, Protocol};
+use crate::{EventLoop, Next};
 
 /// Sends what has been queued since the last flush, and carries out closes, pauses and detaches.
 ///
@@ -16,28 +16,41 @@ use crate::{EventLoop, Interest, Next};
 /// Each connection is written to straight away, which nearly always takes all of its output. Only
 /// one that falls short is watched for `WRITABLE`, and only until it has caught up.
 ///
-/// What [`on_close`](Handler::on_close) and [`on_drain`](Handler::on_drain) queue is left for the
-/// next flush, and the loop does not sleep before that.
+/// What [`on_close`](Handler::on_close) and [`on_drain`](Handler::on_drain) queue, in this table or
+/// another, is left for that table's next flush, and the loop does not sleep before that.
 pub fn flush<S: Handler>(el: &mut EventLoop<S>, state: &mut S) {
+    flush_table(&StateHandles, el, state);
+}
+
+pub(super) fn flush_table<S>(protocol: &impl Protocol<S>, el: &mut EventLoop<S>, state: &mut S) {
     // All sending comes before any handler runs, so that nothing a handler queues here slips past
     // the barrier.
-    let mut to_notify = state.connections().send_pending(el);
+    let mut to_notify = protocol.connections(state).send_pending(el);
+    if to_notify.is_empty() {
+        return;
+    }
     to_notify.reverse();
     // After a panic in a handler, the guard leaves the rest for the next flush.
     let mut rest = scopeguard::guard((state, to_notify), |(state, rest)| {
-        state.connections().enqueue_all(rest);
+        protocol.connections(state).enqueue_all(rest);
     });
     let (state, to_notify) = &mut *rest;
+    let mut has_called_protocol = false;
     while let Some(id) = to_notify.pop() {
-        notify(el, *state, id);
+        has_called_protocol |= notify(protocol, el, state, id);
     }
-    state.connections().stay_awake_if_pending(el);
+    let mut table = protocol.connections(state);
+    // A handler may have written to any table, even one that has had its flush.
+    if has_called_protocol || !table.pending.is_empty() {
+        table.stay_awake(el);
+    }
 }
 
-/// What a flush owes a connection's owner.
+/// What a flush owes a connection, or its owner.
 pub(super) enum Notice {
     Closed,
     Detached,
+    NeedsTimer,
     Drained,
 }
 
@@ -48,50 +61,79 @@ impl<T> Slot<T> {
             Phase::Ended(_) => Some(Notice::Closed),
             // While the handler has the input, the connection is not whole.
             _ if self.on_detach.is_some() => connection.input.as_ref().map(|_| Notice::Detached),
+            _ if connection.needs_time_limit() && self.timer.is_none() => Some(Notice::NeedsTimer),
             Phase::Open if connection.wants_drain_notice && connection.is_finished_sending() => {
                 Some(Notice::Drained)
             }
-            Phase::Open | Phase::Closing => None,
+            Phase::Open | Phase::Broken(_) | Phase::Closing => None,
         }
+    }
+
+    /// Starts the timer that ends the connection, if it is in a state that must not last.
+    pub(super) fn start_timer<S>(
+        &mut self,
+        protocol: &impl Protocol<S>,
+        el: &mut EventLoop<S>,
+        linger_timeout: Duration,
+    ) {
+        if !self.connection.needs_time_limit() {
+            return;
+        }
+        let limit = self.connection.stream.handshake_timeout();
+        let (protocol, id) = (protocol.clone(), self.id);
+        let timer = el.create_time_event(limit.unwrap_or(linger_timeout), move |_, state, _| {
+            protocol.connections(state).change(id, Connection::time_out);
+            Next::Stop
+        });
+        self.timer = Some(timer);
     }
 }
 
-fn notify<S: Handler>(el: &mut EventLoop<S>, state: &mut S, id: ConnectionId) {
-    let connections = state.connections();
-    let Some(slot) = connections.slots.get_mut(id) else {
-        return;
+/// Returns whether it called the protocol. It never does while the table is borrowed, since the
+/// protocol may keep that in a `RefCell`.
+fn notify<S>(
+    protocol: &impl Protocol<S>,
+    el: &mut EventLoop<S>,
+    state: &mut S,
+    id: ConnectionId,
+) -> bool {
+    let mut table = protocol.connections(state);
+    let linger_timeout = table.lingering.timeout;
+    let Some(slot) = table.slots.get_mut(id) else {
+        return false;
     };
-    match slot.notice() {
+    let notice = slot.notice();
+    match notice {
         None => {}
+        Some(Notice::NeedsTimer) => slot.start_timer(protocol, el, linger_timeout),
         Some(Notice::Drained) => {
             slot.connection.wants_drain_notice = false;
-            state.on_drain(el, id);
+            drop(table);
+            protocol.on_drain(el, state, id);
         }
         Some(Notice::Detached) => {
-            let slot = connections.remove(el, id);
+            let slot = table.remove(el, id);
+            drop(table);
             if let Some(then) = slot.on_detach {
                 then(Detached(slot.connection), slot.data);
             }
         }
+        Some(Notice::Closed) if slot.connection.owes_eof_notice => {
+            slot.connection.owes_eof_notice = false;
+            // Should `on_eof` panic, the next flush still finds the connection.
+            table.enqueue_all([id]);
+            drop(table);
+            protocol.on_eof(el, state, id);
+            notify(protocol, el, state, id);
+        }
         Some(Notice::Closed) => {
-            let slot = connections.remove(el, id);
-            let Connection {
-                stream,
-                phase,
-                at_eof,
-                ..
-            } = slot.connection;
-            let reason = match phase {
-                Phase::Ended(reason) => reason,
-                Phase::Open | Phase::Closing => CloseReason::Closed,
-            };
-            if matches!(reason, CloseReason::Closed) && !at_eof && !stream.is_opening() {
-                connections.lingering.add(el, stream.socket());
-            }
-            drop(stream);
-            state.on_close(el, id, slot.data, reason);
+            let slot = table.remove(el, id);
+            let reason = table.let_go(el, slot.connection);
+            drop(table);
+            protocol.on_close(el, state, id, slot.data, reason);
         }
     }
+    matches!(notice, Some(Notice::Drained | Notice::Closed))
 }
 
 impl<T> Connections<T> {
@@ -106,7 +148,7 @@ impl<T> Connections<T> {
             slot.dequeue();
             let connection = &mut slot.connection;
             self.bytes_written += connection.release(self.write_cap, &mut self.pool) as u64;
-            connection.update_interest(el);
+            connection.settle(el);
             if slot.notice().is_some() {
                 to_notify.push(id);
             }
@@ -114,32 +156,37 @@ impl<T> Connections<T> {
         to_notify
     }
 
-    fn stay_awake_if_pending<S>(&mut self, el: &mut EventLoop<S>) {
-        let now = Duration::ZERO;
-        if !self.pending.is_empty() && !self.wake_up.is_some_and(|id| el.reset_time_event(id, now))
+    /// Closes an ended connection's socket, or has it linger. Returns why it ended.
+    fn let_go<S>(&mut self, el: &mut EventLoop<S>, connection: Connection) -> CloseReason {
+        let reason = match connection.phase {
+            Phase::Ended(reason) => reason,
+            _ => CloseReason::Closed,
+        };
+        let stream = connection.stream;
+        if connection.resets_on_close {
+            // Only TCP has resets, and a socket that has failed needs none.
+            let _ = stream.socket().reset_on_close();
+        } else if matches!(reason, CloseReason::Closed)
+            && !connection.at_eof
+            && !stream.is_opening()
         {
+            self.lingering.add(el, stream.socket());
+        }
+        reason
+    }
+
+    fn stay_awake<S>(&mut self, el: &mut EventLoop<S>) {
+        let now = Duration::ZERO;
+        if !self.wake_up.is_some_and(|id| el.reset_time_event(id, now)) {
             self.wake_up = Some(el.create_time_event(now, |_, _, _| Next::Stop));
         }
     }
 
-    fn enqueue_all(&mut self, ids: Vec<ConnectionId>) {
+    fn enqueue_all(&mut self, ids: impl IntoIterator<Item = ConnectionId>) {
         for id in ids {
             if let Some(slot) = self.slots.get_mut(id) {
-                slot.enqueue(id, &mut self.pending);
+                slot.enqueue(&mut self.pending);
             }
         }
-    }
-
-    fn remove<S>(&mut self, el: &mut EventLoop<S>, id: ConnectionId) -> Slot<T> {
-        let slot = *self.slots.0.remove(id.slot);
-        self.slots_by_fd[slot.connection.stream.as_raw_fd() as usize] = None;
-        el.delete_file_event(
-            &slot.connection.stream,
-            Interest::READABLE | Interest::WRITABLE,
-        );
-        if let Some(timer) = slot.handshake_timer {
-            el.delete_time_event(timer);
-        }
-        slot
     }
 }

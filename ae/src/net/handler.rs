@@ -1,11 +1,14 @@
 //! What a server implements.
 
+use std::ops::DerefMut;
 use std::{fmt, io};
 
-use super::{ConnectionId, Connections, Input};
+use super::{ConnectionId, Connections, Input, Protocol};
 use crate::EventLoop;
 
 /// A protocol, implemented by the loop's state. It does not know which transport it runs over.
+///
+/// A state has one handler. For each further protocol on the same loop, implement [`Protocol`].
 ///
 /// Methods that are added later will have defaults.
 pub trait Handler: Sized {
@@ -28,6 +31,13 @@ pub trait Handler: Sized {
         let _ = (el, id);
     }
 
+    /// A TLS handshake has succeeded, on either end, and before any data of it is delivered. The
+    /// [stream](Connections::stream) now knows the peer's certificate and what was negotiated.
+    /// If [`on_connect`](Self::on_connect) is due, it comes next.
+    fn on_handshake(&mut self, el: &mut EventLoop<Self>, id: ConnectionId) {
+        let _ = (el, id);
+    }
+
     /// The peer will send no more, though it may still be reading.
     ///
     /// The default [closes](Connections::close) the connection, which sends what is queued first.
@@ -47,6 +57,8 @@ pub trait Handler: Sized {
     ///
     /// It is called once for every connection that is not detached, and only by
     /// [`flush`](super::flush()), so a connection never disappears in the middle of your own code.
+    ///
+    /// When a write fails, what the peer had already sent is delivered before this is called.
     fn on_close(
         &mut self,
         el: &mut EventLoop<Self>,
@@ -58,13 +70,57 @@ pub trait Handler: Sized {
     }
 }
 
+/// The protocol of a state that is its own [`Handler`].
+#[derive(Clone)]
+pub(super) struct StateHandles;
+
+impl<S: Handler> Protocol<S> for StateHandles {
+    type Data = S::Data;
+
+    fn connections(&self, state: &mut S) -> impl DerefMut<Target = Connections<S::Data>> {
+        state.connections()
+    }
+
+    fn on_data(&self, el: &mut EventLoop<S>, state: &mut S, id: ConnectionId, input: &mut Input) {
+        state.on_data(el, id, input);
+    }
+
+    fn on_connect(&self, el: &mut EventLoop<S>, state: &mut S, id: ConnectionId) {
+        state.on_connect(el, id);
+    }
+
+    fn on_handshake(&self, el: &mut EventLoop<S>, state: &mut S, id: ConnectionId) {
+        state.on_handshake(el, id);
+    }
+
+    fn on_eof(&self, el: &mut EventLoop<S>, state: &mut S, id: ConnectionId) {
+        state.on_eof(el, id);
+    }
+
+    fn on_drain(&self, el: &mut EventLoop<S>, state: &mut S, id: ConnectionId) {
+        state.on_drain(el, id);
+    }
+
+    fn on_close(
+        &self,
+        el: &mut EventLoop<S>,
+        state: &mut S,
+        id: ConnectionId,
+        data: S::Data,
+        reason: CloseReason,
+    ) {
+        state.on_close(el, id, data, reason);
+    }
+}
+
 /// Why a connection ended.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum CloseReason {
-    /// It was [closed](Connections::close), and the kernel has taken all of its output.
+    /// It was [closed](Connections::close), or [half-closed](Connections::half_close) from both
+    /// ends, and the kernel has taken all of its output.
     Closed,
-    /// It was [aborted](Connections::abort).
+    /// It was [aborted](Connections::abort) or [reset](Connections::reset).
     Aborted,
     /// Its unconsumed input passed the [limit](Connections::set_input_limit).
     InputLimit,

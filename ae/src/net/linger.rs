@@ -5,13 +5,10 @@
 //! its input is dropped until the peer closes too.
 
 use std::collections::VecDeque;
-use std::net::Shutdown;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use socket2::Socket;
-
-use super::socket::{discard, is_transient};
+use super::socket::{Socket, is_transient};
 use crate::{EventLoop, Interest, Next, TimerId};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -34,7 +31,7 @@ impl Lingering {
     }
 
     pub fn add<S>(&mut self, el: &mut EventLoop<S>, socket: Arc<Socket>) {
-        if self.timeout.is_zero() || socket.shutdown(Shutdown::Write).is_err() {
+        if self.timeout.is_zero() || socket.shut_down().is_err() {
             return;
         }
         self.trim(el, MOST_SOCKETS - 1);
@@ -50,7 +47,7 @@ impl Lingering {
             el.create_file_event(
                 socket,
                 Interest::READABLE,
-                move |el, _, socket, _| match discard(socket) {
+                move |el, _, socket, _| match socket.discard() {
                     Ok(1..) => {}
                     Err(error) if is_transient(&error) => {}
                     Ok(0) | Err(_) => release(el, &Arc::downgrade(socket), timer),

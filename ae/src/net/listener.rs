@@ -1,5 +1,7 @@
 //! Accepting connections.
 
+use std::cell::Cell;
+use std::fmt;
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
@@ -7,13 +9,12 @@ use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::{UnixDatagram, UnixListener};
 use std::path::Path;
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use socket2::Socket;
-
-use super::socket::is_transient;
+use super::socket::{Socket, is_transient};
 use super::{Address, Stream};
-use crate::{EventLoop, Interest, Next};
+use crate::{EventLoop, Interest, Next, sim};
 
 const DEFAULT_BACKLOG: u32 = 1024;
 const DEFAULT_ACCEPTS_PER_ITERATION: usize = 64;
@@ -32,15 +33,29 @@ const BACK_OFF: Duration = Duration::from_millis(100);
 /// assert_eq!(Listener::try_from(inherited)?.local_addr()?, address.into());
 /// # Ok::<(), std::io::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct Listener {
-    socket: Socket,
+    /// Shared, so that it can be [taken](Listening::take) back while the loop's callback runs.
+    socket: Arc<Socket>,
     accepts_per_iteration: usize,
 }
 
 /// A [`Listener`] that a loop is accepting on. Dropping this handle leaves it accepting.
 #[derive(Clone, Debug)]
-pub struct Listening(Weak<Listener>);
+pub struct Listening(Weak<Acceptor>);
+
+/// A listener on its loop.
+struct Acceptor {
+    listener: Listener,
+    mode: Cell<Mode>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Accepting,
+    Paused,
+    /// Closed or taken. It lasts only until its running callback returns.
+    Gone,
+}
 
 impl Listener {
     /// Listens on an IPv4 or IPv6 address. Port 0 picks a free port.
@@ -51,7 +66,11 @@ impl Listener {
     /// # Errors
     /// The kernel's, such as [`AddrInUse`](ErrorKind::AddrInUse).
     pub fn tcp(address: impl Into<SocketAddr>) -> io::Result<Self> {
-        let (socket, address) = Address::Tcp(address.into()).open_socket()?;
+        let address = address.into();
+        if let Some(kernel) = sim::Kernel::current() {
+            return Ok(Self::new(kernel.listen(address)?.into()));
+        }
+        let (socket, address) = Address::Tcp(address).open_socket()?;
         socket.set_reuse_address(true)?;
         if address.is_ipv6() {
             socket.set_only_v6(true)?;
@@ -78,18 +97,22 @@ impl Listener {
         Self::listen(socket)
     }
 
-    fn listen(socket: Socket) -> io::Result<Self> {
+    fn listen(socket: socket2::Socket) -> io::Result<Self> {
         let listener = Self::adopt(socket)?;
         listener.set_backlog(DEFAULT_BACKLOG)?;
         Ok(listener)
     }
 
-    fn adopt(socket: Socket) -> io::Result<Self> {
+    fn adopt(socket: socket2::Socket) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
-        Ok(Self {
-            socket,
+        Ok(Self::new(Socket::Real(socket)))
+    }
+
+    fn new(socket: Socket) -> Self {
+        Self {
+            socket: Arc::new(socket),
             accepts_per_iteration: DEFAULT_ACCEPTS_PER_ITERATION,
-        })
+        }
     }
 
     /// The address that it listens on.
@@ -97,7 +120,7 @@ impl Listener {
     /// # Errors
     /// The kernel's.
     pub fn local_addr(&self) -> io::Result<Address> {
-        Ok(Address::from_kernel(&self.socket.local_addr()?))
+        self.socket.local_addr()
     }
 
     /// Sets how many connections the kernel keeps waiting to be accepted: 1,024 at first. The
@@ -106,7 +129,10 @@ impl Listener {
     /// # Errors
     /// The kernel's.
     pub fn set_backlog(&self, backlog: u32) -> io::Result<()> {
-        self.socket.listen(backlog.try_into().unwrap_or(i32::MAX))
+        let backlog = backlog.try_into().unwrap_or(i32::MAX);
+        self.socket
+            .real()
+            .map_or(Ok(()), |socket| socket.listen(backlog))
     }
 
     /// Sets how many connections one iteration accepts, so that a storm of them cannot starve the
@@ -128,38 +154,96 @@ impl Listener {
         el: &mut EventLoop<S>,
         mut on_accept: impl FnMut(&mut EventLoop<S>, &mut S, io::Result<Stream>) + 'static,
     ) -> io::Result<Listening> {
-        let listener = Rc::new(self);
-        let listening = Listening(Rc::downgrade(&listener));
-        el.create_file_event(
-            listener,
-            Interest::READABLE,
-            move |el, state, listener, _| {
-                for _ in 0..listener.accepts_per_iteration {
-                    match listener.socket.accept() {
-                        Ok((socket, _)) => on_accept(el, state, Stream::connected(socket)),
-                        Err(error) if is_transient(&error) => return,
-                        Err(error) if died_waiting(&error) => {}
-                        Err(error) => {
-                            back_off(el, listener);
-                            on_accept(el, state, Err(error));
-                        }
-                    }
-                    if el.interest(listener).is_empty() {
-                        return;
+        let socket = self.socket.clone();
+        let acceptor = Rc::new(Acceptor {
+            listener: self,
+            mode: Cell::new(Mode::Accepting),
+        });
+        let listening = Listening(Rc::downgrade(&acceptor));
+        el.create_file_event(socket, Interest::READABLE, move |el, state, socket, _| {
+            for _ in 0..acceptor.listener.accepts_per_iteration {
+                match socket.accept() {
+                    Ok(accepted) => on_accept(el, state, accepted.map(Stream::connected)),
+                    Err(error) if is_transient(&error) => return,
+                    Err(error) if died_waiting(&error) => {}
+                    Err(error) => {
+                        back_off(el, &acceptor);
+                        return on_accept(el, state, Err(error));
                     }
                 }
-            },
-        )?;
+                if acceptor.mode.get() != Mode::Accepting || el.interest(socket).is_empty() {
+                    return;
+                }
+            }
+        })?;
         Ok(listening)
     }
 }
 
+/// In each of these, `el` must be the loop that it accepts on. They do nothing once the listener has
+/// been closed or taken.
 impl Listening {
-    /// Stops accepting, and closes the socket. `el` must be the loop that it accepts on.
+    /// Stops accepting, and closes the socket.
     pub fn close<S>(&self, el: &mut EventLoop<S>) {
-        if let Some(listener) = self.0.upgrade() {
-            el.delete_file_event(&listener, Interest::READABLE);
+        self.take(el);
+    }
+
+    /// Stops accepting, and gives back the listener, whose socket stays open. New clients wait in
+    /// its backlog for whoever accepts on it next: another loop, or the process that replaces this one.
+    ///
+    /// ```no_run
+    /// use ae::net::{Listener, Listening};
+    /// use std::os::fd::AsFd;
+    /// use std::{env, io, net, process};
+    ///
+    /// /// The old process passes the socket as its successor's standard input.
+    /// fn hand_over(el: &mut ae::EventLoop<()>, listening: &Listening) -> io::Result<process::Child> {
+    ///     let listener = listening.take(el).ok_or(io::ErrorKind::NotFound)?;
+    ///     let socket = listener.as_fd().try_clone_to_owned()?;
+    ///     process::Command::new(env::current_exe()?).stdin(socket).spawn()
+    /// }
+    ///
+    /// fn inherit() -> io::Result<Listener> {
+    ///     net::TcpListener::from(io::stdin().as_fd().try_clone_to_owned()?).try_into()
+    /// }
+    /// ```
+    pub fn take<S>(&self, el: &mut EventLoop<S>) -> Option<Listener> {
+        let acceptor = self.acceptor()?;
+        acceptor.mode.set(Mode::Gone);
+        el.delete_file_event(&acceptor.listener, Interest::READABLE);
+        Some(Listener {
+            socket: acceptor.listener.socket.clone(),
+            ..acceptor.listener
+        })
+    }
+
+    /// Stops accepting until [`resume`](Self::resume). New clients wait in the backlog. A paused
+    /// listener does not keep the loop [alive](EventLoop::is_alive).
+    ///
+    /// # Errors
+    /// Those of [`EventLoop::set_interest`].
+    pub fn pause<S>(&self, el: &mut EventLoop<S>) -> io::Result<()> {
+        self.switch(el, Mode::Paused, Interest::empty())
+    }
+
+    /// Undoes [`pause`](Self::pause).
+    ///
+    /// # Errors
+    /// Those of [`EventLoop::set_interest`].
+    pub fn resume<S>(&self, el: &mut EventLoop<S>) -> io::Result<()> {
+        self.switch(el, Mode::Accepting, Interest::READABLE)
+    }
+
+    fn switch<S>(&self, el: &mut EventLoop<S>, mode: Mode, interest: Interest) -> io::Result<()> {
+        if let Some(acceptor) = self.acceptor().filter(|it| it.mode.get() != mode) {
+            el.set_interest(&acceptor.listener, interest)?;
+            acceptor.mode.set(mode);
         }
+        Ok(())
+    }
+
+    fn acceptor(&self) -> Option<Rc<Acceptor>> {
+        self.0.upgrade().filter(|it| it.mode.get() != Mode::Gone)
     }
 }
 
@@ -186,15 +270,31 @@ fn died_waiting(error: &io::Error) -> bool {
     ) || error.raw_os_error() == Some(libc::EPROTO)
 }
 
-fn back_off<S>(el: &mut EventLoop<S>, listener: &Rc<Listener>) {
-    if el.set_interest(listener, Interest::empty()).is_err() {
+fn back_off<S>(el: &mut EventLoop<S>, acceptor: &Rc<Acceptor>) {
+    if el
+        .set_interest(&acceptor.listener, Interest::empty())
+        .is_err()
+    {
         return;
     }
-    let listener = Rc::downgrade(listener);
-    el.create_time_event(BACK_OFF, move |el, _, _| match listener.upgrade() {
-        Some(open) if el.set_interest(&open, Interest::READABLE).is_err() => Next::After(BACK_OFF),
-        _ => Next::Stop,
+    let acceptor = Rc::downgrade(acceptor);
+    el.create_time_event(BACK_OFF, move |el, _, _| {
+        let accepting = acceptor
+            .upgrade()
+            .filter(|it| it.mode.get() == Mode::Accepting);
+        match accepting.map(|it| el.set_interest(&it.listener, Interest::READABLE)) {
+            Some(Err(_)) => Next::After(BACK_OFF),
+            _ => Next::Stop,
+        }
     });
+}
+
+impl fmt::Debug for Listener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Listener")
+            .field("fd", &self.as_raw_fd())
+            .finish_non_exhaustive()
+    }
 }
 
 /// Makes the listener non-blocking, and leaves its backlog and options as they are.

@@ -41,14 +41,17 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
+//! A second protocol on the same loop implements [`Protocol`], and has a table of its own. A
+//! [`Connector`] connects by name.
+//!
 //! # A connection's life
 //!
 //! | stage | begins with | the handler hears |
 //! |---|---|---|
-//! | opening | [`add`](Connections::add), if there is a connect or a TLS handshake to wait for | [`on_connect`](Handler::on_connect) at its end, if we connected |
+//! | opening | [`add`](Connections::add), if there is a connect or a TLS handshake to wait for | at its end, [`on_handshake`](Handler::on_handshake) if it has TLS, and [`on_connect`](Handler::on_connect) if we connected |
 //! | open | `add`, or the end of opening | [`on_data`](Handler::on_data), [`on_drain`](Handler::on_drain), [`on_eof`](Handler::on_eof) |
 //! | closing | [`close`](Connections::close) | nothing: the queued output is sent, and input is dropped |
-//! | ended | the last byte sent, [`abort`](Connections::abort), a limit or an error | [`on_close`](Handler::on_close), from the next [`flush`] |
+//! | ended | the last byte sent, [`abort`](Connections::abort), [`reset`](Connections::reset), a limit or an error | [`on_close`](Handler::on_close), from the next [`flush`] |
 //!
 //! A panic in a handler unwinds to whoever runs the loop. The table stays usable, and the
 //! connection stays as the handler left it, with the input that it had not consumed.
@@ -58,11 +61,13 @@
 //!
 //! This module installs no hook and uses only the loop's public API.
 
+mod adding;
 mod address;
 mod batch;
 mod buffer_pool;
 mod connection;
 mod connections;
+mod connector;
 mod encryption;
 mod flush;
 mod handler;
@@ -70,13 +75,17 @@ mod input;
 mod linger;
 mod listener;
 mod opening;
+mod peer_credentials;
+mod protocol;
 mod read_ahead;
 mod ready;
+mod resolver;
 #[cfg_attr(
     not(all(target_os = "linux", feature = "io-uring")),
     path = "no_ring.rs"
 )]
 mod ring;
+mod slots;
 mod socket;
 mod stream;
 #[cfg(feature = "tls")]
@@ -84,10 +93,14 @@ pub mod tls;
 mod write_buffer;
 
 pub use address::Address;
-pub use connection::{ConnectionId, Detached};
+pub use connection::Detached;
 pub use connections::Connections;
+pub use connector::{Connecting, Connector};
 pub use flush::flush;
 pub use handler::{CloseReason, Handler};
 pub use input::Input;
 pub use listener::{Listener, Listening};
+pub use peer_credentials::PeerCredentials;
+pub use protocol::Protocol;
+pub use slots::ConnectionId;
 pub use stream::Stream;

@@ -1,48 +1,45 @@
 //! A connection's life before it carries data: the connect, and the TLS handshake.
 
-use std::io::{self, ErrorKind};
-
-use super::{CloseReason, ConnectionId, Connections, Handler, Stream};
-use crate::{EventLoop, Next, TimerId};
-
-/// Starts the timer that ends a handshake that takes too long, if `stream` has one to make.
-pub(super) fn limit_handshake<S: Handler>(
-    el: &mut EventLoop<S>,
-    id: ConnectionId,
-    stream: &Stream,
-) -> Option<TimerId> {
-    let timeout = stream.handshake_timeout()?;
-    Some(el.create_time_event(timeout, move |_, state, _| {
-        let error = io::Error::new(ErrorKind::TimedOut, "TLS handshake timed out");
-        (state.connections()).change(id, |connection| connection.end(CloseReason::Error(error)));
-        Next::Stop
-    }))
-}
+use super::ready::Arrival;
+use super::{CloseReason, ConnectionId, Connections};
+use crate::EventLoop;
 
 impl<T> Connections<T> {
-    pub(super) fn is_opening(&self, id: ConnectionId) -> bool {
-        self.stream(id).is_some_and(Stream::is_opening)
-    }
-
-    /// Returns whether [`on_connect`](Handler::on_connect) is due.
-    pub(super) fn continue_opening<S>(&mut self, el: &mut EventLoop<S>, id: ConnectionId) -> bool {
-        let Some(slot) = self.slots.get_mut(id) else {
-            return false;
-        };
+    pub(super) fn continue_opening<S>(
+        &mut self,
+        el: &mut EventLoop<S>,
+        id: ConnectionId,
+    ) -> Arrival {
+        let slot = &mut self.slots[id.slot];
         // The flush sends what was queued meanwhile.
-        slot.enqueue(id, &mut self.pending);
+        slot.enqueue(&mut self.pending);
         let connection = &mut slot.connection;
-        if !connection.has_ended()
-            && let Err(error) = connection.stream.continue_opening()
-        {
+        if connection.has_ended() {
+            return Arrival::Nothing;
+        }
+        let mut outcome = connection.stream.continue_connecting();
+        if outcome.is_ok() && !connection.stream.is_connecting() {
+            if connection.unencrypted > 0 {
+                self.bytes_written += connection.send(self.write_cap, &mut self.pool) as u64;
+            } else {
+                outcome = connection.stream.continue_handshake();
+            }
+        }
+        if let Err(error) = outcome {
             connection.end(CloseReason::Error(error));
         }
         if connection.stream.is_opening() {
-            return false;
+            return Arrival::Nothing;
         }
-        if let Some(timer) = slot.handshake_timer.take() {
+        if let Some(timer) = slot.timer.take() {
             el.delete_time_event(timer);
         }
-        connection.is_open() && connection.stream.is_outbound()
+        if !connection.is_open() {
+            return Arrival::Nothing;
+        }
+        Arrival::Opened {
+            is_tls: connection.stream.is_tls(),
+            has_connected: connection.stream.take_connect_notice(),
+        }
     }
 }

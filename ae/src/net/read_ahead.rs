@@ -3,7 +3,7 @@
 use std::os::fd::AsFd;
 
 use super::connection::Connection;
-use super::connections::Slot;
+use super::slots::Slot;
 use super::socket::is_transient;
 use super::{CloseReason, ConnectionId, Connections, Input};
 use crate::{EventLoop, Interest};
@@ -32,43 +32,47 @@ impl<T> Connections<T> {
         mut preview: impl FnMut(ConnectionId, &T, &[u8]),
     ) {
         let readable = el.ready_fds().filter(|(_, ready)| ready.is_readable());
-        let known = readable.filter_map(|(fd, _)| *self.slots_by_fd.get(fd as usize)?);
-        let slots = &self.slots.0;
-        let wanted =
-            (known.take(MOST_CONNECTIONS)).filter(|&slot| slots[slot as usize].awaits_message());
+        let known = readable.filter_map(|(fd, _)| *self.slots_by_fd.get(fd)?);
+        let wanted = known
+            .take(MOST_CONNECTIONS)
+            .filter(|&slot| self.slots[slot].awaits_message());
         self.reading.clear();
         self.reading.extend(wanted);
         self.read_each(el);
 
         for &slot in &self.reading {
-            let slot = slot as usize;
-            let Slot {
-                serial,
-                ref connection,
-                ref data,
-                ..
-            } = *self.slots.0[slot];
-            if let Some(input) = connection.input.as_ref().filter(|input| !input.is_empty()) {
-                preview(ConnectionId { serial, slot }, data, input);
+            let slot = &self.slots[slot];
+            if let Some(input) = slot
+                .connection
+                .input
+                .as_ref()
+                .filter(|input| !input.is_empty())
+            {
+                preview(slot.id, &slot.data, input);
             }
         }
     }
 
     fn read_each<S>(&mut self, el: &mut EventLoop<S>) {
-        let slots = &self.slots.0;
-        let streams = (self.reading.iter()).map(|&slot| &slots[slot as usize].connection.stream);
-        let sockets = streams.filter(|stream| !stream.is_tls()).map(AsFd::as_fd);
+        let slots = &self.slots;
+        let streams = self
+            .reading
+            .iter()
+            .map(|&slot| &slots[slot].connection.stream);
+        let sockets = streams
+            .filter(|stream| stream.is_batchable())
+            .map(AsFd::as_fd);
         let mut batched = self.batch.receive(sockets, &mut self.pool);
 
         for &slot in &self.reading {
-            let connection = &mut self.slots.0[slot as usize].connection;
+            let connection = &mut self.slots[slot].connection;
             let (stream, input) = (
                 &mut connection.stream,
                 connection.input.get_or_insert_default(),
             );
             // Should the iteration be cut short, the kernel will not report again what is read here.
             el.mark_ready(stream, Interest::READABLE);
-            let outcome = if !stream.is_tls()
+            let outcome = if stream.is_batchable()
                 && let Some((buffer, outcome)) = batched.next()
             {
                 *input = Input::from(buffer);
@@ -93,6 +97,9 @@ impl<T> Connections<T> {
 impl<T> Slot<T> {
     fn awaits_message(&self) -> bool {
         let Connection { stream, input, .. } = &self.connection;
-        self.takes_input() && !stream.is_opening() && input.as_ref().is_some_and(Input::is_used_up)
+        self.takes_input()
+            && !self.connection.at_eof
+            && !stream.is_opening()
+            && input.as_ref().is_some_and(Input::is_used_up)
     }
 }

@@ -1,70 +1,101 @@
 //! What happens when a connection's socket is ready.
 
 use std::mem;
+use std::sync::Arc;
 
 use super::connection::Phase;
-use super::socket::is_transient;
-use super::{CloseReason, ConnectionId, Connections, Handler, Input};
+use super::socket::{Socket, is_transient};
+use super::{CloseReason, ConnectionId, Connections, Input, Protocol};
 use crate::{EventLoop, Interest};
 
-/// What one read found for the handler.
-enum Arrival {
+/// What a ready socket had for the protocol.
+pub(super) enum Arrival {
     Nothing,
     Data(Input),
     Eof,
+    Opened {
+        is_tls: bool,
+        has_connected: bool,
+    },
+    /// The protocol's table is not the one that holds the connection.
+    Stray,
 }
 
 /// The file callback of every connection.
-pub(super) fn serve<S: Handler>(
+pub(super) fn serve<S>(
+    protocol: &impl Protocol<S>,
     el: &mut EventLoop<S>,
     state: &mut S,
     id: ConnectionId,
+    socket: &Arc<Socket>,
     ready: Interest,
 ) {
-    // The guard settles the connection after a panic too.
-    let mut serving = scopeguard::guard((el, state), |(el, state)| {
-        state.connections().settle(el, id);
+    let arrival = protocol.connections(state).take_arrival(el, id, ready);
+    // The guard puts the input back, and settles the connection, after a panic too.
+    let mut serving = scopeguard::guard((el, state, arrival), |(el, state, arrival)| {
+        let mut table = protocol.connections(state);
+        if let Arrival::Data(input) = arrival {
+            table.keep_input(id, input);
+        }
+        table.settle(el, id);
     });
-    let (el, state) = &mut *serving;
-    if state.connections().is_opening(id) {
-        if state.connections().continue_opening(el, id) {
-            state.on_connect(el, id);
+    let (el, state, arrival) = &mut *serving;
+    match *arrival {
+        Arrival::Nothing => {}
+        Arrival::Data(ref mut input) => protocol.on_data(el, state, id, input),
+        Arrival::Eof => protocol.on_eof(el, state, id),
+        Arrival::Opened {
+            is_tls,
+            has_connected,
+        } => {
+            if is_tls {
+                protocol.on_handshake(el, state, id);
+            }
+            if has_connected && protocol.connections(state).is_open(id) {
+                protocol.on_connect(el, state, id);
+            }
         }
-        return;
-    }
-    // Writing first keeps the barrier's order, and frees buffers before the read fills more.
-    if ready.is_writable() {
-        state.connections().resume_output(id);
-    }
-    if ready.is_readable() {
-        match state.connections().read(id) {
-            Arrival::Nothing => {}
-            Arrival::Data(input) => deliver(el, state, id, input),
-            Arrival::Eof => state.on_eof(el, id),
-        }
+        Arrival::Stray => reject_stray(el, socket),
     }
 }
 
-fn deliver<S: Handler>(el: &mut EventLoop<S>, state: &mut S, id: ConnectionId, input: Input) {
-    // The guard puts the input back after a panic too.
-    let mut lent = scopeguard::guard((state, input), |(state, input)| {
-        state.connections().keep_input(id, input);
-    });
-    let (state, input) = &mut *lent;
-    state.on_data(el, id, input);
+/// Left on the loop, the socket would stay ready for ever.
+#[cold]
+fn reject_stray<S>(el: &mut EventLoop<S>, socket: &Arc<Socket>) {
+    el.delete_file_event(socket, Interest::BOTH);
+    let table_was_dropped = Arc::strong_count(socket) == 1;
+    assert!(
+        table_was_dropped,
+        "a connection was added to a table that `connections` does not return; a second table needs \
+         an `ae::net::Protocol` of its own, and that protocol's `add`"
+    );
 }
 
 impl<T> Connections<T> {
-    fn resume_output(&mut self, id: ConnectionId) {
-        if let Some(slot) = self.slots.get_mut(id) {
+    fn take_arrival<S>(
+        &mut self,
+        el: &mut EventLoop<S>,
+        id: ConnectionId,
+        ready: Interest,
+    ) -> Arrival {
+        let Some(slot) = self.slots.get_mut(id) else {
+            return Arrival::Stray;
+        };
+        if slot.connection.stream.is_opening() {
+            return self.continue_opening(el, id);
+        }
+        // Writing first keeps the barrier's order, and frees buffers before the read fills more.
+        if ready.is_writable() {
             self.bytes_written += slot.connection.send(self.write_cap, &mut self.pool) as u64;
         }
+        if !ready.is_readable() {
+            return Arrival::Nothing;
+        }
+        self.read(id)
     }
 
     fn read(&mut self, id: ConnectionId) -> Arrival {
-        let Some(slot) = self.slots.get_mut(id) else {
-            return Arrival::Nothing;
-        };
+        let slot = &mut self.slots[id.slot];
         if matches!(slot.connection.phase, Phase::Closing) {
             slot.connection.discard_input();
         }
@@ -83,21 +114,19 @@ impl<T> Connections<T> {
         }
         let mut arrival = Arrival::Nothing;
         let stream = &mut connection.stream;
-        match input.fill(&mut self.pool, |buffer, most| stream.read(buffer, most)) {
-            Ok(0) => {
-                if !mem::replace(&mut connection.at_eof, true) {
-                    arrival = Arrival::Eof;
+        if !connection.at_eof {
+            match input.fill(&mut self.pool, |buffer, most| stream.read(buffer, most)) {
+                Ok(0) => (connection.at_eof, arrival) = (true, Arrival::Eof),
+                Ok(read) => {
+                    self.bytes_read += read as u64;
+                    // One read may bring the whole of a message that is far above the limit.
+                    if input.needed() <= self.input_limit && input.satisfies_need() {
+                        return Arrival::Data(input);
+                    }
                 }
+                Err(error) if is_transient(&error) => {}
+                Err(error) => connection.end(CloseReason::Error(error)),
             }
-            Ok(read) => {
-                self.bytes_read += read as u64;
-                // One read may bring the whole of a message that is far above the limit.
-                if input.needed() <= self.input_limit && input.satisfies_need() {
-                    return Arrival::Data(input);
-                }
-            }
-            Err(error) if is_transient(&error) => {}
-            Err(error) => connection.end(CloseReason::Error(error)),
         }
         self.keep_input(id, input);
         arrival
@@ -124,9 +153,9 @@ impl<T> Connections<T> {
         let Some(slot) = self.slots.get_mut(id) else {
             return;
         };
-        slot.connection.update_interest(el);
+        slot.connection.settle(el);
         if slot.notice().is_some() {
-            slot.enqueue(id, &mut self.pending);
+            slot.enqueue(&mut self.pending);
         }
     }
 }

@@ -1,28 +1,44 @@
 //! One socket type over every transport.
 
-use std::fmt;
 use std::io::{self, ErrorKind, IoSlice};
 use std::net::TcpStream;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, mem};
 
-use socket2::{Socket, TcpKeepalive};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use socket2::{SockRef, TcpKeepalive, Type};
 
 use super::encryption::Encryption;
-use super::{Address, socket};
+use super::socket::Socket;
+use super::{Address, PeerCredentials};
 
-/// A non-blocking TCP or Unix socket, ready to be [added](super::Connections::add) to a table.
+/// A non-blocking TCP socket, Unix socket or pipe, ready to be [added](super::Connections::add) to
+/// a table.
 ///
-/// It comes from a [`Listener`](super::Listener), from [`connect`](Self::connect), or from a
-/// standard stream through `try_from`. It can be sent to another thread.
+/// It comes from a [`Listener`](super::Listener), from [`connect`](Self::connect) or a
+/// [`Connector`](super::Connector), from a standard stream through `try_from`, or
+/// [from an fd](Self::from_fd). It can be sent to another thread.
 pub struct Stream {
     /// Shared with the loop, which holds the fd open while it is registered.
     socket: Arc<Socket>,
     pub(super) encryption: Option<Box<dyn Encryption>>,
-    outbound: bool,
-    connecting: bool,
+    connect: Connect,
+    /// `on_connect` is due when the opening ends.
+    pub(super) owes_connect_notice: bool,
+    /// The kernel reports a reset once, and later reads find what looks like an orderly end.
+    was_reset: bool,
+    is_write_only: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Connect {
+    Pending,
+    /// It is still opening, until a table has seen this.
+    Succeeded,
+    Done,
 }
 
 impl Stream {
@@ -68,36 +84,70 @@ impl Stream {
     /// Whatever the kernel knows straight away, such as a Unix socket that is missing or whose
     /// backlog is full.
     pub fn connect(address: impl Into<Address>) -> io::Result<Self> {
-        let (socket, address) = address.into().open_socket()?;
-        match socket.connect(&address) {
-            Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
-            _ => Ok(Self {
-                socket: Arc::new(socket),
-                encryption: None,
-                outbound: true,
-                connecting: true,
-            }),
+        Ok(Self {
+            connect: Connect::Pending,
+            owes_connect_notice: true,
+            ..Self::connected(Socket::connect(&address.into())?)
+        })
+    }
+
+    /// Takes a pipe, a terminal, a connected stream socket or the like, and makes it non-blocking.
+    /// That also holds for any other process that shares the open file, as with standard input.
+    ///
+    /// A pipe has one direction. The writing end gets no input and no `on_eof`; close it to give the
+    /// reader an end of file. Writing to a pipe that has no reader raises `SIGPIPE`, which Rust
+    /// programs ignore unless they have chosen otherwise.
+    ///
+    /// ```
+    /// use ae::net::Stream;
+    /// use std::process::{Command, Stdio};
+    ///
+    /// let mut child = Command::new("echo").stdout(Stdio::piped()).spawn()?;
+    /// let output = Stream::from_fd(child.stdout.take().expect("it is piped"))?;
+    /// # child.wait()?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`InvalidInput`](ErrorKind::InvalidInput) for a socket that carries datagrams; otherwise the
+    /// kernel's.
+    pub fn from_fd(fd: impl Into<OwnedFd>) -> io::Result<Self> {
+        let fd = fd.into();
+        match SockRef::from(&fd).r#type() {
+            Ok(Type::STREAM) => Socket::adopt(fd.into()).map(Self::connected),
+            Ok(_) => Err(io::Error::new(
+                ErrorKind::InvalidInput,
+                "not a stream socket",
+            )),
+            Err(error) if error.raw_os_error() == Some(libc::ENOTSOCK) => {
+                let flags = OFlag::from_bits_retain(fcntl(&fd, FcntlArg::F_GETFL)?);
+                fcntl(&fd, FcntlArg::F_SETFL(flags | OFlag::O_NONBLOCK))?;
+                Ok(Self {
+                    is_write_only: flags & OFlag::O_ACCMODE == OFlag::O_WRONLY,
+                    ..Self::connected(Socket::File(fd.into()))
+                })
+            }
+            Err(error) => Err(error),
         }
     }
 
-    pub(super) fn connected(socket: Socket) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        #[cfg(target_vendor = "apple")]
-        socket.set_nosigpipe(true)?;
-        Ok(Self {
+    pub(super) fn connected(socket: Socket) -> Self {
+        Self {
             socket: Arc::new(socket),
             encryption: None,
-            outbound: false,
-            connecting: false,
-        })
+            connect: Connect::Done,
+            owes_connect_notice: false,
+            was_reset: false,
+            is_write_only: false,
+        }
     }
 
     /// The other end's address.
     ///
     /// # Errors
-    /// The stream is not connected yet, or no longer.
+    /// The stream is not connected yet, or no longer, or is not a socket.
     pub fn peer_addr(&self) -> io::Result<Address> {
-        Ok(Address::from_kernel(&self.socket.peer_addr()?))
+        self.socket.peer_addr()
     }
 
     /// This end's address.
@@ -105,11 +155,25 @@ impl Stream {
     /// # Errors
     /// The kernel's.
     pub fn local_addr(&self) -> io::Result<Address> {
-        Ok(Address::from_kernel(&self.socket.local_addr()?))
+        self.socket.local_addr()
+    }
+
+    /// The user and the process at the other end of a Unix socket, as the kernel vouches for them.
+    ///
+    /// # Errors
+    /// [`Unsupported`](ErrorKind::Unsupported) if it is not a Unix socket; otherwise the kernel's.
+    pub fn peer_credentials(&self) -> io::Result<PeerCredentials> {
+        match self.socket.real() {
+            Some(socket) if socket.local_addr()?.is_unix() => PeerCredentials::of(socket),
+            _ => {
+                let cause = "only a Unix socket has peer credentials";
+                Err(io::Error::new(ErrorKind::Unsupported, cause))
+            }
+        }
     }
 
     /// Turns Nagle's algorithm off (`true`) or on. Writes are already batched, so most servers
-    /// want `true`. On a Unix socket it does nothing.
+    /// want `true`. On a Unix socket or a pipe it does nothing.
     ///
     /// # Errors
     /// The kernel's.
@@ -118,7 +182,7 @@ impl Stream {
     }
 
     /// Has the kernel probe a peer that has been silent for `idle`, and drop it after about twice
-    /// that. `None` turns probing off. On a Unix socket it does nothing.
+    /// that. `None` turns probing off. On a Unix socket or a pipe it does nothing.
     ///
     /// `idle` counts in whole seconds, from 1 to 32,767; other values are clamped.
     ///
@@ -150,6 +214,17 @@ impl Stream {
         self.encryption.as_ref()?.peer_certificate()
     }
 
+    /// The application protocol that the TLS handshake agreed on by ALPN, such as `b"h2"`.
+    pub fn alpn_protocol(&self) -> Option<&[u8]> {
+        self.encryption.as_ref()?.alpn_protocol()
+    }
+
+    /// On the server's end of TLS, the name that the client asked for by SNI, in lower case.
+    #[doc(alias = "sni")]
+    pub fn server_name(&self) -> Option<&str> {
+        self.encryption.as_ref()?.server_name()
+    }
+
     /// Sends what fits in the socket without waiting, and closes it. It is for turning a client
     /// away with a short message, at no cost in memory.
     ///
@@ -158,34 +233,50 @@ impl Stream {
     pub fn refuse(self, message: &[u8]) {
         // The client is turned away whether or not it hears why.
         if !self.is_tls() {
-            let _ = socket::send(&self.socket, &[IoSlice::new(message)]);
+            let _ = self.socket.send(&[IoSlice::new(message)]);
         }
         // A request that is left unread would turn the close into a reset.
         let _ = self.discard();
     }
 
-    fn if_tcp(&self, set: impl FnOnce(&Socket) -> io::Result<()>) -> io::Result<()> {
-        match set(&self.socket) {
-            Err(_) if self.socket.local_addr()?.is_unix() => Ok(()),
+    fn if_tcp(&self, set: impl FnOnce(&socket2::Socket) -> io::Result<()>) -> io::Result<()> {
+        let Some(socket) = self.socket.real() else {
+            return Ok(());
+        };
+        match set(socket) {
+            Err(_) if socket.local_addr()?.is_unix() => Ok(()),
             result => result,
         }
     }
+}
 
+/// What a table needs of it.
+impl Stream {
     pub(super) fn socket(&self) -> Arc<Socket> {
         Arc::clone(&self.socket)
     }
 
-    pub(super) fn is_outbound(&self) -> bool {
-        self.outbound
+    pub(super) fn is_write_only(&self) -> bool {
+        self.is_write_only
+    }
+
+    /// Whether a read or a write is one plain call on a socket.
+    pub(super) fn is_batchable(&self) -> bool {
+        !self.is_tls() && !self.is_connecting() && self.socket.real().is_some()
     }
 
     pub(super) fn is_connecting(&self) -> bool {
-        self.connecting
+        self.connect != Connect::Done
     }
 
-    /// Whether a connect or a handshake is under way.
+    pub(super) fn is_handshaking(&self) -> bool {
+        self.encryption
+            .as_ref()
+            .is_some_and(|tls| tls.is_handshaking())
+    }
+
     pub(super) fn is_opening(&self) -> bool {
-        self.connecting || (self.encryption.as_ref()).is_some_and(|tls| tls.is_handshaking())
+        self.is_connecting() || self.is_handshaking()
     }
 
     /// `None` unless there is a handshake to finish.
@@ -194,37 +285,77 @@ impl Stream {
         tls.is_handshaking().then(|| tls.handshake_timeout())
     }
 
-    pub(super) fn continue_opening(&mut self) -> io::Result<()> {
-        if self.connecting {
-            if let Some(error) = self.socket.take_error()? {
-                return Err(error);
-            }
-            match self.socket.peer_addr() {
-                Ok(_) => self.connecting = false,
-                // Readiness can be spurious.
-                Err(error) if error.kind() == ErrorKind::NotConnected => return Ok(()),
-                Err(error) => return Err(error),
-            }
+    /// Returns whether the connect has succeeded.
+    pub(super) fn check_connect(&mut self) -> io::Result<bool> {
+        if self.connect != Connect::Pending {
+            return Ok(true);
         }
-        (self.encryption.as_mut()).map_or(Ok(()), |tls| tls.continue_handshake(&self.socket))
+        match self.socket.take_error()? {
+            // The peer accepted and has already left. It may have said why, and that can be read.
+            Some(error) if error.kind() == ErrorKind::ConnectionReset => self.was_reset = true,
+            Some(error) if error.kind() == ErrorKind::BrokenPipe => {}
+            Some(error) => return Err(error),
+            None => match self.socket.peer_addr() {
+                Ok(_) => {}
+                // Readiness can be spurious.
+                Err(error) if error.kind() == ErrorKind::NotConnected => return Ok(false),
+                Err(error) => return Err(error),
+            },
+        }
+        self.connect = Connect::Succeeded;
+        Ok(true)
+    }
+
+    pub(super) fn continue_connecting(&mut self) -> io::Result<()> {
+        if self.check_connect()? {
+            self.connect = Connect::Done;
+        }
+        Ok(())
+    }
+
+    pub(super) fn continue_handshake(&mut self) -> io::Result<()> {
+        match &mut self.encryption {
+            Some(tls) => tls.continue_handshake(&self.socket),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn take_connect_notice(&mut self) -> bool {
+        mem::take(&mut self.owes_connect_notice)
+    }
+
+    /// A broken pipe comes after the peer's orderly end of the stream. Any other error cut it short.
+    pub(super) fn note_failed_write(&mut self, error: &io::Error) {
+        self.was_reset |= error.kind() != ErrorKind::BrokenPipe;
     }
 
     /// Appends at most `most` bytes to `buffer`, within its capacity.
     pub(super) fn read(&mut self, buffer: &mut Vec<u8>, most: usize) -> io::Result<usize> {
         match &mut self.encryption {
-            None => socket::receive(&self.socket, buffer, most),
+            None => match self.socket.receive(buffer, most) {
+                Ok(0) if self.was_reset => Err(io::Error::from_raw_os_error(libc::ECONNRESET)),
+                outcome => outcome,
+            },
             Some(tls) => tls.read(&self.socket, buffer, most),
+        }
+    }
+
+    /// Says what a read of the socket would, and takes nothing.
+    pub(super) fn peek(&self) -> io::Result<usize> {
+        match self.socket.peek() {
+            Ok(0) if self.was_reset => Err(ErrorKind::ConnectionReset.into()),
+            outcome => outcome,
         }
     }
 
     /// Reads once and drops the bytes, without decrypting them.
     pub(super) fn discard(&self) -> io::Result<usize> {
-        socket::discard(&self.socket)
+        self.socket.discard()
     }
 
     pub(super) fn write(&mut self, slices: &mut [IoSlice<'_>]) -> io::Result<usize> {
         match &mut self.encryption {
-            None => socket::send(&self.socket, slices),
+            None => self.socket.send(slices),
             Some(tls) => tls.write(&self.socket, slices),
         }
     }
@@ -264,7 +395,7 @@ impl TryFrom<TcpStream> for Stream {
     type Error = io::Error;
 
     fn try_from(stream: TcpStream) -> io::Result<Self> {
-        Self::connected(stream.into())
+        Socket::adopt(stream.into()).map(Self::connected)
     }
 }
 
@@ -273,7 +404,7 @@ impl TryFrom<UnixStream> for Stream {
     type Error = io::Error;
 
     fn try_from(stream: UnixStream) -> io::Result<Self> {
-        Self::connected(stream.into())
+        Socket::adopt(stream.into()).map(Self::connected)
     }
 }
 

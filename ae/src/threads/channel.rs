@@ -10,7 +10,7 @@ use super::doorbell::Doorbell;
 use crate::{EventLoop, Interest};
 
 /// The most messages handled in one go, so that a flood cannot starve fds and timers.
-const BATCH: usize = 256;
+pub(super) const BATCH: usize = 256;
 
 /// Opens a channel whose messages `el` hands to `handler`, in order, at most 256 an iteration.
 ///
@@ -60,7 +60,7 @@ pub fn bounded_channel<S: 'static, T: 'static>(
 }
 
 /// A channel that no loop watches yet.
-pub(super) fn open<S, T>(
+pub(crate) fn open<S, T>(
     bell: Arc<Doorbell>,
     capacity: Option<usize>,
     handler: impl Fn(&mut EventLoop<S>, &mut S, T) + 'static,
@@ -171,13 +171,14 @@ impl<S: 'static, T: 'static> Receiver<S, T> {
         self.0.messages.take();
     }
 
-    pub(super) fn watch(&self, el: &mut EventLoop<S>) -> io::Result<()> {
+    pub(crate) fn watch(&self, el: &mut EventLoop<S>) -> io::Result<()> {
         let (bell, this) = (self.0.bell.clone(), self.clone());
         el.create_file_event(bell, Interest::READABLE, move |el, state, bell, _| {
             // The bell stays rung until the queue is empty. So senders make no system calls
             // meanwhile, and what a full batch or a panic leaves behind wakes the next iteration.
             if this.drain(el, state) == BATCH {
-                return;
+                // A simulated backend may not look at the bell.
+                return el.mark_ready(bell, Interest::READABLE);
             }
             bell.clear();
             match this.next() {

@@ -9,7 +9,7 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
 /// Both ends live as long as anybody can ring, so a ring never meets a stale fd or a broken pipe.
 #[derive(Debug)]
-pub(super) struct Doorbell {
+pub(crate) struct Doorbell {
     reader: PipeReader,
     writer: PipeWriter,
     rung: AtomicBool,

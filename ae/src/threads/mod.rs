@@ -1,10 +1,12 @@
 //! Ways into the loop from outside its thread. They use only the loop's public API.
 
-mod channel;
-mod doorbell;
+pub(crate) mod channel;
+pub(crate) mod doorbell;
 mod pool;
 mod signals;
+mod simulated_workers;
 mod waker;
+mod workers;
 
 pub use channel::{Receiver, Sender, bounded_channel, channel};
 pub use pool::Pool;

@@ -1,23 +1,11 @@
 //! Threads for jobs that block.
 
-use std::any::Any;
-use std::cell::RefCell;
-use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, mpsc};
-use std::{fmt, io, thread};
+use std::{fmt, io};
 
-use slab::Slab;
-
-use super::channel::{self, Receiver, Sender};
-use super::doorbell::Doorbell;
-use crate::{EventLoop, Interest};
-
-type Output = Box<dyn Any + Send>;
-/// The number is the key of the job's callback.
-type Job = (usize, Box<dyn FnOnce() -> Output + Send>);
-type Finished = (usize, thread::Result<Output>);
-type Callback<S> = Box<dyn FnOnce(&mut EventLoop<S>, &mut S, Output)>;
+use super::simulated_workers::SimulatedWorkers;
+use super::workers::Workers;
+use crate::{EventLoop, sim};
 
 /// A few threads for calls that would block the loop, such as `fsync` or a name look-up. Each job's
 /// result comes back as a callback.
@@ -28,6 +16,10 @@ type Callback<S> = Box<dyn FnOnce(&mut EventLoop<S>, &mut S, Output)>;
 ///
 /// Dropping the pool does not wait. Its threads finish the queued jobs and end, and the callbacks
 /// still run if the loop does.
+///
+/// A [simulated clock](crate::backend::Simulated) stands still until a job has finished, for 5 s of
+/// real time at most. A pool that is made on a [simulated host](crate::sim) has no threads: its jobs
+/// run on the loop, in order, after a seeded delay.
 ///
 /// ```
 /// let mut el = ae::EventLoop::new()?;
@@ -42,11 +34,11 @@ type Callback<S> = Box<dyn FnOnce(&mut EventLoop<S>, &mut S, Output)>;
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[must_use = "its threads end when the last clone is dropped"]
-pub struct Pool<S> {
-    jobs: mpsc::Sender<Job>,
-    finished: Receiver<S, Finished>,
-    /// They stay on the loop's thread, so they need not be `Send`.
-    callbacks: Rc<RefCell<Slab<Callback<S>>>>,
+pub struct Pool<S>(Rc<Kind<S>>);
+
+enum Kind<S> {
+    Threads(Workers<S>),
+    Simulated(SimulatedWorkers<S>),
 }
 
 impl<S: 'static> Pool<S> {
@@ -60,35 +52,10 @@ impl<S: 'static> Pool<S> {
             let reason = "a pool needs a thread";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
         }
-        let (bell, callbacks) = (
-            Doorbell::new()?,
-            Rc::<RefCell<Slab<Callback<S>>>>::default(),
-        );
-        let waiting = callbacks.clone();
-        let (results, finished) = channel::open(bell.clone(), None, move |el, state, done| {
-            let (key, result): Finished = done;
-            let callback = waiting.borrow_mut().remove(key);
-            if waiting.borrow().is_empty() {
-                el.delete_file_event(&bell, Interest::READABLE);
-            }
-            callback(
-                el,
-                state,
-                result.unwrap_or_else(|panic| panic::resume_unwind(panic)),
-            );
-        });
-        let (jobs, queue) = mpsc::channel();
-        let queue = Arc::new(Mutex::new(queue));
-        for _ in 0..threads {
-            let (queue, results) = (queue.clone(), results.clone());
-            let builder = thread::Builder::new().name("ae-pool".into());
-            builder.spawn(move || work(&queue, &results))?;
-        }
-        Ok(Self {
-            jobs,
-            finished,
-            callbacks,
-        })
+        Ok(Self(Rc::new(match sim::Kernel::current() {
+            None => Kind::Threads(Workers::start(threads)?),
+            Some(kernel) => Kind::Simulated(SimulatedWorkers::new(kernel)),
+        })))
     }
 
     /// Runs `job` on one of the threads, and then has `el` call `callback` with its result.
@@ -98,62 +65,53 @@ impl<S: 'static> Pool<S> {
     ///
     /// # Errors
     /// The loop could not watch the pool's pipe. The job is then not run.
-    #[expect(clippy::missing_panics_doc, reason = "an output has its job's type")]
     pub fn spawn<R: Send + 'static>(
         &self,
         el: &mut EventLoop<S>,
         job: impl FnOnce() -> R + Send + 'static,
         callback: impl FnOnce(&mut EventLoop<S>, &mut S, R) + 'static,
     ) -> io::Result<()> {
-        if self.pending() == 0 {
-            self.finished.watch(el)?;
+        match &*self.0 {
+            Kind::Threads(workers) => workers.spawn(el, job, callback)?,
+            Kind::Simulated(workers) => workers.spawn(el, |el, state| callback(el, state, job())),
         }
-        let callback: Callback<S> = Box::new(|el, state, output| {
-            callback(
-                el,
-                state,
-                *output.downcast().expect("the output of this job"),
-            );
-        });
-        let key = self.callbacks.borrow_mut().insert(callback);
-        let sent = self.jobs.send((key, Box::new(|| Box::new(job()))));
-        sent.map_err(|_| io::Error::other("the pool's threads have ended"))
+        Ok(())
     }
 
     /// The number of jobs whose callbacks have not yet been called.
     pub fn pending(&self) -> usize {
-        self.callbacks.borrow().len()
+        self.0.pending()
     }
 
-    /// Calls the callbacks of finished jobs now, as [`Receiver::drain`] does, and returns how many.
+    /// Calls the callbacks of finished jobs now, as [`Receiver::drain`](crate::Receiver::drain)
+    /// does, and returns how many.
     pub fn drain(&self, el: &mut EventLoop<S>, state: &mut S) -> usize {
-        self.finished.drain(el, state)
+        match &*self.0 {
+            Kind::Threads(workers) => workers.drain(el, state),
+            Kind::Simulated(workers) => workers.drain(el, state),
+        }
     }
 }
 
-fn work(queue: &Mutex<mpsc::Receiver<Job>>, results: &Sender<Finished>) {
-    let next = || queue.lock().ok()?.recv().ok();
-    while let Some((key, job)) = next() {
-        // If the loop is gone, the job was still worth doing.
-        let _ = results.send((key, panic::catch_unwind(AssertUnwindSafe(job))));
+impl<S> Kind<S> {
+    fn pending(&self) -> usize {
+        match self {
+            Self::Threads(workers) => workers.pending(),
+            Self::Simulated(workers) => workers.pending(),
+        }
     }
 }
 
 impl<S> Clone for Pool<S> {
     fn clone(&self) -> Self {
-        Self {
-            jobs: self.jobs.clone(),
-            finished: self.finished.clone(),
-            callbacks: self.callbacks.clone(),
-        }
+        Self(self.0.clone())
     }
 }
 
 impl<S> fmt::Debug for Pool<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pending = self.callbacks.borrow().len();
         f.debug_struct("Pool")
-            .field("pending", &pending)
+            .field("pending", &self.0.pending())
             .finish_non_exhaustive()
     }
 }

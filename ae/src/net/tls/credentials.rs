@@ -9,7 +9,7 @@ use std::{fmt, slice};
 use rustls::crypto::ring::sign::any_supported_type;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::sign::CertifiedKey;
 use rustls::{Error, RootCertStore};
 
 /// A system's whole bundle of authorities is about 200 KiB.
@@ -17,7 +17,7 @@ const LARGEST_FILE: u64 = 16 << 20;
 
 /// A certificate chain and its private key: what a server, or a client, proves itself with.
 #[derive(Clone)]
-pub struct Identity(pub(super) Arc<SingleCertAndKey>);
+pub struct Identity(pub(super) Arc<CertifiedKey>);
 
 impl Identity {
     /// Reads the chain and the key from PEM files of at most 16 MiB, which may be the same file.
@@ -50,7 +50,7 @@ impl Identity {
         })?;
         let certified = CertifiedKey::new(certificates, signer);
         match certified.keys_match() {
-            Ok(()) => Ok(Self(Arc::new(certified.into()))),
+            Ok(()) => Ok(Self(Arc::new(certified))),
             Err(Error::InconsistentKeys(_)) => Err(key.invalid(format_args!(
                 "not the key of the first certificate in {}",
                 chain.origin

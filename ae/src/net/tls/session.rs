@@ -1,12 +1,11 @@
 //! One connection's TLS state, driven over a non-blocking socket.
 
+use std::collections::VecDeque;
 use std::io::{self, BufRead, ErrorKind, IoSlice, Write};
 use std::time::Duration;
 
-use socket2::Socket;
-
 use crate::net::encryption::Encryption;
-use crate::net::socket::{is_transient, send};
+use crate::net::socket::{Socket, is_transient};
 
 /// rustls reads 4 KiB at a time, so this is enough for the largest record. The limit stops a peer
 /// whose records hold no text from keeping the loop to itself.
@@ -15,6 +14,10 @@ const READS_PER_TURN: usize = 5;
 pub(super) struct Session {
     tls: rustls::Connection,
     handshake_timeout: Duration,
+    /// What was read from the socket before TLS was started on it.
+    pub early_input: VecDeque<u8>,
+    /// It waits until the text that came ahead of it has been read.
+    failure: Option<io::Error>,
 }
 
 impl Session {
@@ -22,12 +25,23 @@ impl Session {
         Self {
             tls,
             handshake_timeout,
+            early_input: VecDeque::new(),
+            failure: None,
         }
     }
 
-    /// Reads the socket once, and decrypts every record that is whole.
+    /// Reads once, and decrypts every record that is whole.
     fn receive(&mut self, mut socket: &Socket) -> io::Result<()> {
-        if self.tls.read_tls(&mut socket)? == 0 {
+        if let Some(error) = self.failure.take() {
+            return Err(error);
+        }
+        let read = if self.early_input.is_empty() {
+            self.early_input.shrink_to_fit();
+            self.tls.read_tls(&mut socket)?
+        } else {
+            self.tls.read_tls(&mut self.early_input)?
+        };
+        if read == 0 {
             let cause = if self.tls.is_handshaking() {
                 "the peer closed the connection during the TLS handshake"
             } else {
@@ -38,8 +52,11 @@ impl Session {
         if let Err(error) = self.tls.process_new_packets() {
             // The alert tells the peer why, if the socket has room for it.
             let _ = self.send_held(socket);
-            let cause = format!("TLS: {error}");
-            return Err(io::Error::new(ErrorKind::InvalidData, cause));
+            let error = io::Error::new(ErrorKind::InvalidData, format!("TLS: {error}"));
+            if !matches!(self.tls.reader().fill_buf(), Ok([_, ..])) {
+                return Err(error);
+            }
+            self.failure = Some(error);
         }
         Ok(())
     }
@@ -57,17 +74,21 @@ impl Encryption for Session {
     fn continue_handshake(&mut self, socket: &Socket) -> io::Result<()> {
         for _ in 0..READS_PER_TURN {
             match self.receive(socket) {
-                Ok(()) if self.tls.is_handshaking() => {}
+                Ok(()) if self.is_handshaking() => {}
                 Err(error) if !is_transient(&error) => return Err(error),
                 _ => break,
             }
         }
-        self.send_held(socket)
+        match self.send_held(socket) {
+            // The peer may have sent its text and left. The next write fails too, and that delivers it.
+            Err(_) if !self.is_handshaking() => Ok(()),
+            outcome => outcome,
+        }
     }
 
     fn read(&mut self, socket: &Socket, buffer: &mut Vec<u8>, most: usize) -> io::Result<usize> {
         for _ in 0..READS_PER_TURN {
-            if !self.holds_input() {
+            if self.tls.wants_read() {
                 self.receive(socket)?;
             }
         }
@@ -89,7 +110,8 @@ impl Encryption for Session {
     }
 
     fn holds_input(&self) -> bool {
-        !self.tls.wants_read()
+        let holds_text = !self.tls.is_handshaking() && !self.tls.wants_read();
+        holds_text || !self.early_input.is_empty() || self.failure.is_some()
     }
 
     fn write(&mut self, socket: &Socket, mut slices: &mut [IoSlice<'_>]) -> io::Result<usize> {
@@ -111,9 +133,9 @@ impl Encryption for Session {
         self.tls.wants_write()
     }
 
-    fn send_held(&mut self, socket: &Socket) -> io::Result<()> {
+    fn send_held(&mut self, mut socket: &Socket) -> io::Result<()> {
         while self.tls.wants_write() {
-            match self.tls.write_tls(&mut Sender(socket)) {
+            match self.tls.write_tls(&mut socket) {
                 Ok(1..) => {}
                 Err(error) if !is_transient(&error) => return Err(error),
                 _ => break,
@@ -131,21 +153,15 @@ impl Encryption for Session {
         let chain = self.tls.peer_certificates();
         Some(chain.filter(|_| !self.tls.is_handshaking())?.first()?)
     }
-}
 
-/// The socket's own `Write` can raise SIGPIPE.
-struct Sender<'a>(&'a Socket);
-
-impl Write for Sender<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        send(self.0, &[IoSlice::new(bytes)])
+    fn alpn_protocol(&self) -> Option<&[u8]> {
+        self.tls.alpn_protocol()
     }
 
-    fn write_vectored(&mut self, slices: &[IoSlice<'_>]) -> io::Result<usize> {
-        send(self.0, slices)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+    fn server_name(&self) -> Option<&str> {
+        match &self.tls {
+            rustls::Connection::Server(server) => server.server_name(),
+            rustls::Connection::Client(_) => None,
+        }
     }
 }
