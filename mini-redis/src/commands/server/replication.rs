@@ -73,7 +73,7 @@ fn role(session: &mut Session<'_>) -> Outcome {
     reply.integer(link.master.port.into());
     reply.bulk(match link.phase {
         Phase::Waiting { .. } => "connect",
-        Phase::Resolving | Phase::Connecting => "connecting",
+        Phase::Connecting => "connecting",
         Phase::Handshake(_) => "handshake",
         Phase::Downloading(_) | Phase::Loading => "sync",
         Phase::Up(_) => "connected",

@@ -16,7 +16,6 @@ pub struct Link {
     pub phase: Phase,
     /// The master is a client, from the connect on.
     pub client: Option<ClientId>,
-    pub attempts: usize,
     /// Reading from the master is paused until a script has ended, or the log works again.
     pub is_held: bool,
     /// When it last stopped being up, if it ever has been.
@@ -29,7 +28,6 @@ pub enum Phase {
     Waiting {
         until: Instant,
     },
-    Resolving,
     Connecting,
     Handshake(Handshake),
     Downloading(Download),
@@ -81,7 +79,6 @@ impl Link {
             master,
             phase: Phase::Waiting { until },
             client: None,
-            attempts: 0,
             is_held: false,
             down_since: None,
             failure: None,

@@ -13,8 +13,8 @@ mod waiters;
 
 use std::collections::BTreeMap;
 
-use ae::Pool;
 use ae::net::tls::ClientSettings;
+use ae::net::{Connecting, Connector};
 
 pub use backlog::Backlog;
 pub use link::{Download, Ending, Handshake, Incoming, Link, Phase, Question};
@@ -51,8 +51,10 @@ pub struct Replication {
     /// The master's commands that have failed here since the last snapshot, and the last such error.
     pub unapplied: u64,
     pub last_unapplied: Option<String>,
-    /// The thread that looks up the master's name.
-    pub resolver: Option<Pool<Server>>,
+    /// Looks up the master's name, and tries its addresses.
+    pub connector: Connector<Server>,
+    /// The latest connect to a master, which may have ended.
+    pub connecting: Option<Connecting<Server>>,
     /// For the link, with `tls-replication`.
     pub tls: Option<ClientSettings>,
 }
@@ -75,7 +77,8 @@ impl Replication {
             link: master.map(Link::to),
             unapplied: 0,
             last_unapplied: None,
-            resolver: None,
+            connector: Connector::new(),
+            connecting: None,
             tls: None,
         }
     }
