@@ -1,8 +1,8 @@
 //! ae beside bare epoll, mio, polling, calloop and tokio, on Linux. The method and the results are
 //! in docs/comparison.md.
 //!
-//! `cargo bench -p ae-benches -- '^dispatch'` runs one group. Each benchmark sets itself up only if
-//! the filter selects it.
+//! `cargo bench -p ae-benches --bench loops -- '^dispatch'` runs one group. Each benchmark sets
+//! itself up only if the filter selects it.
 
 mod echo;
 mod reactors;
