@@ -1,9 +1,9 @@
 //! Starts each example server on a free port, and talks to it.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, SocketAddr, TcpStream};
-use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::Duration;
+mod support;
+
+use std::io::{Read, Write};
+use std::net::Shutdown;
 use std::{fs, thread};
 
 use ae::net::tls::{Authorities, ClientSettings};
@@ -12,59 +12,7 @@ use ae::{EventLoop, Next};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-const HANG_GUARD: Duration = Duration::from_secs(60);
-
-struct Server {
-    process: Child,
-    output: BufReader<ChildStdout>,
-    address: SocketAddr,
-}
-
-impl Server {
-    fn start(program: &str, files: &[&std::path::Path]) -> Self {
-        let mut command = Command::new(program);
-        let mut process = command
-            .args(files)
-            .arg("0")
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut output = BufReader::new(process.stdout.take().unwrap());
-        let address: SocketAddr = line(&mut output)
-            .replace("listening on ", "")
-            .parse()
-            .unwrap();
-        assert!(address.ip().is_loopback());
-        Self {
-            process,
-            output,
-            address,
-        }
-    }
-
-    fn connect(&self) -> Client {
-        let stream = TcpStream::connect(self.address).unwrap();
-        stream.set_read_timeout(Some(HANG_GUARD)).unwrap();
-        BufReader::new(stream)
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
-
-type Client = BufReader<TcpStream>;
-
-fn line(from: &mut impl BufRead) -> String {
-    from.lines().next().expect("it ended early").unwrap()
-}
-
-fn say(client: &mut Client, text: &str) {
-    client.get_mut().write_all(text.as_bytes()).unwrap();
-}
+use support::{HANG_GUARD, Server, line, say};
 
 #[test]
 fn echo_returns_more_than_the_sockets_hold() {
