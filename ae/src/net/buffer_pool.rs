@@ -3,8 +3,9 @@
 /// The size of one read, and the most in a write buffer's head.
 pub(super) const BUFFER_SIZE: usize = 16 * 1024;
 
-/// The size of a head that holds little. Thousands of connections may each have one until the flush.
+/// The sizes of heads that hold less. Thousands of connections may each have one until the flush.
 pub(super) const SMALL_SIZE: usize = 512;
+const MEDIUM_SIZE: usize = 2048;
 
 /// The most that is kept of each size.
 const MOST_SPARE_BYTES: usize = 8 << 20;
@@ -12,6 +13,7 @@ const MOST_SPARE_BYTES: usize = 8 << 20;
 #[derive(Default)]
 pub(super) struct BufferPool {
     full: Spares<BUFFER_SIZE>,
+    medium: Spares<MEDIUM_SIZE>,
     small: Spares<SMALL_SIZE>,
 }
 
@@ -20,13 +22,21 @@ impl BufferPool {
         self.full.take()
     }
 
-    pub fn take_small(&mut self) -> Vec<u8> {
-        self.small.take()
+    /// The smallest that holds `bytes`, or else the largest.
+    pub fn take_for(&mut self, bytes: usize) -> Vec<u8> {
+        if bytes <= SMALL_SIZE {
+            self.small.take()
+        } else if bytes <= MEDIUM_SIZE {
+            self.medium.take()
+        } else {
+            self.full.take()
+        }
     }
 
     pub fn give(&mut self, buffer: Vec<u8>) {
         match buffer.capacity() {
             BUFFER_SIZE => self.full.give(buffer),
+            MEDIUM_SIZE => self.medium.give(buffer),
             SMALL_SIZE => self.small.give(buffer),
             _ => {}
         }
@@ -34,11 +44,12 @@ impl BufferPool {
 
     pub fn trim(&mut self) {
         self.full.trim();
+        self.medium.trim();
         self.small.trim();
     }
 
     pub fn spare_bytes(&self) -> usize {
-        self.full.bytes() + self.small.bytes()
+        self.full.bytes() + self.medium.bytes() + self.small.bytes()
     }
 }
 

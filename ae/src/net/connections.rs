@@ -268,7 +268,7 @@ impl<T> Connections<T> {
     }
 
     /// Frees the spare buffers that have not been needed since the last call. Call it now and then
-    /// to give back what a burst left behind, which is 16 MiB at most.
+    /// to give back what a burst left behind, which is 24 MiB at most.
     pub fn trim_buffers(&mut self) {
         self.pool.trim();
     }

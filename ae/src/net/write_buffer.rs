@@ -5,7 +5,7 @@ use std::io::{self, IoSlice};
 use std::mem;
 use std::sync::Arc;
 
-use super::buffer_pool::{BUFFER_SIZE, BufferPool, SMALL_SIZE};
+use super::buffer_pool::{BUFFER_SIZE, BufferPool};
 use super::socket::is_transient;
 
 /// Chunks in one system call. POSIX promises only 16, but every system we run on takes 1,024.
@@ -72,10 +72,7 @@ impl WriteBuffer {
     fn grow_head(&mut self, more: usize, pool: &mut BufferPool) {
         let wanted = self.head.len() + more;
         if wanted > self.head.capacity() && self.head.capacity() < BUFFER_SIZE {
-            let mut larger = match wanted {
-                ..=SMALL_SIZE => pool.take_small(),
-                _ => pool.take(),
-            };
+            let mut larger = pool.take_for(wanted);
             larger.extend_from_slice(&self.head);
             pool.give(mem::replace(&mut self.head, larger));
         }
@@ -195,6 +192,7 @@ fn fill(buffer: &mut Vec<u8>, bytes: &mut &[u8]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::net::buffer_pool::SMALL_SIZE;
 
     /// Sizes on both sides of the head's.
     fn size(rng: &mut fastrand::Rng) -> usize {

@@ -26,6 +26,7 @@ fn steady_echo_allocates_nothing() {
         // One round for each size of pooled buffer.
         round(10);
         round(1000);
+        round(10_000);
         let allocated = measure(|| (1..200).for_each(|count| round(count * 80)));
         assert_eq!(allocated.count_total, 0);
     });
