@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::io::ErrorKind;
+use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::thread;
@@ -108,4 +109,37 @@ fn signals_that_cannot_be_watched_are_refused() {
     }
     assert_eq!(Signal::INT.to_string(), "SIGINT");
     assert_eq!(Signal::from_number(500).to_string(), "signal 500");
+}
+
+#[test]
+fn a_callback_can_end_its_own_watch() {
+    let (mut el, signal) = (Loop::new().unwrap(), Signal::from_number(libc::SIGVTALRM));
+    Signals::watch_until(&mut el, &[signal], |_, seen, signal| {
+        seen.push(signal);
+        match seen.len() {
+            1 => {
+                raise(signal);
+                ControlFlow::Continue(())
+            }
+            _ => ControlFlow::Break(()),
+        }
+    })
+    .unwrap();
+    raise(signal);
+    let mut seen = Vec::new();
+    el.run(&mut seen).unwrap();
+    raise(signal);
+    assert_eq!((seen, turn(&mut el)), (vec![signal; 2], vec![]));
+}
+
+#[test]
+fn a_watch_in_the_background_is_called_and_lets_run_return() {
+    let (mut el, signal) = (Loop::new().unwrap(), Signal::from_number(libc::SIGURG));
+    let watch = Signals::watch(&mut el, &[signal], |_, seen, signal| seen.push(signal)).unwrap();
+    watch.set_background(&mut el, true);
+    el.run(&mut Vec::new()).unwrap();
+    raise(signal);
+    assert_eq!(turn(&mut el), [signal]);
+    watch.set_background(&mut el, false);
+    assert!(el.is_alive());
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use ae::backend::Simulated;
-use ae::{BackendKind, EventLoop, Flags, Interest, Next, Phase, Span};
+use ae::{BackendKind, EventLoop, Flags, Interest, Next, Phase, Pool, Span};
 
 const READ: Interest = Interest::READABLE;
 
@@ -236,4 +237,73 @@ fn the_next_timeout_is_what_an_iteration_would_sleep() {
     el.create_file_event(reader, READ, |_, _, _, _| {}).unwrap();
     el.mark_ready(&fd, READ);
     assert_eq!(el.next_timeout(), Some(Duration::ZERO));
+}
+
+/// With no kernel under it, and over the default backend.
+fn both_clocks() -> [Simulated; 2] {
+    let real = BackendKind::default().open().unwrap();
+    [Simulated::new(), Simulated::over(real)]
+}
+
+#[test]
+fn a_pools_job_always_beats_a_timeout() {
+    for simulated in both_clocks() {
+        let mut el = EventLoop::with_backend(Box::new(simulated.clone()));
+        let (pool, mut finished) = (Pool::new(2).unwrap(), 0);
+        for _ in 0..1000 {
+            let timeout = el.create_time_event(secs(5), |_, _, _| panic!("timed out"));
+            let finish = move |el: &mut EventLoop<u32>, finished: &mut u32, ()| {
+                *finished += u32::from(el.delete_time_event(timeout));
+            };
+            pool.spawn(&mut el, || {}, finish).unwrap();
+            el.run(&mut finished).unwrap();
+        }
+        // More at once than one iteration hands back.
+        for _ in 0..1000 {
+            pool.spawn(&mut el, || {}, |_, finished, ()| *finished += 1)
+                .unwrap();
+        }
+        el.run(&mut finished).unwrap();
+        assert_eq!((finished, simulated.elapsed()), (2000, Duration::ZERO));
+    }
+}
+
+#[test]
+fn a_job_that_waits_for_the_clock_does_not_stop_it_for_ever() {
+    let [_, simulated] = both_clocks();
+    let mut el = EventLoop::with_backend(Box::new(simulated.clone()));
+    let (open, gate) = mpsc::channel();
+    el.create_time_event(secs(60), move |_, _, _| {
+        open.send(7).unwrap();
+        Next::Stop
+    });
+    let pool = Pool::new(1).unwrap();
+    pool.spawn(
+        &mut el,
+        move || gate.recv(),
+        |_, heard, it| *heard = it.ok(),
+    )
+    .unwrap();
+    let mut heard = None;
+    el.run(&mut heard).unwrap();
+    assert_eq!((heard, simulated.elapsed()), (Some(7), secs(60)));
+}
+
+#[test]
+fn futures_sleep_on_the_virtual_clock() {
+    for simulated in both_clocks() {
+        let mut el = EventLoop::with_backend(Box::new(simulated.clone()));
+        let (tasks, mut woken) = (ae::Tasks::new().unwrap(), Vec::new());
+        for hours in (1..=1000).rev() {
+            let nap = ae::sleep(secs(hours * 3600));
+            tasks
+                .spawn(&mut el, nap, move |_, woken: &mut Vec<_>, ()| {
+                    woken.push(hours)
+                })
+                .unwrap();
+        }
+        el.run(&mut woken).unwrap();
+        assert_eq!(woken, Vec::from_iter(1..=1000));
+        assert_eq!(simulated.elapsed(), secs(3_600_000));
+    }
 }

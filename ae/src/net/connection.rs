@@ -168,13 +168,10 @@ impl Connection {
     /// Ends the connection if both its directions are done, and tells the loop what it waits for.
     /// Mostly that is unchanged, and costs nothing.
     pub fn settle<S>(&mut self, el: &mut EventLoop<S>) {
+        let both_have_ended = self.at_eof && self.half_close == HalfClose::Sent;
         match self.phase {
             Phase::Broken(_) if !self.owes_input() => self.end_if_nothing_to_read(),
-            Phase::Open if self.half_close == HalfClose::Sent && self.at_eof => {
-                if !self.owes_input() {
-                    self.end(CloseReason::Closed);
-                }
-            }
+            Phase::Open if both_have_ended && !self.owes_input() => self.end(CloseReason::Closed),
             _ => {}
         }
         let interest = self.interest();

@@ -4,9 +4,13 @@
 
 #![allow(clippy::type_complexity, reason = "signatures are spelt out")]
 
+#[expect(dead_code, reason = "compiling it is the check")]
+mod composition;
 mod core;
 #[expect(dead_code, reason = "compiling it is the check")]
 mod net;
 #[expect(dead_code, reason = "compiling it is the check")]
 mod rest;
+#[expect(dead_code, reason = "compiling it is the check")]
+mod sim;
 mod traits;

@@ -64,3 +64,18 @@ const _: () = {
     );
     implements!(ClientAuth => Default);
 };
+
+const _: () = {
+    use ae::net::{Connecting, Connector, PeerCredentials};
+    use ae::sim::{Host, Simulation};
+    use ae::{HookId, TaskId, Tasks};
+
+    implements!(HookId, PeerCredentials, TaskId => Debug + Send + Sync + Copy + Eq + Hash);
+    implements!(HookId, TaskId => Ord);
+    implements!(Connecting<Plain>, Connector<Plain>, Host<Plain>, Tasks<Plain> => Debug + Clone);
+    implements!(Connector<Plain> => Default);
+    implements!(Simulation => Debug);
+};
+
+#[cfg(feature = "tls")]
+implements!(ae::net::tls::Version => Debug + Send + Sync + Copy + Ord + Hash);

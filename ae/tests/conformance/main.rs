@@ -4,13 +4,16 @@
 
 #[macro_use]
 mod backends;
+mod background;
 mod files;
+mod hooks;
 mod iteration;
 mod kernel;
 mod nesting;
 mod random;
 mod ready_fds;
 mod support;
+mod tasks;
 mod threads;
 mod timers;
 

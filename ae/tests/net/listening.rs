@@ -159,3 +159,50 @@ fn a_standard_listener_can_be_taken_over() {
         rig.expect(&mut peer, b"ping");
     });
 }
+
+#[test]
+fn a_paused_listener_keeps_its_clients_waiting() {
+    over(&PLAIN, |rig| {
+        let listener = rig.listener();
+        let address = listener.local_addr().unwrap();
+        let handle = Rc::new(OnceCell::<Listening>::new());
+        let own = Rc::clone(&handle);
+        let listening = listener.accept_on(&mut rig.el, move |el, server, stream| {
+            Server::accept(el, server, stream);
+            own.get().unwrap().pause(el).unwrap();
+        });
+        let listening = handle.get_or_init(|| listening.unwrap());
+        let _peers = [(); 3].map(|()| Peer::connect(&address, rig.transport));
+        for admitted in 1..=3 {
+            rig.until(|server| server.accepted.len() >= admitted);
+            rig.until_asleep();
+            assert_eq!(rig.server.accepted.len(), admitted);
+            listening.resume(&mut rig.el).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_listener_that_is_taken_back_loses_no_client() {
+    over(&PLAIN, |rig| {
+        let listener = rig.listener();
+        let address = listener.local_addr().unwrap();
+        let _peers = [(); 3].map(|()| Peer::connect(&address, rig.transport));
+        let handle = Rc::new(OnceCell::<Listening>::new());
+        let own = Rc::clone(&handle);
+        // From its own callback, and straight back to the same loop.
+        let listening = listener.accept_on(&mut rig.el, move |el, server, _| {
+            server.seen.push(b"old".to_vec());
+            let listener = own.get().unwrap().take(el).unwrap();
+            listener.accept_on(el, Server::accept).unwrap();
+            own.get().unwrap().close(el);
+        });
+        let listening = handle.get_or_init(|| listening.unwrap());
+        rig.until(|server| server.accepted.len() == 2);
+        assert_eq!(rig.server.seen, [b"old"]);
+        assert!(listening.take(&mut rig.el).is_none());
+        listening.pause(&mut rig.el).unwrap();
+        let _later = Peer::connect(&address, rig.transport);
+        rig.until(|server| server.accepted.len() == 3);
+    });
+}

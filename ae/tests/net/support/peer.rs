@@ -58,6 +58,12 @@ impl Peer {
         }
     }
 
+    #[cfg(feature = "tls")]
+    pub fn start_tls(&mut self) {
+        let copy = self.socket.try_clone().unwrap();
+        self.wire = Box::new(super::certificates::TlsWire::new(copy));
+    }
+
     pub fn shake_hands(&mut self) -> bool {
         self.wire.shake_hands()
     }

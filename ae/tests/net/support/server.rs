@@ -23,6 +23,7 @@ pub struct Server {
     pub table: Connections<&'static str>,
     pub accepted: Vec<ConnectionId>,
     pub events: Vec<Event>,
+    pub handshakes: Vec<ConnectionId>,
     /// For a test's handler to fill.
     pub seen: Vec<Vec<u8>>,
     pub closes_at_eof: bool,
@@ -37,6 +38,7 @@ impl Server {
             table: Connections::new(),
             accepted: Vec::new(),
             events: Vec::new(),
+            handshakes: Vec::new(),
             seen: Vec::new(),
             closes_at_eof: true,
             wrap: match transport {
@@ -109,6 +111,10 @@ impl Handler for Server {
 
     fn on_connect(&mut self, el: &mut EventLoop<Self>, id: ConnectionId) {
         self.hear(el, Event::Connect(id));
+    }
+
+    fn on_handshake(&mut self, _: &mut EventLoop<Self>, id: ConnectionId) {
+        self.handshakes.push(id);
     }
 
     fn on_eof(&mut self, el: &mut EventLoop<Self>, id: ConnectionId) {

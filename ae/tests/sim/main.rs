@@ -1,0 +1,8 @@
+//! The simulated network.
+
+mod connector;
+mod faults;
+mod fidelity;
+mod hosts;
+mod seeds;
+mod support;
