@@ -28,3 +28,7 @@ struct Backends;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/threads.md")]
 struct Threads;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tls.md")]
+struct Tls;
