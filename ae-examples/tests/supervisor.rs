@@ -2,19 +2,16 @@
 
 mod support;
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, geteuid};
-use tempfile::TempDir;
+use nix::unistd::Pid;
 
-use support::{HANG_GUARD, line};
+use support::HANG_GUARD;
 
 /// A test that ends with this grace shows that nothing waited for it.
 const HOUR: &str = "--grace=3600";
@@ -23,28 +20,23 @@ struct Supervisor {
     process: Child,
     output: Receiver<String>,
     lines: Vec<String>,
-    folder: TempDir,
 }
 
 impl Supervisor {
     fn start(flag: &str, commands: &[&str]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
         let mut process = Command::new(env!("CARGO_BIN_EXE_supervisor"))
-            .current_dir(&folder)
-            .args([flag, "control"])
+            .arg(flag)
             .args(commands)
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let mut stdout = BufReader::new(process.stdout.take().unwrap());
-        assert_eq!(line(&mut stdout), "listening on control");
+        let stdout = BufReader::new(process.stdout.take().unwrap());
         let (sender, output) = mpsc::channel();
         thread::spawn(move || stdout.lines().try_for_each(|it| sender.send(it.unwrap())));
         Self {
             process,
             output,
             lines: Vec::new(),
-            folder,
         }
     }
 
@@ -71,20 +63,6 @@ impl Supervisor {
         Pid::from_raw(self.wait_for(prefix, 1)[0].parse().unwrap())
     }
 
-    fn connect(&self) -> UnixStream {
-        let client = UnixStream::connect(self.folder.path().join("control")).unwrap();
-        client.set_read_timeout(Some(HANG_GUARD)).unwrap();
-        client
-    }
-
-    fn ask(&self, request: &str) -> String {
-        let mut client = self.connect();
-        client.write_all(request.as_bytes()).unwrap();
-        // Some systems refuse this if the answer has already come.
-        let _ = client.shutdown(Shutdown::Write);
-        io::read_to_string(client).unwrap()
-    }
-
     /// Sends SIGTERM and reads the rest of the output. Returns whether that came to an end.
     fn terminate(&mut self) -> bool {
         let pid = Pid::from_raw(self.process.id().cast_signed());
@@ -100,7 +78,6 @@ impl Supervisor {
     fn stop(&mut self) {
         assert!(self.terminate(), "it hangs, after {:?}", self.lines);
         assert!(self.process.wait().unwrap().success());
-        assert!(!self.folder.path().join("control").exists());
     }
 }
 
@@ -134,33 +111,6 @@ fn every_child_is_reaped_and_restarted_with_back_off() {
         assert_eq!(supervisor.wait_for(&format!("{index}: "), 3), expected);
     }
     supervisor.stop();
-}
-
-#[test]
-fn the_control_socket_gives_the_status_and_its_clients_do_not_delay_the_end() {
-    let mut supervisor = Supervisor::start(HOUR, &["echo $$; exec sleep 600"]);
-    let pid = supervisor.wait_for_pid("0 out: ");
-    let _idle = supervisor.connect();
-    assert_eq!(supervisor.ask("status\n"), format!("0: running as {pid}\n"));
-    assert_eq!(supervisor.ask("help\n"), "say status\n");
-    assert_eq!(supervisor.ask(&"x".repeat(65)), "say status\n");
-    assert_eq!(supervisor.ask("status"), "end the request with a newline\n");
-
-    let _more: Vec<_> = (1..64).map(|_| supervisor.connect()).collect();
-    assert_eq!(
-        io::read_to_string(supervisor.connect()).unwrap(),
-        "too many clients\n"
-    );
-    supervisor.stop();
-    assert_eq!(supervisor.printed("0: "), ["signal: 15 (SIGTERM)"]);
-}
-
-#[test]
-fn the_control_socket_refuses_any_user_but_the_admin() {
-    let someone_else = format!("--admin={}", geteuid().as_raw() + 1);
-    let supervisor = Supervisor::start(&someone_else, &["exec sleep 600"]);
-    let answer = io::read_to_string(supervisor.connect()).unwrap();
-    assert_eq!(answer, "permission denied\n");
 }
 
 #[test]

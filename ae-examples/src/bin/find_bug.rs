@@ -7,7 +7,7 @@
 //! trace, and `--fixed` takes the planted bug out. The exit status is 1 if the rule was broken.
 
 use std::error::Error;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -124,10 +124,11 @@ fn find_violation(sim: &mut Simulation, is_fixed: bool) -> io::Result<Option<Str
     let is_over = || violation().is_some() || client.state().answered == REQUESTS;
     // The resets keep time. The seed sets each packet's delay, and so decides what they hit.
     for _ in 0..MOST_RESETS {
-        match sim.run_until(RESET_INTERVAL, is_over) {
-            Err(error) if error.kind() == ErrorKind::TimedOut => sim.reset("client", "server"),
-            outcome => return outcome.map(|()| violation()),
+        sim.run_while(RESET_INTERVAL, || !is_over())?;
+        if is_over() {
+            return Ok(violation());
         }
+        sim.reset("client", "server");
     }
     Ok(Some("the client never finished".into()))
 }

@@ -1,34 +1,29 @@
-//! Keeps shell commands running: pipes in one table, a control socket in another, and signals.
-//! Nothing calls `stop`. After SIGTERM or Ctrl-C, `run` returns once nothing is left to wait for.
+//! Keeps shell commands running, and prints their output: pipes in a table, and signals. After
+//! SIGTERM or Ctrl-C, `run` returns by itself, once the children and their pipes have ended.
 //!
 //! ```sh
-//! cargo run -p ae-examples --bin supervisor control.sock 'date; sleep 2' 'exec sleep 1000'
-//! echo status | nc -U control.sock
+//! cargo run -p ae-examples --bin supervisor 'date; sleep 2' 'exec sleep 1000'
 //! ```
 //!
-//! Only our own user may ask for the status, or the one that `--admin UID` names. Children have
-//! 10 s to end after SIGTERM, or `--grace SECONDS`. Printing blocks, so a stalled reader of our
-//! output stalls us too.
+//! Children have 10 s to end after SIGTERM, or `--grace SECONDS`. Printing blocks, so a stalled
+//! reader of our output stalls us too.
 
 use std::error::Error;
 use std::io::{self, Write};
-use std::ops::{ControlFlow, DerefMut};
+use std::ops::ControlFlow;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use ae::net::{self, CloseReason, ConnectionId, Connections, Handler, Input, Listener};
-use ae::net::{Protocol, Stream};
+use ae::net::{self, ConnectionId, Connections, Handler, Input, Stream};
 use ae::{EventLoop, Next, Signal, Signals};
 use lexopt::prelude::*;
 use nix::sys::signal::{self, SIGKILL, SIGTERM};
-use nix::unistd::{Pid, geteuid};
+use nix::unistd::Pid;
 
-const USAGE: &str = "usage: supervisor [--admin UID] [--grace SECONDS] SOCKET COMMAND...";
+const USAGE: &str = "usage: supervisor [--grace SECONDS] COMMAND...";
 /// A longer line is printed in pieces.
 const LONGEST_LINE: usize = 4096;
-const LONGEST_REQUEST: usize = 64;
-const MOST_ADMINS: usize = 64;
 const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30);
 const TIME_TO_DRAIN: Duration = Duration::from_secs(1);
@@ -36,8 +31,8 @@ const TIME_TO_DRAIN: Duration = Duration::from_secs(1);
 #[derive(Default)]
 struct Supervisor {
     services: Vec<Service>,
-    pipes: Connections<Pipe>,
-    admins: Connections<()>,
+    /// Each with the prefix for its lines.
+    pipes: Connections<String>,
     is_stopping: bool,
 }
 
@@ -46,12 +41,6 @@ struct Service {
     command: String,
     running: Option<(Child, Instant)>,
     back_off: Duration,
-}
-
-struct Pipe {
-    prefix: String,
-    /// The line so far. It is kept here, and not left in the input, so that `on_close` has it.
-    line: Vec<u8>,
 }
 
 /// A failure is ignored: a panic over a closed output would leave the children with no supervisor.
@@ -80,9 +69,8 @@ impl Supervisor {
     fn spawn(&mut self, el: &mut EventLoop<Self>, index: usize) -> io::Result<Child> {
         let mut pipe = |name| {
             let (reader, writer) = io::pipe()?;
-            let (prefix, line) = (format!("{index} {name}"), Vec::new());
             let stream = Stream::from_fd(reader)?;
-            self.pipes.add(el, stream, Pipe { prefix, line })?;
+            self.pipes.add(el, stream, format!("{index} {name}"))?;
             io::Result::Ok(writer)
         };
         let mut shell = Command::new("sh");
@@ -127,13 +115,10 @@ impl Supervisor {
     fn shut_down(&mut self, el: &mut EventLoop<Self>, grace: Duration) {
         self.is_stopping = true;
         self.children().for_each(|it| signal_group(it, SIGTERM));
-        abort_all(&mut self.admins);
-        // Sockets that linger after a close would keep the loop alive too.
-        self.admins.trim_lingering(el, 0);
         after(el, grace, |el, this| {
             this.children().for_each(|it| signal_group(it, SIGKILL));
             // A process that has left its group could hold a pipe open for ever.
-            after(el, TIME_TO_DRAIN, |_, this| abort_all(&mut this.pipes));
+            after(el, TIME_TO_DRAIN, |el, _| el.stop());
         });
     }
 
@@ -156,90 +141,40 @@ fn after<S>(
     el.set_time_event_background(timer, true);
 }
 
-fn abort_all<T>(table: &mut Connections<T>) {
-    let ids: Vec<_> = table.iter().map(|(id, _)| id).collect();
-    ids.into_iter().for_each(|id| table.abort(id));
-}
-
 impl Handler for Supervisor {
-    type Data = Pipe;
+    type Data = String;
 
-    fn connections(&mut self) -> &mut Connections<Pipe> {
+    fn connections(&mut self) -> &mut Connections<String> {
         &mut self.pipes
     }
 
     fn on_data(&mut self, _: &mut EventLoop<Self>, id: ConnectionId, input: &mut Input) {
-        let Some(pipe) = self.pipes.data_mut(id) else {
-            return;
-        };
-        for byte in input.take(input.len()) {
-            if byte == b'\n' || pipe.line.len() == LONGEST_LINE {
-                print(&pipe.prefix, &pipe.line);
-                pipe.line.clear();
-            }
-            if byte != b'\n' {
-                pipe.line.push(byte);
-            }
+        while let Some(prefix) = self.pipes.data(id) {
+            let (length, ending) = match input.iter().position(|&byte| byte == b'\n') {
+                Some(end @ ..=LONGEST_LINE) => (end, 1),
+                _ if input.len() > LONGEST_LINE => (LONGEST_LINE, 0),
+                _ => return,
+            };
+            print(prefix, &input[..length]);
+            input.consume(length + ending);
         }
     }
 
-    fn on_close(&mut self, _: &mut EventLoop<Self>, _: ConnectionId, pipe: Pipe, _: CloseReason) {
-        if !pipe.line.is_empty() {
-            print(&pipe.prefix, &pipe.line);
+    fn on_eof(&mut self, _: &mut EventLoop<Self>, id: ConnectionId) {
+        let last_line = self.pipes.take_unconsumed(id);
+        if let Some(prefix) = self.pipes.data(id).filter(|_| !last_line.is_empty()) {
+            print(prefix, &last_line);
         }
-    }
-}
-
-/// The control socket's protocol: one request, one answer.
-#[derive(Clone)]
-struct Control;
-
-impl Protocol<Supervisor> for Control {
-    type Data = ();
-
-    fn connections(&self, state: &mut Supervisor) -> impl DerefMut<Target = Connections<()>> {
-        &mut state.admins
-    }
-
-    fn on_data(
-        &self,
-        _: &mut EventLoop<Supervisor>,
-        state: &mut Supervisor,
-        id: ConnectionId,
-        input: &mut Input,
-    ) {
-        if !input.contains(&b'\n') && input.len() <= LONGEST_REQUEST {
-            return;
-        }
-        if input.trim_ascii() == b"status" {
-            for (index, service) in state.services.iter().enumerate() {
-                let line = match &service.running {
-                    Some((child, _)) => format!("{index}: running as {}\n", child.id()),
-                    None => format!("{index}: waiting to restart\n"),
-                };
-                state.admins.write(id, line.as_bytes());
-            }
-        } else {
-            state.admins.write(id, b"say status\n");
-        }
-        state.admins.close(id);
-    }
-
-    fn on_eof(&self, _: &mut EventLoop<Supervisor>, state: &mut Supervisor, id: ConnectionId) {
-        state.admins.write(id, b"end the request with a newline\n");
-        state.admins.close(id);
+        self.pipes.close(id);
     }
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (mut el, mut supervisor) = (EventLoop::new()?, Supervisor::default());
-    let (mut admin, mut grace, mut path) = (geteuid().as_raw(), Duration::from_secs(10), None);
-    let mut args = lexopt::Parser::from_env();
+    let (mut args, mut grace) = (lexopt::Parser::from_env(), Duration::from_secs(10));
     while let Some(arg) = args.next()? {
         match arg {
-            Long("admin") => admin = args.value()?.parse()?,
             Long("grace") => grace = Duration::from_secs(args.value()?.parse()?),
-            Value(socket) if path.is_none() => path = Some(socket),
             Value(command) => supervisor.services.push(Service {
                 command: command.string()?,
                 ..Service::default()
@@ -247,45 +182,30 @@ fn main() -> Result<(), Box<dyn Error>> {
             _ => return Err(USAGE.into()),
         }
     }
-    let path = path.filter(|_| !supervisor.services.is_empty());
-    let path = path.ok_or(USAGE)?;
+    if supervisor.services.is_empty() {
+        return Err(USAGE.into());
+    }
 
-    let listening =
-        Listener::unix(&path)?.accept_on(&mut el, move |el, state: &mut Supervisor, stream| {
-            let admitted = stream.and_then(|stream| {
-                if stream.peer_credentials()?.uid != admin {
-                    stream.refuse(b"permission denied\n");
-                } else if state.admins.len() >= MOST_ADMINS {
-                    stream.refuse(b"too many clients\n");
-                } else {
-                    Control.add(el, state, stream, ())?;
-                }
-                Ok(())
-            });
-            if let Err(error) = admitted {
-                print("could not accept", error.to_string().as_bytes());
-            }
-        })?;
     // Until it ends, this watch keeps the loop alive.
     let endings = [Signal::TERM, Signal::INT, Signal::HUP];
-    Signals::watch_until(&mut el, &endings, move |el, supervisor, _| {
-        listening.close(el);
-        supervisor.shut_down(el, grace);
-        ControlFlow::Break(())
-    })?;
+    Signals::watch_until(
+        &mut el,
+        &endings,
+        move |el, supervisor: &mut Supervisor, _| {
+            supervisor.shut_down(el, grace);
+            ControlFlow::Break(())
+        },
+    )?;
     // It is watched before any child starts, or a quick exit would be missed.
     let exits = Signals::watch(&mut el, &[Signal::CHLD], |el, state, _| state.reap(el))?;
     el.set_before_sleep(move |el, supervisor| {
         net::flush(el, supervisor);
-        Control.flush(el, supervisor);
         // A child may close its pipes and live on, so this watch must wait for the last one.
         exits.set_background(el, supervisor.children().next().is_none());
     });
 
-    println!("listening on {}", path.display());
     for index in 0..supervisor.services.len() {
         supervisor.start(&mut el, index);
     }
-    el.run(&mut supervisor)?;
-    Ok(std::fs::remove_file(path)?)
+    Ok(el.run(&mut supervisor)?)
 }

@@ -11,7 +11,7 @@ use super::connection::{Connection, HalfClose};
 use super::linger::Lingering;
 use super::slots::Slots;
 use super::write_buffer::WriteBuffer;
-use super::{CloseReason, ConnectionId, Stream};
+use super::{CloseReason, ConnectionId, Input, Stream};
 use crate::fd_map::FdMap;
 use crate::{EventLoop, TimerId};
 
@@ -257,6 +257,9 @@ impl<T> Connections<T> {
     /// has not delivered yet. So the socket is shut down for writing, and stays on the loop to drop
     /// input. It is not in the table, and holds a descriptor but no buffer. Past 256 such sockets,
     /// the oldest is closed.
+    ///
+    /// It keeps the loop [alive](EventLoop::is_alive). To stop sooner, set a short timeout before
+    /// closing, or call [`trim_lingering`](Self::trim_lingering) with 0.
     pub fn set_linger_timeout(&mut self, timeout: Duration) {
         self.lingering.timeout = timeout;
     }
@@ -334,6 +337,20 @@ impl<T> Connections<T> {
     pub fn unconsumed(&self, id: ConnectionId) -> usize {
         let input = self.connection(id).and_then(|found| found.input.as_ref());
         input.map_or(0, |input| input.len())
+    }
+
+    /// Consumes the [unconsumed](Self::unconsumed) bytes, and returns them. In
+    /// [`on_eof`](super::Handler::on_eof) it gives what the last `on_data` left, such as a line with
+    /// no ending. In that connection's `on_data` it gives nothing, since the handler has them.
+    pub fn take_unconsumed(&mut self, id: ConnectionId) -> Vec<u8> {
+        let mut taken = Vec::new();
+        self.change(id, |connection| {
+            if let Some(input) = &mut connection.input {
+                taken = input.take(input.len());
+                *input = Input::default();
+            }
+        });
+        taken
     }
 
     /// The bytes that all connections have read so far.

@@ -41,7 +41,10 @@ pub trait Handler: Sized {
     /// The peer will send no more, though it may still be reading.
     ///
     /// The default [closes](Connections::close) the connection, which sends what is queued first.
-    /// Override it if replies are still to come, and close after the last of them.
+    /// Override it if replies are still to come, and close after the last of them. From then on,
+    /// that the peer has gone is noticed only by a write.
+    ///
+    /// [`take_unconsumed`](Connections::take_unconsumed) gives what the last `on_data` left.
     fn on_eof(&mut self, el: &mut EventLoop<Self>, id: ConnectionId) {
         let _ = el;
         self.connections().close(id);

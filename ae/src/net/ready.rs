@@ -1,7 +1,7 @@
 //! What happens when a connection's socket is ready.
 
-use std::mem;
 use std::sync::Arc;
+use std::{io, mem};
 
 use super::connection::Phase;
 use super::socket::{Socket, is_transient};
@@ -139,6 +139,11 @@ impl<T> Connections<T> {
         let connection = &mut slot.connection;
         if connection.is_open() && input.len() > self.input_limit {
             connection.end(CloseReason::InputLimit);
+        }
+        if !input.is_empty() && connection.stream.is_handshaking() {
+            // These plain bytes would be delivered after the handshake, as if they had been encrypted.
+            let cause = "TLS was started from on_data with another input than its own";
+            connection.end(CloseReason::Error(io::Error::other(cause)));
         }
         if !connection.is_open() {
             input.consume(input.len());

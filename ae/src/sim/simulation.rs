@@ -131,8 +131,21 @@ impl Simulation {
         self.run(duration, || false).map(drop)
     }
 
-    /// Runs the hosts until `done` returns `true`. It is asked at once and after every iteration of
-    /// every host, so it is also the place to assert what must always hold.
+    /// Like [`run_for`](Self::run_for), and stops early if `go_on` returns `false`. It is asked at
+    /// once and after every iteration of every host, so it can check what must always hold.
+    ///
+    /// # Errors
+    /// Those of `run_for`.
+    pub fn run_while(
+        &mut self,
+        duration: Duration,
+        mut go_on: impl FnMut() -> bool,
+    ) -> io::Result<()> {
+        self.run(duration, || !go_on()).map(drop)
+    }
+
+    /// Runs the hosts until `done` returns `true`, which it must. It is asked as in
+    /// [`run_while`](Self::run_while).
     ///
     /// # Errors
     /// [`TimedOut`](ErrorKind::TimedOut) once `limit` of virtual time has passed; otherwise as

@@ -13,7 +13,7 @@ fn simulations<S: 'static, R>(
     (sim, name): (&mut Sim, &str),
     boot: impl FnMut(&mut EventLoop<S>) -> io::Result<S> + 'static,
     callback: impl FnOnce(&mut EventLoop<S>, &mut S) -> R,
-    done: impl FnMut() -> bool,
+    (go_on, done): (impl FnMut() -> bool, impl FnMut() -> bool),
 ) -> io::Result<()> {
     let _: fn(u64) -> Sim = Sim::new;
     let host: Host<S> = sim.add_host(name, boot)?;
@@ -33,5 +33,6 @@ fn simulations<S: 'static, R>(
     let _: fn(&mut Sim, &str) = Sim::crash;
     let _: fn(&mut Sim, &str) -> io::Result<()> = Sim::restart;
     let _: fn(&mut Sim, Duration) -> io::Result<()> = Sim::run_for;
+    let () = sim.run_while(Duration::ZERO, go_on)?;
     sim.run_until(Duration::ZERO, done)
 }

@@ -102,6 +102,26 @@ fn input_that_is_redelivered_at_the_end_is_not_dropped() {
 }
 
 #[test]
+fn what_was_left_unconsumed_can_be_taken_at_the_end() {
+    everywhere(|rig| {
+        rig.server.handle_data(|_, server, id, input| {
+            assert!(server.table.take_unconsumed(id).is_empty());
+            input.need(100);
+        });
+        rig.server.handle_events(|_, server, event| {
+            if let Event::Eof(id) = event {
+                server.seen = Vec::from([(); 2].map(|()| server.table.take_unconsumed(id)));
+            }
+        });
+        let (id, mut peer) = rig.connect();
+        rig.send(&mut peer, b"no newline");
+        peer.half_close();
+        assert_eq!(rig.until_closed(id), "closed");
+        assert_eq!(rig.server.seen, [&b"no newline"[..], b""]);
+    });
+}
+
+#[test]
 fn a_reset_does_not_look_like_an_end_of_file() {
     let transports = [
         Transport::Ipv4,

@@ -78,6 +78,20 @@ fn plain_bytes_behind_the_request_never_reach_the_handler() {
 }
 
 #[test]
+fn plain_bytes_that_the_handler_keeps_back_end_the_connection() {
+    over(&[Transport::Ipv4], |rig| {
+        let settings = TRUSTED.server(ClientAuth::Off);
+        rig.server.handle_data(move |_, server, id, _| {
+            let decoy = &mut ae::net::Input::default();
+            server.table.accept_tls(id, &settings, Some(decoy)).unwrap();
+        });
+        let (id, mut peer) = rig.connect();
+        rig.send(&mut peer, b"injected");
+        assert!(rig.until_closed(id).ends_with("another input than its own"));
+    });
+}
+
+#[test]
 fn output_that_was_queued_before_leaves_in_the_clear_under_the_usual_rules() {
     with_line_server(|rig| {
         let (id, mut peer) = rig.connect();
