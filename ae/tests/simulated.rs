@@ -307,3 +307,14 @@ fn futures_sleep_on_the_virtual_clock() {
         assert_eq!(simulated.elapsed(), secs(3_600_000));
     }
 }
+
+#[test]
+fn a_loop_that_is_dropped_lets_go_of_a_callback_that_holds_its_pool() {
+    let (mut el, pool) = (EventLoop::<()>::new().unwrap(), Pool::new(1).unwrap());
+    let held = std::rc::Rc::new(());
+    let captured = (held.clone(), pool.clone());
+    pool.spawn(&mut el, || {}, |_, _, ()| drop(captured))
+        .unwrap();
+    drop((pool, el));
+    assert_eq!(std::rc::Rc::strong_count(&held), 1);
+}

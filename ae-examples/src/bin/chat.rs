@@ -9,8 +9,7 @@ struct Room(Connections<u64>);
 
 impl Room {
     fn tell_others(&mut self, speaker: ConnectionId, message: &str) {
-        let ids: Vec<_> = self.0.iter().map(|(id, _)| id).collect();
-        for id in ids.into_iter().filter(|&id| id != speaker) {
+        for id in self.0.ids().into_iter().filter(|&id| id != speaker) {
             self.0.write(id, message.as_bytes());
         }
     }

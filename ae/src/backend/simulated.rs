@@ -48,7 +48,8 @@ struct World {
 }
 
 impl Simulated {
-    /// A backend that never asks the kernel. Only the script makes an fd ready.
+    /// A backend that never asks the kernel. Only the script makes an fd ready, so channels and
+    /// wakers, a future's among them, need [`over`](Self::over).
     ///
     /// A poll that nothing could end fails with [`Deadlock`](io::ErrorKind::Deadlock), so a broken
     /// test does not hang.

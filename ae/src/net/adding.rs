@@ -59,6 +59,9 @@ impl<T> Connections<T> {
     /// Has the next flush take the connection out of the table and pass it to `then`, with its
     /// data. The handler gets no more input from it, and no `on_close`, unless it ends before that.
     /// Then `then` is dropped uncalled, as it is if a second `detach` replaces it.
+    ///
+    /// `then` usually sends both through a [`channel`](crate::channel), whose handler has a loop and
+    /// a state to [attach](Self::attach) with. That works for another thread and for this one.
     pub fn detach(&mut self, id: ConnectionId, then: impl FnOnce(Detached, T) + 'static) {
         if let Some(slot) = self.slots.get_mut(id) {
             slot.on_detach = Some(Box::new(then));
@@ -120,7 +123,7 @@ impl<T> Connections<T> {
         if id.is_first() {
             el.mark_ready(&fd, interest);
         }
-        slot.start_timer(protocol, el, self.lingering.timeout);
+        slot.update_timer(protocol, el, self.lingering.timeout);
         if is_idle {
             slot.enqueue(&mut self.pending);
         }
@@ -130,13 +133,11 @@ impl<T> Connections<T> {
     }
 
     pub(super) fn remove<S>(&mut self, el: &mut EventLoop<S>, id: ConnectionId) -> Slot<T> {
-        let slot = self.slots.remove(id);
+        let mut slot = self.slots.remove(id);
         let stream = &slot.connection.stream;
         self.slots_by_fd[stream.as_raw_fd()] = None;
         el.delete_file_event(stream, Interest::BOTH);
-        if let Some(timer) = slot.timer {
-            el.delete_time_event(timer);
-        }
+        slot.stop_timer(el);
         slot
     }
 }

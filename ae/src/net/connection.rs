@@ -29,13 +29,19 @@ impl fmt::Debug for Detached {
 pub(super) enum Phase {
     Open,
     /// A write has failed, and what the peer sent before that is still being delivered: it may say
-    /// why. To the handler this looks like a peer that has stopped reading.
-    Broken(io::Error),
+    /// why. Nothing more is sent.
+    Broken(Box<Breakage>),
     /// Sending what is queued. Input is read and dropped, or a peer that writes before it reads
     /// would wait for us while we wait for it.
     Closing,
     /// Waiting for a flush to remove it.
     Ended(CloseReason),
+}
+
+pub(super) struct Breakage {
+    error: io::Error,
+    /// How much input was unconsumed at the last `on_drain`, unless more has been read since.
+    pub unconsumed_at_drain: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -118,11 +124,19 @@ impl Connection {
     pub fn end(&mut self, reason: CloseReason) {
         self.phase = Phase::Ended(match mem::replace(&mut self.phase, Phase::Closing) {
             Phase::Ended(first) => first,
-            Phase::Broken(error) => CloseReason::Error(error),
+            Phase::Broken(breakage) => CloseReason::Error(breakage.error),
             Phase::Open | Phase::Closing => reason,
         });
+        self.drop_output();
+    }
+
+    fn drop_output(&mut self) {
         self.output = WriteBuffer::default();
         (self.released, self.unencrypted) = (0, 0);
+    }
+
+    pub fn unconsumed(&self) -> usize {
+        self.input.as_ref().map_or(0, |input| input.len())
     }
 
     /// Whether it is in a handshake, or broken with input that a pause holds up.
@@ -170,7 +184,7 @@ impl Connection {
     pub fn settle<S>(&mut self, el: &mut EventLoop<S>) {
         let both_have_ended = self.at_eof && self.half_close == HalfClose::Sent;
         match self.phase {
-            Phase::Broken(_) if !self.owes_input() => self.end_if_nothing_to_read(),
+            Phase::Broken(_) => self.settle_broken(),
             Phase::Open if both_have_ended && !self.owes_input() => self.end(CloseReason::Closed),
             _ => {}
         }
@@ -199,7 +213,14 @@ impl Connection {
     }
 
     #[cold]
-    fn end_if_nothing_to_read(&mut self) {
+    fn settle_broken(&mut self) {
+        // The pause may be waiting for this output to leave.
+        if self.paused {
+            self.drop_output();
+        }
+        if self.owes_input() {
+            return;
+        }
         if !self.at_eof {
             match self.stream.peek() {
                 _ if self.stream.holds_input() => return,
@@ -215,8 +236,27 @@ impl Connection {
 
 /// Sending.
 impl Connection {
-    pub fn is_finished_sending(&self) -> bool {
-        self.output.len() == 0 && !self.stream.is_opening() && !self.stream.holds_output()
+    pub fn owes_drain_notice(&self) -> bool {
+        if !self.wants_drain_notice || self.output.len() > 0 {
+            return false;
+        }
+        match &self.phase {
+            Phase::Open => !self.stream.is_opening() && !self.stream.holds_output(),
+            // Only for as long as it moves the input on, or an endless producer would spin.
+            Phase::Broken(breakage) => {
+                let before = breakage.unconsumed_at_drain;
+                self.paused && before.is_none_or(|before| self.unconsumed() < before)
+            }
+            Phase::Closing | Phase::Ended(_) => false,
+        }
+    }
+
+    pub fn note_drain_notice(&mut self) {
+        self.wants_drain_notice = false;
+        let unconsumed = self.unconsumed();
+        if let Phase::Broken(breakage) = &mut self.phase {
+            breakage.unconsumed_at_drain = Some(unconsumed);
+        }
     }
 
     fn awaits_writable(&self) -> bool {
@@ -299,7 +339,10 @@ impl Connection {
     fn fail_to_send(&mut self, error: io::Error) {
         if matches!(self.phase, Phase::Open) && !self.stream.is_opening() {
             self.stream.note_failed_write(&error);
-            self.phase = Phase::Broken(error);
+            self.phase = Phase::Broken(Box::new(Breakage {
+                error,
+                unconsumed_at_drain: None,
+            }));
         } else {
             self.end(CloseReason::Error(error));
         }

@@ -141,7 +141,8 @@ impl<T> Connections<T> {
     }
 
     /// Like [`abort`](Self::abort), and the peer gets a TCP reset in place of an end of file, so it
-    /// cannot take what it has received for the whole. What the kernel has not yet sent is lost too.
+    /// cannot take what it has received for the whole. What the kernel has not yet sent is lost too,
+    /// even after [`on_drain`](super::Handler::on_drain), which says only that the kernel took it.
     ///
     /// Unix sockets and pipes have no reset, and are only closed.
     pub fn reset(&mut self, id: ConnectionId) {
@@ -159,7 +160,10 @@ impl<T> Connections<T> {
     /// leaves. That the peer has gone is noticed only by a write, or after resuming.
     ///
     /// A pause holds even after a write has failed. If input is waiting then, the connection stays
-    /// for it to be resumed, for the [linger timeout](Self::set_linger_timeout) at most.
+    /// for it to be resumed, each time for the [linger timeout](Self::set_linger_timeout) at most.
+    /// Its output is dropped meanwhile, as if it had been sent, so a pause that waits for
+    /// [`on_drain`](super::Handler::on_drain) ends. With no input waiting it ends at once, after an
+    /// `on_eof` if the peer had ended its stream.
     pub fn pause_reading(&mut self, id: ConnectionId) {
         self.change(id, |connection| connection.paused = true);
     }
@@ -187,6 +191,7 @@ impl<T> Connections<T> {
 
     /// With the barrier on, no byte leaves until a [`flush`](super::flush()) that began after it was
     /// queued. So a hook that syncs a log and then flushes never lets a reply outrun the log.
+    /// With several tables, sync before each one's flush.
     ///
     /// Without it, a connection that is waiting to be writable sends all it has when it can.
     pub fn set_barrier(&mut self, id: ConnectionId, barrier: bool) {
@@ -215,6 +220,9 @@ impl<T> Connections<T> {
 
     /// Sets how much unsent output ends this connection, with [`CloseReason::OutputLimit`]. It is
     /// checked by each write, and is the guard against a peer that does not read.
+    ///
+    /// It counts what no flush has yet tried to send, so it must be above all that one iteration
+    /// may queue. The connection ends as by [`abort`](Self::abort).
     pub fn set_output_limit(&mut self, id: ConnectionId, bytes: usize) {
         if let Some(slot) = self.slots.get_mut(id) {
             slot.connection.output_limit = bytes;
@@ -258,8 +266,8 @@ impl<T> Connections<T> {
     /// input. It is not in the table, and holds a descriptor but no buffer. Past 256 such sockets,
     /// the oldest is closed.
     ///
-    /// It keeps the loop [alive](EventLoop::is_alive). To stop sooner, set a short timeout before
-    /// closing, or call [`trim_lingering`](Self::trim_lingering) with 0.
+    /// It keeps the loop [alive](EventLoop::is_alive). A new timeout holds only for later closes, so
+    /// to stop sooner, call [`trim_lingering`](Self::trim_lingering) with 0.
     pub fn set_linger_timeout(&mut self, timeout: Duration) {
         self.lingering.timeout = timeout;
     }
@@ -294,6 +302,14 @@ impl<T> Connections<T> {
     /// Every connection and its data, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (ConnectionId, &T)> {
         self.slots.iter().map(|slot| (slot.id, &slot.data))
+    }
+
+    /// The id of every connection, oldest first. It is a copy, so the table can be changed while it
+    /// is gone through, as by closing each one.
+    pub fn ids(&self) -> Vec<ConnectionId> {
+        let mut ids = Vec::from_iter(self.slots.iter().map(|slot| slot.id));
+        ids.sort_unstable();
+        ids
     }
 
     /// Like [`iter`](Self::iter), with the data to change.
@@ -335,8 +351,7 @@ impl<T> Connections<T> {
 
     /// How many bytes are read and not yet consumed. It is 0 while the handler has them.
     pub fn unconsumed(&self, id: ConnectionId) -> usize {
-        let input = self.connection(id).and_then(|found| found.input.as_ref());
-        input.map_or(0, |input| input.len())
+        self.connection(id).map_or(0, Connection::unconsumed)
     }
 
     /// Consumes the [unconsumed](Self::unconsumed) bytes, and returns them. In

@@ -50,7 +50,8 @@ pub(super) fn flush_table<S>(protocol: &impl Protocol<S>, el: &mut EventLoop<S>,
 pub(super) enum Notice {
     Closed,
     Detached,
-    NeedsTimer,
+    /// Its timer must be started, or stopped.
+    TimeLimit,
     Drained,
 }
 
@@ -61,21 +62,19 @@ impl<T> Slot<T> {
             Phase::Ended(_) => Some(Notice::Closed),
             // While the handler has the input, the connection is not whole.
             _ if self.on_detach.is_some() => connection.input.as_ref().map(|_| Notice::Detached),
-            _ if connection.needs_time_limit() && self.timer.is_none() => Some(Notice::NeedsTimer),
-            Phase::Open if connection.wants_drain_notice && connection.is_finished_sending() => {
-                Some(Notice::Drained)
-            }
-            Phase::Open | Phase::Broken(_) | Phase::Closing => None,
+            _ if connection.needs_time_limit() != self.timer.is_some() => Some(Notice::TimeLimit),
+            _ => connection.owes_drain_notice().then_some(Notice::Drained),
         }
     }
 
-    /// Starts the timer that ends the connection, if it is in a state that must not last.
-    pub(super) fn start_timer<S>(
+    /// Has a timer end the connection, for as long as it is in a state that must not last.
+    pub(super) fn update_timer<S>(
         &mut self,
         protocol: &impl Protocol<S>,
         el: &mut EventLoop<S>,
         linger_timeout: Duration,
     ) {
+        self.stop_timer(el);
         if !self.connection.needs_time_limit() {
             return;
         }
@@ -86,6 +85,12 @@ impl<T> Slot<T> {
             Next::Stop
         });
         self.timer = Some(timer);
+    }
+
+    pub(super) fn stop_timer<S>(&mut self, el: &mut EventLoop<S>) {
+        if let Some(timer) = self.timer.take() {
+            el.delete_time_event(timer);
+        }
     }
 }
 
@@ -105,9 +110,13 @@ fn notify<S>(
     let notice = slot.notice();
     match notice {
         None => {}
-        Some(Notice::NeedsTimer) => slot.start_timer(protocol, el, linger_timeout),
+        Some(Notice::TimeLimit) => {
+            slot.update_timer(protocol, el, linger_timeout);
+            // It may be owed an `on_drain` as well.
+            table.enqueue_all([id]);
+        }
         Some(Notice::Drained) => {
-            slot.connection.wants_drain_notice = false;
+            slot.connection.note_drain_notice();
             drop(table);
             protocol.on_drain(el, state, id);
         }

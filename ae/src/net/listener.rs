@@ -191,20 +191,24 @@ impl Listening {
     /// Stops accepting, and gives back the listener, whose socket stays open. New clients wait in
     /// its backlog for whoever accepts on it next: another loop, or the process that replaces this one.
     ///
-    /// ```no_run
-    /// use ae::net::{Listener, Listening};
-    /// use std::os::fd::AsFd;
-    /// use std::{env, io, net, process};
+    /// Keep it until the successor has said that it is up. If that fails, accept on it again. The port
+    /// stays open while any process has a copy of the fd, the successor's standard input included.
     ///
-    /// /// The old process passes the socket as its successor's standard input.
-    /// fn hand_over(el: &mut ae::EventLoop<()>, listening: &Listening) -> io::Result<process::Child> {
-    ///     let listener = listening.take(el).ok_or(io::ErrorKind::NotFound)?;
+    /// ```no_run
+    /// use ae::net::Listener;
+    /// use std::os::fd::AsFd;
+    /// use std::{io, net, process};
+    ///
+    /// /// On Linux, `current_exe` no longer names a program that an upgrade has replaced.
+    /// fn hand_over(listener: &Listener, program: &str) -> io::Result<process::Child> {
     ///     let socket = listener.as_fd().try_clone_to_owned()?;
-    ///     process::Command::new(env::current_exe()?).stdin(socket).spawn()
+    ///     process::Command::new(program).stdin(socket).spawn()
     /// }
     ///
     /// fn inherit() -> io::Result<Listener> {
-    ///     net::TcpListener::from(io::stdin().as_fd().try_clone_to_owned()?).try_into()
+    ///     let socket = io::stdin().as_fd().try_clone_to_owned()?;
+    ///     nix::unistd::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+    ///     net::TcpListener::from(socket).try_into()
     /// }
     /// ```
     pub fn take<S>(&self, el: &mut EventLoop<S>) -> Option<Listener> {

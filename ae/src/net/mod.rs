@@ -59,7 +59,7 @@
 //! The feature `tls` adds the module `tls`, which encrypts a stream with no change to its handler.
 //! The feature `io-uring` lets a table [batch](Connections::set_batching) its reads and writes.
 //!
-//! This module installs no hook and uses only the loop's public API.
+//! This module installs no hook, and uses the loop only through its public calls.
 
 mod adding;
 mod address;

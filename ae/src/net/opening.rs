@@ -31,9 +31,8 @@ impl<T> Connections<T> {
         if connection.stream.is_opening() {
             return Arrival::Nothing;
         }
-        if let Some(timer) = slot.timer.take() {
-            el.delete_time_event(timer);
-        }
+        slot.stop_timer(el);
+        let connection = &mut slot.connection;
         if !connection.is_open() {
             return Arrival::Nothing;
         }

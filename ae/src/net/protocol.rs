@@ -52,7 +52,7 @@ use crate::EventLoop;
 ///
 /// A component that must work with any `S` holds its table itself, in an `Rc<RefCell<_>>`, and
 /// returns `self.table.borrow_mut()` from [`connections`](Self::connections). That borrow has ended
-/// before any callback is called.
+/// before any of the `on_` callbacks is called.
 ///
 /// Methods that are added later will have defaults.
 pub trait Protocol<S>: Clone + 'static {
@@ -114,6 +114,7 @@ pub trait Protocol<S>: Clone + 'static {
     }
 
     /// Like [`add`](Self::add), with data that is made from the id. See [`Connections::add_with`].
+    /// The table is borrowed while `data` runs.
     ///
     /// # Errors
     /// Those of `add`.
@@ -144,6 +145,9 @@ pub trait Protocol<S>: Clone + 'static {
 
     /// Does for this protocol's table what [`net::flush`](super::flush()) does for a `Handler`'s.
     /// Call it from a before-sleep hook. Tables may be flushed in any order.
+    ///
+    /// A flush calls `on_close` and `on_drain`, and a later table's flush sends what they write to
+    /// it. So if replies must wait for a log, sync before each flush, and not just before the first.
     fn flush(&self, el: &mut EventLoop<S>, state: &mut S) {
         super::flush::flush_table(self, el, state);
     }

@@ -2,7 +2,7 @@
 
 use std::os::fd::AsFd;
 
-use super::connection::Connection;
+use super::connection::Phase;
 use super::slots::Slot;
 use super::socket::is_transient;
 use super::{CloseReason, ConnectionId, Connections, Input};
@@ -96,10 +96,11 @@ impl<T> Connections<T> {
 
 impl<T> Slot<T> {
     fn awaits_message(&self) -> bool {
-        let Connection { stream, input, .. } = &self.connection;
-        self.takes_input()
-            && !self.connection.at_eof
-            && !stream.is_opening()
-            && input.as_ref().is_some_and(Input::is_used_up)
+        let connection = &self.connection;
+        let is_plainly_open = matches!(connection.phase, Phase::Open)
+            && !connection.at_eof
+            && !connection.stream.is_opening();
+        let is_between_messages = connection.input.as_ref().is_some_and(Input::is_used_up);
+        self.takes_input() && is_plainly_open && is_between_messages
     }
 }

@@ -91,6 +91,10 @@ impl<T> Connections<T> {
         if !ready.is_readable() {
             return Arrival::Nothing;
         }
+        // A broken connection that gets to read has been resumed, so its next pause counts afresh.
+        if !slot.connection.paused {
+            slot.stop_timer(el);
+        }
         self.read(id)
     }
 
@@ -119,6 +123,9 @@ impl<T> Connections<T> {
                 Ok(0) => (connection.at_eof, arrival) = (true, Arrival::Eof),
                 Ok(read) => {
                     self.bytes_read += read as u64;
+                    if let Phase::Broken(breakage) = &mut connection.phase {
+                        breakage.unconsumed_at_drain = None;
+                    }
                     // One read may bring the whole of a message that is far above the limit.
                     if input.needed() <= self.input_limit && input.satisfies_need() {
                         return Arrival::Data(input);

@@ -1,6 +1,6 @@
 //! One socket type over every transport.
 
-use std::io::{self, ErrorKind, IoSlice};
+use std::io::{self, ErrorKind, IoSlice, Write};
 use std::net::TcpStream;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -233,7 +233,7 @@ impl Stream {
     pub fn refuse(self, message: &[u8]) {
         // The client is turned away whether or not it hears why.
         if !self.is_tls() {
-            let _ = self.socket.send(&[IoSlice::new(message)]);
+            let _ = (&*self.socket).write_all(message);
         }
         // A request that is left unread would turn the close into a reset.
         let _ = self.discard();

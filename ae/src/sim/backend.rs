@@ -47,6 +47,11 @@ impl Backend for HostBackend {
             self.real.get_mut().set_interest(fd, old, new)?;
             self.real_fds += usize::from(old.is_empty());
             self.real_fds -= usize::from(new.is_empty());
+            let hosts = &mut self.kernel.world.lock().with_real_fds;
+            match self.real_fds {
+                0 => hosts.remove(&self.kernel.host),
+                _ => hosts.insert(self.kernel.host),
+            };
             return Ok(());
         }
         let (host, socket) = (self.kernel.host, FIRST_SIMULATED_FD.abs_diff(fd) as usize);

@@ -30,6 +30,14 @@ impl<S> Host<S> {
         })
     }
 
+    /// Whether the host has booted, and has neither crashed nor exited since.
+    ///
+    /// # Panics
+    /// If this is called from the host's own code.
+    pub fn is_running(&self) -> bool {
+        self.0.borrow().is_running()
+    }
+
     /// Calls `callback` on the host, as its loop would call a timer's that was due now. Returns
     /// `None` if the host is not running.
     ///

@@ -15,8 +15,8 @@ use super::host::{Host, Process, Program};
 use super::world::{Event, HostIndex, Machine, SharedWorld, World, pair};
 use crate::EventLoop;
 
-/// How often every host's real fds are polled. A host also polls its own in each of its turns.
-const REAL_POLL_INTERVAL: Duration = Duration::from_millis(1);
+/// One host may write to a real fd that another watches. They are polled this long after a turn.
+const REAL_POLL_DELAY: Duration = Duration::from_millis(1);
 
 /// Short of where a loop's timers overflow.
 const END_OF_TIME: Duration = Duration::from_hours(500 * 365 * 24);
@@ -74,6 +74,7 @@ impl Simulation {
             life: 0,
             is_refusing: false,
             last_port: 0,
+            outbound: BTreeSet::new(),
             sockets: Slab::new(),
             listeners: BTreeMap::new(),
             stirred: BTreeSet::new(),
@@ -170,25 +171,33 @@ impl Simulation {
     /// Returns whether it ended by being `done`.
     fn run(&mut self, limit: Duration, mut done: impl FnMut() -> bool) -> io::Result<bool> {
         let end = self.elapsed().saturating_add(limit).min(END_OF_TIME);
-        let mut next_real_poll = Duration::ZERO;
+        let mut real_poll_due = Some(self.elapsed());
         while !done() {
-            let next_event = self.world.lock().next_event_time();
-            if next_event.is_none_or(|at| at >= next_real_poll) {
-                for process in &self.processes {
-                    process.borrow().wake_if_ready();
+            let host = loop {
+                let next_stop = real_poll_due.map_or(end, |due| due.min(end));
+                if let Some(host) = self.advance_to_next_turn(next_stop) {
+                    break host;
                 }
-                next_real_poll = self.elapsed() + REAL_POLL_INTERVAL;
-            }
-            let Some(host) = self.advance_to_next_turn(end) else {
-                self.world.lock().now = end;
-                return Ok(false);
+                self.world.lock().now = next_stop;
+                if real_poll_due.take().is_none() {
+                    return Ok(false);
+                }
+                self.poll_real_fds();
             };
+            real_poll_due.get_or_insert(self.elapsed() + REAL_POLL_DELAY);
             let exit = self.processes[host].borrow_mut().turn();
             if let Some(outcome) = exit {
                 self.end_process(host, "exits", outcome)?;
             }
         }
         Ok(true)
+    }
+
+    fn poll_real_fds(&self) {
+        let hosts = self.world.lock().with_real_fds.clone();
+        for host in hosts {
+            self.processes[host].borrow().wake_if_ready();
+        }
     }
 
     /// Moves packets until a host's turn comes, unless that is after `end`.
@@ -244,9 +253,13 @@ impl Simulation {
     }
 
     /// Kills a host's process between two iterations. Its kernel closes its sockets, so its peers
-    /// see an end of file or a reset. For a loss of power, [partition](Self::partition) it first.
+    /// see an end of file or a reset.
+    ///
+    /// To a host that it is [partitioned](Self::partition) from, this is a loss of power. What it had
+    /// yet to deliver is lost, and that peer hears nothing until it sends, which brings a reset.
     pub fn crash(&mut self, host: &str) {
         if self.is_running(host) {
+            self.world.lock().lose_power(self.index(host));
             let _ = self.end_process(self.index(host), "crashes", Ok(()));
         }
     }

@@ -18,6 +18,7 @@ const FIRST_PORT: u16 = 32_768;
 const LAST_PORT: u16 = 60_999;
 
 thread_local! {
+    #[allow(clippy::missing_const_for_thread_local, reason = "it is, but on illumos clippy misses that")]
     static CURRENT: RefCell<Option<Kernel>> = const { RefCell::new(None) };
 }
 
@@ -78,7 +79,7 @@ impl Kernel {
             return os_error(libc::EADDRNOTAVAIL);
         }
         if address.port() == 0 {
-            address.set_port(machine.free_port()?);
+            address.set_port(machine.free_port(None)?);
         }
         let overlaps = |other: &SocketAddr| {
             (other.port(), other.is_ipv4()) == (address.port(), address.is_ipv4())
@@ -110,7 +111,7 @@ impl Kernel {
         let Some(server) = server else {
             return os_error(libc::EHOSTUNREACH);
         };
-        let from = SocketAddr::new(from, world.machines[self.host].free_port()?);
+        let from = SocketAddr::new(from, world.machines[self.host].free_port(Some(to))?);
         let end = world.connect([(self.host, from), (server, to)]);
         Ok(self.open(&mut world, Role::Stream(end)))
     }
@@ -227,13 +228,29 @@ pub(super) fn fd_of(socket: usize) -> RawFd {
 impl World {
     fn close_socket(&mut self, host: HostIndex, socket: usize) {
         match self.machines[host].sockets.remove(socket).role {
-            Role::Stream(end) => self.close(end),
+            Role::Stream(end) => {
+                let ports = (self[end].address.port(), self[end.peer()].address);
+                self.machines[host].outbound.remove(&ports);
+                self.close(end);
+            }
             Role::Listener(address, waiting) => {
                 self.machines[host].listeners.remove(&address);
                 for end in waiting {
                     self.close(end);
                 }
             }
+        }
+    }
+
+    /// Has a host forget the connections that a partition cuts, ahead of the end of its process.
+    pub(super) fn lose_power(&mut self, host: HostIndex) {
+        let sockets = self.machines[host].sockets.iter();
+        let ends = sockets.filter_map(|(_, socket)| match socket.role {
+            Role::Stream(end) => Some(end),
+            Role::Listener(..) => None,
+        });
+        for end in Vec::from_iter(ends) {
+            self.forget_if_cut_off(end);
         }
     }
 
@@ -245,6 +262,7 @@ impl World {
         }
         self.machines[host].life += 1;
         self.machines[host].stirred.clear();
+        self.with_real_fds.remove(&host);
         self.cancel_turn(host);
     }
 
@@ -272,12 +290,16 @@ impl Machine {
         listener_on(address.ip()).or(listener_on(any)).copied()
     }
 
-    /// Connections are not found by their ports, so only listeners need theirs to themselves.
-    fn free_port(&mut self) -> io::Result<u16> {
+    /// As on Linux, connections share a port only if they go to different places.
+    fn free_port(&mut self, to: Option<SocketAddr>) -> io::Result<u16> {
         let next = self.last_port.max(FIRST_PORT - 1) + 1;
         let mut ports = (next..=LAST_PORT).chain(FIRST_PORT..next);
-        let free = ports.find(|&port| self.listeners.keys().all(|it| it.port() != port));
-        self.last_port = free.ok_or(ErrorKind::AddrInUse)?;
+        let free = ports.find(|&port| {
+            self.listeners.keys().all(|it| it.port() != port)
+                && to.is_none_or(|to| !self.outbound.contains(&(port, to)))
+        });
+        self.last_port = free.ok_or(ErrorKind::AddrNotAvailable)?;
+        self.outbound.extend(to.map(|to| (self.last_port, to)));
         Ok(self.last_port)
     }
 }

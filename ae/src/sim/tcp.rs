@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, IoSlice, Read};
+use std::mem;
 use std::net::SocketAddr;
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
@@ -352,6 +353,21 @@ impl World {
             let at = self.now + self.draw_latency();
             self.schedule(at, Event::Arrival(to));
         }
+    }
+
+    /// Leaves an end with nothing to say as it closes. It still answers data with a reset.
+    pub fn forget_if_cut_off(&mut self, id: EndId) {
+        let is_established = [id, id.peer()].map(|id| self[id].state) == [State::Established; 2];
+        if !is_established || !self.partitions.contains_key(&self.hosts_of(id)) {
+            return;
+        }
+        let end = &mut self[id];
+        (end.has_sent_fin, end.resets_on_close) = (true, false);
+        let unread = mem::take(&mut end.received).len();
+        self[id.peer()].incoming.clear();
+        // A peer with no window left would probe for one, and be reset. Here it has to write.
+        self[id.peer()].window += unread;
+        self.stir_owner(id.peer());
     }
 
     /// As a firewall would: all that is in flight is lost, and both ends hear at once.

@@ -37,6 +37,7 @@ impl SharedWorld {
             names: BTreeMap::new(),
             connections: Slab::new(),
             partitions: BTreeMap::new(),
+            with_real_fds: BTreeSet::new(),
             trace: None,
         })))
     }
@@ -66,6 +67,8 @@ pub(super) struct World {
     pub connections: Slab<Connection>,
     /// The [pairs](pair) of hosts that are cut off, each with the ends whose packets it holds up.
     pub partitions: BTreeMap<[HostIndex; 2], BTreeSet<EndId>>,
+    /// The hosts that watch an fd that is not simulated.
+    pub with_real_fds: BTreeSet<HostIndex>,
     pub trace: Option<String>,
 }
 
@@ -85,6 +88,8 @@ pub(super) struct Machine {
     pub life: u32,
     pub is_refusing: bool,
     pub last_port: u16,
+    /// The local port and the remote address of each connection that it has made.
+    pub outbound: BTreeSet<(u16, SocketAddr)>,
     pub sockets: Slab<OpenSocket>,
     pub listeners: BTreeMap<SocketAddr, usize>,
     /// The sockets that may be ready, so that a poll need not look at the rest.
@@ -113,10 +118,6 @@ impl World {
         self.scheduled += 1;
         self.agenda.insert((at, self.scheduled), event);
         (at, self.scheduled)
-    }
-
-    pub fn next_event_time(&self) -> Option<Duration> {
-        self.agenda.first_key_value().map(|((at, _), _)| *at)
     }
 
     /// Moves the clock to the next event, unless that is after `limit`.

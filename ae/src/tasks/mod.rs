@@ -16,13 +16,15 @@ pub use sleep::sleep;
 
 use crate::threads::channel;
 use crate::threads::doorbell::Doorbell;
+use crate::threads::tether::Tether;
 use crate::{EventLoop, Interest, Receiver, Sender};
 
 /// Runs futures on the loop's thread, and hands each one's output to a callback.
 ///
 /// A future need not be `Send`, and its waker works from any thread. It has no access to the loop
 /// or the state; its callback has both. [`run`](EventLoop::run) does not return by itself while a
-/// task is [pending](Self::pending). A `Tasks` serves one loop, and clones share it.
+/// task is [pending](Self::pending). A `Tasks` serves one loop, and clones share it. Dropping the
+/// loop drops the tasks.
 ///
 /// This is not an async runtime. Its only I/O is [`sleep`].
 ///
@@ -64,6 +66,7 @@ struct Executor<S> {
     tasks: RefCell<BTreeMap<TaskId, Task<S>>>,
     spawned: Cell<u64>,
     alarms: Alarms,
+    tether: Tether,
     /// The loop watches it while there is a task.
     bell: Arc<Doorbell>,
 }
@@ -103,6 +106,7 @@ impl<S: 'static> Tasks<S> {
             tasks: RefCell::default(),
             spawned: Cell::new(0),
             alarms: Alarms::new(bell.clone()),
+            tether: Tether::default(),
             bell: bell.clone(),
         });
         let polling = executor.clone();
@@ -129,7 +133,12 @@ impl<S: 'static> Tasks<S> {
         callback: impl FnOnce(&mut EventLoop<S>, &mut S, R) + 'static,
     ) -> io::Result<TaskId> {
         if self.pending() == 0 {
-            self.woken.watch(el)?;
+            let executor = self.executor.clone();
+            let guard = self
+                .executor
+                .tether
+                .share(move || drop(executor.tasks.take()));
+            self.woken.watch(el, guard)?;
         }
         self.executor.spawned.update(|count| count + 1);
         let id = TaskId(self.executor.spawned.get());

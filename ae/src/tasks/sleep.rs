@@ -12,6 +12,7 @@ use crate::{EventLoop, Interest, Next, TimerId};
 
 thread_local! {
     /// Those of the executor that is polling.
+    #[allow(clippy::missing_const_for_thread_local, reason = "it is, but on illumos clippy misses that")]
     static CURRENT: RefCell<Option<Alarms>> = const { RefCell::new(None) };
 }
 

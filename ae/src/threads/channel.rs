@@ -37,7 +37,7 @@ pub fn channel<S: 'static, T: 'static>(
     handler: impl Fn(&mut EventLoop<S>, &mut S, T) + 'static,
 ) -> io::Result<(Sender<T>, Receiver<S, T>)> {
     let (sender, receiver) = open(Doorbell::new()?, None, handler);
-    receiver.watch(el)?;
+    receiver.watch(el, ())?;
     Ok((sender, receiver))
 }
 
@@ -55,7 +55,7 @@ pub fn bounded_channel<S: 'static, T: 'static>(
         return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
     }
     let (sender, receiver) = open(Doorbell::new()?, Some(capacity), handler);
-    receiver.watch(el)?;
+    receiver.watch(el, ())?;
     Ok((sender, receiver))
 }
 
@@ -171,9 +171,15 @@ impl<S: 'static, T: 'static> Receiver<S, T> {
         self.0.messages.take();
     }
 
-    pub(crate) fn watch(&self, el: &mut EventLoop<S>) -> io::Result<()> {
+    /// The loop holds `guard` for as long as it watches.
+    pub(crate) fn watch(
+        &self,
+        el: &mut EventLoop<S>,
+        guard: impl Sized + 'static,
+    ) -> io::Result<()> {
         let (bell, this) = (self.0.bell.clone(), self.clone());
         el.create_file_event(bell, Interest::READABLE, move |el, state, bell, _| {
+            let _dropped_with_the_callback = &guard;
             // The bell stays rung until the queue is empty. So senders make no system calls
             // meanwhile, and what a full batch or a panic leaves behind wakes the next iteration.
             if this.drain(el, state) == BATCH {

@@ -1,10 +1,11 @@
-//! Ways into the loop from outside its thread. They use only the loop's public API.
+//! Ways into the loop from outside its thread.
 
 pub(crate) mod channel;
 pub(crate) mod doorbell;
 mod pool;
 mod signals;
 mod simulated_workers;
+pub(crate) mod tether;
 mod waker;
 mod workers;
 

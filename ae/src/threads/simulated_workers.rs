@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::channel::BATCH;
+use super::tether::Tether;
 use crate::{EventLoop, Next, sim};
 
 /// Jobs with their callbacks, in the order given.
@@ -13,6 +14,7 @@ type Queue<S> = RefCell<VecDeque<Box<dyn FnOnce(&mut EventLoop<S>, &mut S)>>>;
 pub(super) struct SimulatedWorkers<S> {
     kernel: sim::Kernel,
     queue: Rc<Queue<S>>,
+    tether: Tether,
 }
 
 impl<S> SimulatedWorkers<S> {
@@ -23,8 +25,11 @@ impl<S> SimulatedWorkers<S> {
 
 impl<S: 'static> SimulatedWorkers<S> {
     pub fn new(kernel: sim::Kernel) -> Self {
-        let queue = Rc::default();
-        Self { kernel, queue }
+        Self {
+            kernel,
+            queue: Rc::default(),
+            tether: Tether::default(),
+        }
     }
 
     pub fn spawn(
@@ -33,9 +38,11 @@ impl<S: 'static> SimulatedWorkers<S> {
         job: impl FnOnce(&mut EventLoop<S>, &mut S) + 'static,
     ) {
         self.queue.borrow_mut().push_back(Box::new(job));
-        let queue = self.queue.clone();
+        let (queue, abandoned) = (self.queue.clone(), self.queue.clone());
+        let guard = self.tether.share(move || drop(abandoned.take()));
         // The timer runs the oldest job and not this one, to keep their order.
         el.create_time_event(self.kernel.job_time(), move |el, state, _| {
+            let _dropped_with_the_callback = &guard;
             run_oldest(&queue, el, state);
             Next::Stop
         });

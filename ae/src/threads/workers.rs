@@ -2,20 +2,24 @@
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::{io, mem, thread};
 
 use slab::Slab;
 
 use super::channel::{self, Receiver, Sender};
 use super::doorbell::Doorbell;
+use super::tether::Tether;
 use crate::{EventLoop, Interest, Next};
 
 /// How long a virtual clock waits for a job, in real time. The job may be waiting for the clock.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// It waits this long at a time, so that the loop goes on serving its fds.
+const NAP: Duration = Duration::from_millis(1);
 
 type Output = Box<dyn Any + Send>;
 type Finished = (usize, thread::Result<Output>);
@@ -34,7 +38,12 @@ pub(super) struct Workers<S> {
     finished: Receiver<S, Finished>,
     /// They stay on the loop's thread, so they need not be `Send`.
     callbacks: Rc<RefCell<Slab<Callback<S>>>>,
+    tether: Tether,
+    holding_the_clock: Rc<RefCell<VecDeque<Running>>>,
 }
+
+/// The other end of a job's finish line, and when the job was given.
+type Running = (mpsc::Receiver<()>, Instant);
 
 impl<S> Workers<S> {
     pub fn pending(&self) -> usize {
@@ -68,6 +77,8 @@ impl<S: 'static> Workers<S> {
             bell,
             finished,
             callbacks,
+            tether: Tether::default(),
+            holding_the_clock: Rc::default(),
         })
     }
 
@@ -78,7 +89,9 @@ impl<S: 'static> Workers<S> {
         callback: impl FnOnce(&mut EventLoop<S>, &mut S, R) + 'static,
     ) -> io::Result<()> {
         if self.pending() == 0 {
-            self.finished.watch(el)?;
+            let callbacks = self.callbacks.clone();
+            let guard = self.tether.share(move || drop(take_callbacks(&callbacks)));
+            self.finished.watch(el, guard)?;
         }
         let callback: Callback<S> = Box::new(|el, state, output| {
             let output = output.downcast().expect("the output of this job");
@@ -93,14 +106,26 @@ impl<S: 'static> Workers<S> {
         sent.map_err(|_| io::Error::other("the pool's threads have ended"))
     }
 
-    /// A virtual clock cannot jump past a timer that is due, and this one waits for the job.
+    /// A virtual clock cannot jump past a timer that is due, and this one stays due while a job runs.
     fn hold_the_clock(&self, el: &mut EventLoop<S>) -> mpsc::Sender<()> {
         let (finish_line, finished) = mpsc::channel();
-        let (bell, give_up_at) = (self.bell.clone(), Instant::now() + PATIENCE);
+        let (running, bell) = (self.holding_the_clock.clone(), self.bell.clone());
+        running.borrow_mut().push_back((finished, Instant::now()));
+        if running.borrow().len() > 1 {
+            return finish_line;
+        }
         el.create_time_event(Duration::ZERO, move |el, _, _| {
-            let _ = finished.recv_timeout(give_up_at.saturating_duration_since(Instant::now()));
             // A simulated backend may not look at the bell.
             el.mark_ready(&bell, Interest::READABLE);
+            let mut running = running.borrow_mut();
+            while let Some((finished, since)) = running.front() {
+                if since.elapsed() < PATIENCE
+                    && finished.recv_timeout(NAP) == Err(mpsc::RecvTimeoutError::Timeout)
+                {
+                    return Next::After(Duration::ZERO);
+                }
+                running.pop_front();
+            }
             Next::Stop
         });
         finish_line
@@ -109,6 +134,14 @@ impl<S: 'static> Workers<S> {
     pub fn drain(&self, el: &mut EventLoop<S>, state: &mut S) -> usize {
         self.finished.drain(el, state)
     }
+}
+
+/// Their keys stay taken, since their jobs will still report.
+fn take_callbacks<S>(callbacks: &RefCell<Slab<Callback<S>>>) -> Vec<Callback<S>> {
+    let mut callbacks = callbacks.borrow_mut();
+    let each = callbacks.iter_mut().map(|(_, callback)| callback);
+    each.map(|callback| mem::replace(callback, Box::new(|_, _, _| {})))
+        .collect()
 }
 
 fn work(queue: &Mutex<mpsc::Receiver<Job>>, results: &Sender<Finished>) {

@@ -70,6 +70,7 @@ fn connections<T, S: Handler<Data = T>, Any>(
     let _: io::Result<Id> = table.add_with(el, stream, data);
     let _: [fn(&mut Connections<T>, Id); 2] = [Connections::half_close, Connections::reset];
     let _: fn(&mut Connections<T>, Id) -> Vec<u8> = Connections::take_unconsumed;
+    let _: fn(&Connections<T>) -> Vec<Id> = Connections::ids;
 
     let _: io::Result<Stream> = Stream::from_fd(fd);
     let _: fn(&Stream) -> io::Result<PeerCredentials> = Stream::peer_credentials;

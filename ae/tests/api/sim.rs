@@ -18,6 +18,7 @@ fn simulations<S: 'static, R>(
     let _: fn(u64) -> Sim = Sim::new;
     let host: Host<S> = sim.add_host(name, boot)?;
     let _: Ref<'_, S> = host.state();
+    let _: bool = host.is_running();
     let _: Option<R> = host.call(callback);
 
     let _: fn(&Sim, &str) -> IpAddr = Sim::address;

@@ -133,7 +133,8 @@ fn a_callback_may_spawn_and_the_handle_may_go(backend: Box<dyn Backend>) {
     assert_eq!(run(&mut el), ["child"]);
 
     let held = Rc::new(());
-    let (tasks, captured) = (Tasks::new().unwrap(), held.clone());
+    let tasks = Tasks::new().unwrap();
+    let captured = (held.clone(), tasks.clone());
     let keep = move |_: &mut Loop, _: &mut Log, ()| drop(captured);
     tasks.spawn(&mut el, pending(), keep).unwrap();
     turn(&mut el);

@@ -97,7 +97,6 @@ fn break_while_paused(rig: &mut Rig) -> ConnectionId {
     rig.server.table.pause_reading(id);
     refuse(rig, id, peer, REFUSAL);
     rig.server.table.write(id, b"more");
-    rig.server.table.notify_when_drained(id);
     rig.until_asleep();
     assert!(rig.server.seen.is_empty() && rig.server.events.is_empty());
     id
@@ -107,10 +106,6 @@ fn break_while_paused(rig: &mut Rig) -> ConnectionId {
 fn a_pause_holds_and_the_answer_comes_after_resuming() {
     everywhere(|rig| {
         let id = break_while_paused(rig);
-        // Back-pressure goes on working, as for a peer that does not read.
-        let unsent = rig.server.table.unsent(id);
-        rig.server.table.write(id, b"12345");
-        assert_eq!(rig.server.table.unsent(id), unsent + 5);
         rig.server.table.resume_reading(id);
         assert!(rig.until_closed(id).contains("os error"));
         assert_eq!(rig.server.seen, [REFUSAL]);
@@ -125,6 +120,65 @@ fn a_pause_that_is_never_lifted_lasts_for_the_linger_timeout() {
         rig.probe.skip(Duration::from_hours(1));
         assert!(rig.until_closed(id).contains("os error"));
         assert!(rig.server.seen.is_empty());
+    });
+}
+
+#[test]
+fn each_pause_has_the_whole_timeout() {
+    everywhere(|rig| {
+        rig.server.table.set_linger_timeout(Duration::from_hours(1));
+        rig.server.handle_data(|_, server, id, input| {
+            server.seen.push(input.take(input.len()));
+            server.table.pause_reading(id);
+        });
+        let (id, peer) = rig.connect();
+        refuse(rig, id, peer, &LARGE[..40_000]);
+        rig.server.table.write(id, b"more");
+        while rig.server.reason(id).is_none() {
+            rig.until_asleep();
+            rig.probe.skip(Duration::from_mins(59));
+            rig.until_asleep();
+            rig.server.table.resume_reading(id);
+            rig.turn();
+        }
+        assert!(rig.server.seen.concat() == LARGE[..40_000]);
+    });
+}
+
+#[test]
+fn a_pause_that_waits_for_the_drain_does_not_wait_for_a_dead_peer() {
+    everywhere(|rig| {
+        rig.server.table.set_linger_timeout(Duration::MAX);
+        // One request for each drain.
+        rig.server.handle_data(|_, server, id, input| {
+            server.seen.push(input.take(input.len().min(5000)));
+            server.table.write(id, &LARGE[..100_000]);
+            server.table.pause_reading(id);
+            server.table.notify_when_drained(id);
+        });
+        rig.server.handle_events(|_, server, event| {
+            if let Event::Drain(id) = event {
+                server.table.resume_reading(id);
+            }
+        });
+        let (id, peer) = rig.connect();
+        refuse(rig, id, peer, &LARGE[..40_000]);
+        assert!(rig.until_closed(id).contains("os error"));
+        assert!(rig.server.seen.concat() == LARGE[..40_000]);
+    });
+}
+
+#[test]
+fn an_endless_producer_is_not_drained_for_ever() {
+    everywhere(|rig| {
+        let id = break_while_paused(rig);
+        rig.server.handle_events(move |_, server, _| {
+            server.table.write(id, b"more");
+            server.table.notify_when_drained(id);
+        });
+        rig.server.table.notify_when_drained(id);
+        rig.until_asleep();
+        assert_eq!(rig.server.events, [Event::Drain(id)]);
     });
 }
 

@@ -5,7 +5,6 @@ use std::io::{Read, Write};
 use std::ops::DerefMut;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use ae::net::{self, CloseReason, ConnectionId, Connections, Handler, Input, Protocol, Stream};
@@ -54,7 +53,7 @@ impl Protocol<App> for Shout {
     }
 
     fn on_close(&self, _: &mut Loop, app: &mut App, _: ConnectionId, name: &str, why: CloseReason) {
-        for id in Vec::from_iter(app.clients.iter().map(|(id, ())| id)) {
+        for id in app.clients.ids() {
             app.clients.write(id, format!("{name}: {why}").as_bytes());
         }
     }
@@ -164,16 +163,16 @@ fn a_connection_can_change_its_protocol() {
     let (mut el, mut app) = both_flushed();
     let (stream, mut peer) = pair();
     let id = app.clients.add(&mut el, stream, ()).unwrap();
-    let (sender, moved) = mpsc::channel();
+    let (sender, _) = ae::channel(&mut el, |el, app, detached| {
+        let id = Shout.attach(el, app, detached, "ann").unwrap();
+        app.shouters.write(id, b"ready ");
+    })
+    .unwrap();
     app.clients.write(id, b"upgraded ");
     app.clients
         .detach(id, move |detached, ()| sender.send(detached).unwrap());
-    net::flush(&mut el, &mut app);
-    Shout
-        .attach(&mut el, &mut app, moved.try_recv().unwrap(), "ann")
-        .unwrap();
     peer.write_all(b"hey\n").unwrap();
-    hear(&mut el, &mut app, &peer, "upgraded HEY\n");
+    hear(&mut el, &mut app, &peer, "upgraded ready HEY\n");
 }
 
 #[test]

@@ -134,6 +134,26 @@ fn a_crash_closes_sockets_and_a_restart_boots_afresh() {
 }
 
 #[test]
+fn a_crash_behind_a_partition_is_a_loss_of_power() {
+    with_a_connection(|sim, client, server| {
+        sim.partition("client", "server");
+        server.call(|_, node| node.say(b"never left"));
+        sim.run_for(SECOND).unwrap();
+        sim.restart("server").unwrap();
+        sim.heal("client", "server");
+        sim.run_for(3600 * SECOND).unwrap();
+        assert_eq!((events(client), client.state().heard.len()), (vec![], 0));
+
+        client.call(|_, node| node.say(b"anybody?"));
+        sim.run_for(SECOND).unwrap();
+        assert_eq!(
+            (events(client), events(server)),
+            (vec![Failed(ConnectionReset)], vec![])
+        );
+    });
+}
+
+#[test]
 fn latency_is_what_a_packet_takes() {
     with_a_connection(|sim, client, server| {
         sim.set_latency(2 * SECOND..=3 * SECOND);

@@ -23,9 +23,7 @@ fn connected_to_itself(el: &mut Loop) -> std::io::Result<Node> {
 
 fn ids(node: &mut Node) -> [ConnectionId; 2] {
     node.events.clear();
-    let mut ids = Vec::from_iter(node.table.iter().map(|(id, ())| id));
-    ids.sort();
-    ids.try_into().unwrap()
+    node.table.ids().try_into().unwrap()
 }
 
 #[track_caller]
@@ -177,5 +175,19 @@ fn addresses_are_bound_and_reached_as_on_a_real_host() {
             client.table.id_of_fd(std::os::fd::AsRawFd::as_raw_fd(ours)),
             Some(id)
         );
+    });
+}
+
+#[test]
+fn live_connections_to_one_place_never_share_a_port() {
+    let mut sim = Simulation::new(0);
+    let host = add_node(&mut sim, "host");
+    host.call(|_, _| {
+        let connect = || Stream::connect(([127, 0, 0, 1], PORT));
+        let mut all = Vec::from_iter(std::iter::from_fn(|| connect().ok()));
+        assert_eq!(all.len(), 28_232);
+        let freed = all.swap_remove(1000).local_addr().unwrap();
+        assert_eq!(connect().unwrap().local_addr().unwrap(), freed);
+        assert!(Stream::connect(([127, 0, 0, 1], PORT + 1)).is_ok());
     });
 }

@@ -30,7 +30,7 @@ fn hooks_come_in_pairs_around_all_other_code() {
     sim.run_for(SECOND).unwrap();
     host.call(|_, log| log.push("a"));
     host.call(|_, log| log.push("b"));
-    sim.run_for(9 * SECOND).unwrap();
+    sim.run_until(9 * SECOND, || !host.is_running()).unwrap();
     assert_eq!(host.state().concat().replace("()", ""), "(boot)(ab)(stop");
     assert!(!sim.is_running("host"));
 }
@@ -188,4 +188,40 @@ fn hundreds_of_hosts_can_all_talk_to_each_other_with_no_real_fd() {
     }
     sim.run_for(SECOND).unwrap();
     assert!(hosts.iter().all(|host| host.state().heard.len() == HOSTS));
+}
+
+#[test]
+fn a_real_fd_is_heard_though_the_next_packet_wakes_nobody() {
+    with_a_connection(|sim, client, server| {
+        let hear = |_: &mut Loop, node: &mut Node, byte| node.heard.push(byte);
+        let (sender, _) = server.call(|el, _| ae::channel(el, hear).unwrap()).unwrap();
+        server.call(|_, node| node.table.pause_reading(node.newest.unwrap()));
+        sim.set_latency(SECOND / 5000..=SECOND / 5000);
+        let own = sender.clone();
+        client.call(|el, _| {
+            el.create_time_event(SECOND, move |_, node, _| {
+                node.say(b"x");
+                own.send(7).unwrap();
+                Next::Stop
+            })
+        });
+        sim.run_until(2 * SECOND, || server.state().heard == [7])
+            .unwrap();
+    });
+}
+
+#[test]
+fn a_restart_drops_jobs_and_tasks_that_hold_their_own_pool() {
+    let (mut sim, held) = (Simulation::new(0), Rc::new(()));
+    let host = add_node(&mut sim, "host");
+    host.call(|el, _| {
+        let (pool, tasks) = (Pool::new(1).unwrap(), Tasks::new().unwrap());
+        let [for_job, for_task] = [(); 2].map(|()| (pool.clone(), tasks.clone(), held.clone()));
+        pool.spawn(el, || {}, |_, _, ()| drop(for_job)).unwrap();
+        tasks
+            .spawn(el, ae::sleep(SECOND), |_, _, ()| drop(for_task))
+            .unwrap();
+    });
+    sim.restart("host").unwrap();
+    assert_eq!(Rc::strong_count(&held), 1);
 }

@@ -153,3 +153,19 @@ fn tls_runs_over_it_and_starts_on_a_live_connection() {
         assert_eq!(events(server), [Event::Eof]);
     });
 }
+
+#[test]
+fn a_refusal_is_whole_though_writes_fall_short() {
+    with_two_hosts(|sim, client, server| {
+        let address = (sim.address("server"), PORT + 1);
+        server.call(|el, _| {
+            let listener = ae::net::Listener::tcp(address).unwrap();
+            listener
+                .accept_on(el, |_, _, it| it.unwrap().refuse(b"too many clients"))
+                .unwrap()
+        });
+        client.call(|el, node| node.add(el, ae::net::Stream::connect(address).unwrap()));
+        sim.run_for(SECOND).unwrap();
+        assert_eq!(client.state().heard, b"too many clients");
+    });
+}
