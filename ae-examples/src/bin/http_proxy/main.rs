@@ -18,6 +18,8 @@ mod http;
 mod metrics;
 mod pool;
 mod proxy;
+#[cfg(test)]
+mod tests;
 mod upstream;
 
 use std::error::Error;

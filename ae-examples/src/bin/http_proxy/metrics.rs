@@ -9,7 +9,9 @@ use std::ops::DerefMut;
 use std::rc::Rc;
 use std::time::Duration;
 
-use ae::net::{CloseReason, ConnectionId, Connections, Input, Listener, Listening, Protocol};
+use ae::net::{
+    CloseReason, ConnectionId, Connections, Input, Listener, Listening, Protocol, Stream,
+};
 use ae::{EventLoop, HookId, Next, TimerId};
 
 const MAX_SCRAPERS: usize = 16;
@@ -39,11 +41,7 @@ impl<S: 'static> Metrics<S> {
         let (accepting, flushing) = (scrapers.clone(), scrapers.clone());
         let listening = listener.accept_on(el, move |el, state, stream| {
             // A scraper that is not served tries again, and its own monitoring shows the gap.
-            let Ok(stream) = stream else { return };
-            if accepting.table.borrow().len() >= MAX_SCRAPERS {
-                return stream.refuse(response("503 Service Unavailable", "").as_bytes());
-            }
-            let _ = accepting.add_with(el, state, stream, |el, id| accepting.new_scraper(el, id));
+            let _ = stream.and_then(|stream| accepting.admit(el, state, stream));
         })?;
         let hook = el.add_before_sleep(move |el, state| flushing.flush(el, state));
         Ok(Self {
@@ -90,13 +88,21 @@ struct Scraper {
 }
 
 impl<S: 'static> Scrapers<S> {
-    fn new_scraper(&self, el: &mut EventLoop<S>, id: ConnectionId) -> Scraper {
+    fn admit(&self, el: &mut EventLoop<S>, state: &mut S, stream: Stream) -> io::Result<()> {
         let table = self.table.clone();
-        let timer = el.create_time_event(TIMEOUT, move |_, _, _| {
-            table.borrow_mut().abort(id);
-            Next::Stop
-        });
-        Scraper { timer, searched: 0 }
+        let id = self.add_with(el, state, stream, |el, id| Scraper {
+            timer: el.create_time_event(TIMEOUT, move |_, _, _| {
+                table.borrow_mut().abort(id);
+                Next::Stop
+            }),
+            searched: 0,
+        })?;
+        let mut table = self.table.borrow_mut();
+        if table.len() > MAX_SCRAPERS {
+            table.write(id, response("503 Service Unavailable", "").as_bytes());
+            table.close(id);
+        }
+        Ok(())
     }
 
     fn answer(&self, state: &S, head: &[u8]) -> String {

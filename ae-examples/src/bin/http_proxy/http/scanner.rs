@@ -17,7 +17,8 @@ impl Scanner {
 
     /// The first line of `input`, with its ending.
     pub fn line<'a>(&mut self, input: &'a [u8]) -> Result<Option<&'a [u8]>, Failure> {
-        self.find(input, |_| true)
+        let line = self.find(input, |_| true);
+        line.map_err(|failure| Failure::malformed(failure.cause))
     }
 
     fn find<'a>(
