@@ -56,7 +56,7 @@ impl<S: 'static> Metrics<S> {
         self.listening.close(el);
         el.remove_hook(self.hook);
         let table = &self.scrapers.table;
-        let ids = Vec::from_iter(table.borrow().iter().map(|(id, _)| id));
+        let ids = table.borrow().ids();
         for id in ids {
             table.borrow_mut().abort(id);
         }

@@ -133,7 +133,7 @@ impl Proxy {
     }
 
     fn give_up_draining(&mut self, el: &mut Loop) {
-        let unfinished = Vec::from_iter(self.clients.iter().map(|(id, _)| id));
+        let unfinished = self.clients.ids();
         for &id in &unfinished {
             self.clients.reset(id);
         }

@@ -112,13 +112,17 @@ fn watch_buffers(world: &mut World, seconds: u32) -> usize {
         unsent.max().unwrap_or(0)
     }
     let mut peak = 0;
-    let outcome = world.sim.run_until(seconds * SECOND, || {
+    let within_bounds = || {
         let proxy = world.proxy.state();
         let unsent = most_unsent(&proxy.clients).max(most_unsent(&proxy.upstreams));
         peak = peak.max(unsent);
-        peak > MOST_UNSENT
-    });
-    assert!(outcome.is_err(), "{peak} bytes were queued");
+        peak <= MOST_UNSENT
+    };
+    world
+        .sim
+        .run_while(seconds * SECOND, within_bounds)
+        .unwrap();
+    assert!(peak <= MOST_UNSENT, "{peak} bytes were queued");
     peak
 }
 
@@ -136,7 +140,8 @@ fn a_client_that_does_not_read_holds_back_the_upstream() {
         world.script.set("/", download.clone());
         let call = world.call(get("/"));
         call.act(Connections::pause_reading);
-        assert!(watch_buffers(world, 10) > HIGH_WATER);
+        assert!(watch_buffers(world, 10) > 0);
+        assert!(world.proxy.state().upstreams.bytes_read() < LARGE as u64);
         // The others are left to the stall timeout.
         if world.rng.bool() {
             call.act(Connections::resume_reading);
@@ -167,7 +172,8 @@ fn an_upstream_that_does_not_read_holds_back_the_client() {
             .script
             .set("/", Reply::new("").early().then(Then::StopReading));
         let call = world.call(&upload);
-        assert!(watch_buffers(world, 10) > HIGH_WATER);
+        assert!(watch_buffers(world, 10) > 0);
+        assert!(world.proxy.state().clients.bytes_read() < LARGE as u64);
         let is_in_time = world.rng.bool();
         if !is_in_time {
             assert_eq!(world.answer(&call).subject(), "504");
