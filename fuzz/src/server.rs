@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use mini_redis::config::{Config, Fsync};
-use mini_redis::pipeline::Embedded;
+use mini_redis::boot::Embedded;
 use tempfile::TempDir;
 
 use crate::{Client, Dataset};

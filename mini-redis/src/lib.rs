@@ -1,22 +1,28 @@
 //! A Redis-compatible server on the `ae` event loop.
 //!
 //! It promises its flags, its wire protocol and its files, and no Rust API. To read it, start in
-//! `pipeline`, which has a file for each stage of a request. `docs/architecture.md` has the layers.
+//! `pipeline`, which has a file for each stage of a request, and then open `hooks`, where the
+//! `features` join in. `docs/mini-redis/architecture.md` has the layers.
 
 #[doc(hidden)]
 pub mod allocator;
 #[doc(hidden)]
+pub mod boot;
+mod client;
+#[doc(hidden)]
 pub mod commands;
 #[doc(hidden)]
 pub mod config;
+mod features;
+mod formats;
 mod glob;
+mod hooks;
+mod journal;
 #[cfg(feature = "scripts")]
 mod lua;
-mod persist;
-#[doc(hidden)]
-pub mod pipeline;
+mod pipeline;
 #[doc(hidden)]
 pub mod resp;
-mod state;
+mod server;
 mod store;
 mod throttle;

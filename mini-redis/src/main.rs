@@ -23,7 +23,7 @@ fn run() -> anyhow::Result<()> {
     match config::parse_flags(std::env::args_os().skip(1))? {
         Invocation::Help => print!("{}", config::help()),
         Invocation::Version => println!("mini-redis {}", env!("CARGO_PKG_VERSION")),
-        Invocation::Serve(config) => mini_redis::pipeline::run(*config)?,
+        Invocation::Serve(config) => mini_redis::boot::run(*config)?,
     }
     Ok(())
 }

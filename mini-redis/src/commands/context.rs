@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use crate::config::Config;
-use crate::resp::{Args, Reply};
-use crate::state::Journal;
-use crate::state::blocking::Wait;
+use crate::journal::Journal;
+use crate::resp::{Args, OwnedArgs, Reply};
 use crate::store::{Key, Keyspace, Kind, Text};
 
 pub struct Context<'a> {
@@ -24,7 +23,7 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// How far a command may grow a string. A logged one may have run under any setting.
+    /// How far a command may grow a string. One from an AOF or a master may have run under any setting.
     #[inline]
     pub fn longest_string(&self) -> usize {
         match self.db.is_replaying {
@@ -60,4 +59,16 @@ impl<'a> Context<'a> {
             retry: self.args.to_owned(),
         }))
     }
+}
+
+/// What a command that found nothing asks to wait for.
+pub struct Wait {
+    pub keys: OwnedArgs,
+    /// The command runs again when one of the keys changes and holds this type.
+    pub kind: Kind,
+    /// Or when one changes at all, for a command to which a missing key is an error.
+    pub wakes_on_any_change: bool,
+    pub timeout: Option<Duration>,
+    /// The arguments to run it with.
+    pub retry: OwnedArgs,
 }

@@ -39,6 +39,11 @@ impl Error {
         format!("ERR wrong number of arguments for '{command}' command").into()
     }
 
+    /// An AOF or a master has given a command whose row does not allow that.
+    pub fn not_replayable(name: &[u8]) -> Self {
+        Self::quoting("ERR '", name, "' is not a command on data")
+    }
+
     /// A subcommand was given words that it does not take.
     pub fn subcommand_syntax(args: &[&[u8]]) -> Self {
         let advice = format!(

@@ -1,28 +1,22 @@
-//! Running one command: look it up in the [`table`], pass the gate, and call it.
+//! What a command is: a function, and a row of the [`table`].
 //!
-//! The commands themselves are in two folders, a file for each family, each beside its own rows of
-//! the table. Those in `data` see only a [`Context`]: the keyspace, their arguments and a reply
-//! writer. Those in `server` see a [`Session`], which is everything.
+//! The commands on data are in `data`, a file for each family, each beside its own rows. They see
+//! only a [`Context`]: the keyspace, their arguments and a reply writer. The others belong to
+//! features, and see a [`Session`], which is everything.
 
-mod call;
 mod context;
 mod data;
+pub mod description;
 mod error;
-mod gate;
-mod observe;
-mod parse;
-mod permission;
-pub mod redact;
-mod replay;
-mod row;
-mod server;
+mod foreign;
+pub mod parse;
+mod report;
+pub mod row;
 mod session;
 pub mod table;
-mod unblock;
 
-pub use call::execute;
-pub use context::Context;
+pub use context::{Context, Wait};
 pub use error::{Error, Outcome};
-pub use replay::{check_replayable, obey, replay};
-pub use session::{Origin, Pipeline, Rejection, Session};
-pub use unblock::serve_blocked_clients;
+pub use foreign::in_our_terms;
+pub use report::Report;
+pub use session::{Origin, Rejection, Services, Session};

@@ -107,3 +107,11 @@ pub fn keyword(word: &[u8]) -> ArrayVec<u8, 32> {
 pub fn value<'a>(words: &mut impl Iterator<Item = &'a &'a [u8]>) -> Outcome<&'a [u8]> {
     words.next().copied().ok_or(Error::SYNTAX)
 }
+
+pub fn on_or_off(word: &[u8]) -> Outcome<bool> {
+    match &*keyword(word) {
+        b"ON" => Ok(true),
+        b"OFF" => Ok(false),
+        _ => Err(Error::SYNTAX),
+    }
+}

@@ -1,7 +1,7 @@
 //! How a family writes its rows of the command table.
 
+use super::description::{Categories, Description, Flags, KeySpec, Keys};
 use super::{Context, Outcome, Session};
-use crate::state::description::{Categories, Description, Flags, KeySpec, Keys};
 
 pub const WRITE: Flags = Flags::WRITE;
 /// A write that may use more memory.
@@ -25,15 +25,18 @@ pub struct Row {
     pub handler: Handler,
 }
 
+/// A command that sees only the keyspace. `arity` counts the name too, and a negative one is a minimum.
 pub fn data(
     name: &'static str,
     arity: i32,
     flags: Flags,
     handler: fn(&mut Context<'_>) -> Outcome,
 ) -> Row {
+    let flags = flags | Flags::FROM_AOF | Flags::FROM_MASTER;
     Row::new(name, arity, flags, Handler::Data(handler))
 }
 
+/// A command that sees the whole server.
 pub fn server(
     name: &'static str,
     arity: i32,

@@ -1,11 +1,13 @@
 //! One request of one client, and the whole server to run it on.
 
+use super::table::{self, Command};
+use crate::client::{Client, ClientId};
 use crate::config::Config;
 use crate::resp::{Args, Reply};
-use crate::state::{Client, ClientId, Server};
+use crate::server::Server;
 
-/// What a command can have the pipeline do on the spot, with the event loop.
-pub trait Pipeline {
+/// What a command can have done on the spot, with the event loop.
+pub trait Services {
     /// Runs one nested iteration of the event loop, without waiting. A command that takes long
     /// calls it to let other clients hear that the server is busy.
     fn turn_loop(&mut self, server: &mut Server);
@@ -39,13 +41,25 @@ pub struct Session<'a> {
     pub args: Args<'a>,
     pub reply: &'a mut Reply,
     pub origin: Origin,
-    pub pipeline: &'a mut dyn Pipeline,
+    pub services: &'a mut dyn Services,
 }
 
 impl Session<'_> {
     #[inline]
     pub fn client(&mut self) -> &mut Client {
         &mut self.server.clients[self.id]
+    }
+
+    /// Whether running `command` would run any command that `is_wanted`. For EXEC that includes
+    /// those that are queued, since a transaction cannot stop half-way.
+    #[inline]
+    pub fn would_run(&self, command: &Command, is_wanted: impl Fn(&Command) -> bool) -> bool {
+        let is_queued = || {
+            let transaction = &self.server.clients[self.id].transaction;
+            let mut queued = transaction.iter().flat_map(|it| &it.commands);
+            queued.any(|&(id, _)| is_wanted(table::get(id)))
+        };
+        is_wanted(command) || (command.name == "exec" && is_queued())
     }
 
     /// A session for a command that this one runs.
@@ -56,7 +70,7 @@ impl Session<'_> {
             args,
             reply: self.reply,
             origin,
-            pipeline: self.pipeline,
+            services: self.services,
         }
     }
 }

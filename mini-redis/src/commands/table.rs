@@ -6,16 +6,18 @@ use std::sync::LazyLock;
 use ahash::AHashMap;
 use arrayvec::ArrayVec;
 
+use super::description::{Categories, CommandId, Description, Flags, Keys};
 use super::row::{self, ANY_TIME, Handler, Row};
-use super::{Error, Outcome, Session};
-use crate::state::description::{Categories, CommandId, Description, Flags, Keys};
+use super::{Context, Error, Origin, Outcome, Session, Wait};
+use crate::hooks;
+use crate::resp::Args;
 
 const LONGEST_NAME: usize = 32;
 
 pub struct Command {
     pub id: CommandId,
     pub description: Description,
-    pub(super) handler: Handler,
+    handler: Handler,
     /// Whether `args[1]` is a key, for the look-ahead.
     pub starts_with_key: bool,
     subcommands: AHashMap<&'static [u8], CommandId>,
@@ -31,7 +33,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         commands: Vec::new(),
         by_name: AHashMap::new(),
     };
-    let mut rows: Vec<Row> = super::data::rows().chain(super::server::rows()).collect();
+    let mut rows: Vec<Row> = super::data::rows().chain(hooks::commands()).collect();
     // A container that has a row of its own comes before its subcommands.
     rows.sort_by_key(|row| row.description.name);
     rows.into_iter().for_each(|row| table.add(row));
@@ -69,6 +71,39 @@ pub fn lookup(args: &[&[u8]]) -> Option<&'static Command> {
     }
 }
 
+/// Refuses a request for which [`lookup`] found no command, or that has the wrong number of words.
+#[inline]
+pub fn check(command: Option<&'static Command>, args: Args<'_>) -> Outcome<&'static Command> {
+    match command {
+        Some(command) if command.accepts(args.len()) => Ok(command),
+        Some(command) => Err(Error::wrong_arity(command.name)),
+        None => Err(unknown_command(args)),
+    }
+}
+
+#[cold]
+fn unknown_command(args: Args<'_>) -> Error {
+    const MOST_QUOTED: usize = 128;
+    if let Some(container) = find(args[0]) {
+        let advice = format!("'. Try {} HELP.", container.name.to_uppercase());
+        return Error::quoting("ERR unknown subcommand '", args[1], &advice);
+    }
+    let mut quoted = Vec::new();
+    for word in args.from(1) {
+        let Some(room @ 1..) = MOST_QUOTED.checked_sub(quoted.len()) else {
+            break;
+        };
+        quoted.extend([b"'", &word[..word.len().min(room)], b"' "].concat());
+    }
+    let after = if quoted.is_empty() {
+        "'"
+    } else {
+        "', with args beginning with: "
+    };
+    let start = Error::quoting("ERR unknown command '", args[0], after);
+    [start.text(), &quoted].concat().into()
+}
+
 #[inline]
 fn find_in(names: &AHashMap<&'static [u8], CommandId>, name: &[u8]) -> Option<&'static Command> {
     let mut lower = ArrayVec::<u8, LONGEST_NAME>::try_from(name).ok()?;
@@ -77,6 +112,41 @@ fn find_in(names: &AHashMap<&'static [u8], CommandId>, name: &[u8]) -> Option<&'
 }
 
 impl Command {
+    /// Runs its function and nothing else. `first_hash` is the hash of `args[1]`, if that is known.
+    /// A command on data may also return what it wants to wait for.
+    #[inline]
+    pub fn run(
+        &self,
+        session: &mut Session<'_>,
+        first_hash: Option<u64>,
+    ) -> (Outcome, Option<Box<Wait>>) {
+        let client = &session.server.clients[session.id];
+        session.server.keyspace.select(client.db);
+        session.server.keyspace.no_touch = client.is_no_touch;
+        match self.handler {
+            Handler::Data(handler) => {
+                let mut context = Context {
+                    args: session.args,
+                    db: &mut session.server.keyspace,
+                    reply: session.reply,
+                    journal: &mut session.server.journal,
+                    config: &session.server.config,
+                    may_block: session.origin == Origin::Client,
+                    wait: None,
+                    first_hash,
+                };
+                (handler(&mut context), context.wait)
+            }
+            Handler::Server(handler) => {
+                // It may run other commands, as EXEC does, whose writes then make one unit.
+                session.server.journal.enter();
+                let outcome = handler(session);
+                session.server.journal.leave();
+                (outcome, None)
+            }
+        }
+    }
+
     pub fn is_subcommand(&self) -> bool {
         self.name.contains('|')
     }

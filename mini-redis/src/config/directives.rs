@@ -141,6 +141,8 @@ directives! {
     backend: BackendKind = "backend", Backend, BackendKind::default().to_string().as_str(), at_start;
     /// Whether an iteration's reads and writes share system calls, where the kernel allows io_uring.
     io_batching: bool = "io-batching", YesNo, "yes", at_start;
+    /// Whether to log each stage of each request, to learn how the server works. It is slow.
+    explain: bool = "explain", YesNo, "no", at_start;
     /// Whether to do without Linux's transparent huge pages, for shorter stalls and less throughput.
     disable_thp: bool = "disable-thp", YesNo, "yes", at_start;
     /// How many times a second cron runs, from 1 to 500.

@@ -1,188 +1,160 @@
-//! Running the requests that have arrived.
-
-use std::ops::Range;
+//! Running a client's requests: each goes through the gate to the call.
 
 use ae::net::Input;
 
-use super::look_ahead::{self, Batch};
-use super::reply;
+use super::parse::{self, Consumer, Sliced};
+use super::{call, gate, look_ahead, reply};
+use crate::client::{self, ClientId, ReplyMode};
+use crate::commands::description::Flags;
 use crate::commands::table::{self, Command};
-use crate::commands::{self, Origin, Pipeline, Session};
-use crate::resp::{Args, Limits, OwnedArgs, Parser, ProtocolError, Reply, Source, Words};
-use crate::state::connections::reports::{Request, Requests};
-use crate::state::{Client, ClientId, Server};
+use crate::commands::{Origin, Session};
+use crate::hooks::{self, Admission, Step};
+use crate::resp::{Args, Limits, OwnedArgs, Parser, ProtocolError, Reply};
+use crate::server::{Loop, Server};
 
-struct Runner<'a> {
-    server: &'a mut Server,
+/// Runs requests until the input has no whole one left, or the client has to wait or is closing.
+pub fn requests(mut executor: Executor<'_>, input: &mut Input) {
+    if let Err(error) = parse::requests(input, &mut executor) {
+        executor.reject(error);
+    }
+}
+
+/// One client's turn to have requests run.
+pub struct Executor<'a> {
+    el: &'a mut Loop,
+    pub server: &'a mut Server,
     client: ClientId,
     reply: &'a mut Reply,
-    pipeline: &'a mut dyn Pipeline,
 }
 
-/// Runs requests until the input has no whole one left, or the client blocks or closes.
-pub fn requests(
-    server: &mut Server,
-    client: ClientId,
-    input: &mut Input,
-    reply: &mut Reply,
-    pipeline: &mut dyn Pipeline,
-) {
-    let mut runner = Runner {
-        server,
-        client,
-        reply,
-        pipeline,
-    };
-    while !input.is_empty() && runner.server.clients[client].takes_requests() {
-        // A stranger's requests go one at a time: AUTH lifts the limits for the one behind it.
-        let Client { parser, login, .. } = &runner.server.clients[client];
-        let may_look_ahead = parser.is_none() && !login.is_stranger();
-        if may_look_ahead && let consumed @ 1.. = runner.run_batch(input) {
-            input.consume(consumed);
-        } else if !runner.parse_and_run_one(input) {
-            break;
-        }
+impl Consumer for Executor<'_> {
+    #[inline]
+    fn wants_more(&self, _: usize) -> bool {
+        self.takes_requests()
     }
-}
 
-/// Runs the requests in `turn`, which an I/O thread has parsed, until the client blocks or closes.
-/// Returns those that are left.
-pub fn parsed_requests(
-    server: &mut Server,
-    client: ClientId,
-    requests: &Requests,
-    mut turn: Range<usize>,
-    reply: &mut Reply,
-    pipeline: &mut dyn Pipeline,
-) -> Range<usize> {
-    server.start_timing();
-    let db = server.clients[client].db;
-    let mut may_go_on = server.clients[client].takes_requests();
-    let mut runner = Runner {
-        server,
-        client,
-        reply,
-        pipeline,
-    };
-    while may_go_on && let Some(next) = turn.next() {
-        let keys = runner.server.keyspace.databases()[db].table();
-        look_ahead::fetch_parsed_keys(keys, &requests.list, next);
-        may_go_on = match &requests.list[next] {
-            Request::Ordinary {
-                words,
-                command,
-                first_hash,
-            } => requests.with_args(words, |args| {
-                runner.run(args, command.map(table::get), *first_hash)
-            }),
-            Request::Owned(request) => runner.run_owned(request),
-            Request::Malformed(error) => runner.reject(**error),
+    #[inline]
+    fn parser(&mut self) -> (&mut Option<Box<Parser>>, Limits) {
+        let client = &mut self.server.clients[self.client];
+        let limits = Limits {
+            longest_argument: self.server.config.proto_max_bulk_len,
+            authenticated: !client.login.is_unauthenticated(),
         };
+        (&mut client.parser, limits)
     }
-    turn
-}
 
-/// Runs a request that arrived earlier.
-pub fn kept_request(
-    server: &mut Server,
-    client: ClientId,
-    request: &OwnedArgs,
-    reply: &mut Reply,
-    pipeline: &mut dyn Pipeline,
-) {
-    server.start_timing();
-    let mut runner = Runner {
-        server,
-        client,
-        reply,
-        pipeline,
-    };
-    runner.run_owned(request);
-}
-
-impl Runner<'_> {
-    /// Runs the whole, ordinary requests at the start of `input`, and returns their length.
-    fn run_batch(&mut self, input: &[u8]) -> usize {
-        let (mut words, mut batch) = (Words::new(), Batch::new());
+    fn take_batch(&mut self, _: &[u8], words: &[&[u8]], batch: &[Sliced]) -> usize {
         let db = self.server.clients[self.client].db;
-        look_ahead::parse_batch(input, &mut words, &mut batch);
-        look_ahead::fetch_keys(self.server.keyspace.databases()[db].table(), &batch, &words);
-        self.server.start_timing();
+        look_ahead::fetch_keys(self.server.keyspace.databases()[db].table(), batch, words);
+        hooks::before_batch(self.server);
         let mut consumed = 0;
-        for request in &batch {
+        for request in batch {
             let args = Args::new(&words[request.words.clone()]);
+            self.run(args, request.command, request.first_hash);
             consumed = request.end;
-            if !self.run(args, request.command, request.first_hash) {
+            if !self.takes_requests() {
                 break;
             }
         }
         consumed
     }
 
-    /// For a request that is inline, large, malformed or not all there. Returns whether it ran one.
-    fn parse_and_run_one(&mut self, input: &mut Input) -> bool {
-        let limits = Limits {
-            longest_argument: self.server.config.proto_max_bulk_len,
-            authenticated: !self.server.clients[self.client].login.is_stranger(),
-        };
-        let kept = &mut self.server.clients[self.client].parser;
-        let parsed = Parser::resume(kept, input, limits);
-        self.server.start_timing();
-        match parsed {
-            Ok(Some(request)) if request.is_empty() => true,
-            Ok(Some(request)) => self.run_owned(&request),
-            Ok(None) => false,
-            Err(error) => self.reject(error),
+    fn take_one(&mut self, request: OwnedArgs, _: usize) {
+        if !request.is_empty() {
+            hooks::before_batch(self.server);
+            self.run_owned(&request);
+        }
+    }
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(
+        el: &'a mut Loop,
+        server: &'a mut Server,
+        client: ClientId,
+        reply: &'a mut Reply,
+    ) -> Self {
+        Self {
+            el,
+            server,
+            client,
+            reply,
         }
     }
 
-    fn run_owned(&mut self, request: &OwnedArgs) -> bool {
-        request.with(|args| self.run(args, table::lookup(&args), None))
-    }
-
-    /// Nothing can follow a request that is malformed.
-    fn reject(&mut self, error: ProtocolError) -> bool {
-        self.reply.error(&error.message());
-        self.server.close_client(self.client);
-        false
-    }
-
-    /// Returns whether the client's next request may follow.
     #[inline]
-    fn run(
+    pub fn takes_requests(&self) -> bool {
+        self.server.clients[self.client].takes_requests()
+    }
+
+    pub fn run_owned(&mut self, request: &OwnedArgs) {
+        request.with(|args| self.run(args, table::lookup(&args), None));
+    }
+
+    /// `command` is what the table has for the request, and `first_hash` the hash of `args[1]` if
+    /// that is known.
+    #[inline]
+    pub fn run(
         &mut self,
         args: Args<'_>,
         command: Option<&'static Command>,
         first_hash: Option<u64>,
-    ) -> bool {
+    ) {
         let mut session = Session {
             server: self.server,
             id: self.client,
             args,
             reply: self.reply,
             origin: Origin::Client,
-            pipeline: self.pipeline,
+            services: self.el,
         };
-        commands::execute(&mut session, command, first_hash);
-        reply::after_command(self.server, self.client, self.reply);
-        self.server.clients[self.client].takes_requests()
+        execute(&mut session, command, first_hash);
+        reply::after_request(self.server, self.client, self.reply);
+    }
+
+    /// Nothing can follow a request that is malformed.
+    pub fn reject(&mut self, error: ProtocolError) {
+        self.reply.error(&error.message());
+        client::close(self.server, self.client);
     }
 }
 
-impl Source for Input {
-    fn bytes(&self) -> &[u8] {
-        self
+#[inline]
+fn execute(session: &mut Session<'_>, command: Option<&'static Command>, first_hash: Option<u64>) {
+    hooks::explain(
+        session.server,
+        Step::Parse(session.id, &session.args, command),
+    );
+    let start = session.reply.mark();
+    let client = session.client();
+    client.last_command = command.map(|command| command.id);
+    // CLIENT REPLY SKIP holds for this one request.
+    let is_skipped = client.reply_mode == ReplyMode::SkipNext;
+    if is_skipped {
+        client.reply_mode = ReplyMode::On;
     }
 
-    fn consume(&mut self, count: usize) {
-        self.consume(count);
+    hooks::before_request(session.server);
+    match gate::admit(session, command) {
+        Ok(Admission::Call(command)) => {
+            if let Some(wait) = call::call(session, command, first_hash) {
+                hooks::command_blocked(session, command, *wait);
+            }
+        }
+        Ok(Admission::Queued) => {}
+        // The request comes here again, and must find all as it was.
+        Ok(Admission::Postponed) => {
+            if is_skipped {
+                session.client().reply_mode = ReplyMode::SkipNext;
+            }
+            return;
+        }
+        Err(error) => gate::refuse(session, command, error),
     }
 
-    fn take(&mut self, count: usize) -> Vec<u8> {
-        self.take(count)
+    let wants_reply = !is_skipped && session.client().reply_mode == ReplyMode::On;
+    if !wants_reply && !command.is_some_and(|command| command.is(Flags::ANSWERS_BY_PUSH)) {
+        reply::drop_since(session, start);
     }
-
-    fn need(&mut self, count: usize) {
-        self.need(count);
-    }
+    hooks::after_request(session);
 }

@@ -1,9 +1,9 @@
 //! Commands on whole databases.
 
+use crate::commands::description::Categories;
 use crate::commands::row::{FAST, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::number::parse_integer;
-use crate::state::description::Categories;
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {

@@ -1,11 +1,11 @@
 //! DUMP and RESTORE.
 
 use super::expire::{self, Time};
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::At;
 use crate::commands::row::{GROWS, READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
-use crate::persist::rdb::{self, Payload, Unsupported};
-use crate::state::description::Categories;
-use crate::state::description::Keys::At;
+use crate::formats::rdb::{self, Payload, Unsupported};
 use crate::store::{Event, Use};
 
 #[rustfmt::skip]

@@ -1,9 +1,9 @@
 //! Setting and reading deadlines.
 
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::At;
 use crate::commands::row::{FAST, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
-use crate::state::description::Categories;
-use crate::state::description::Keys::At;
 use crate::store::{Event, Key};
 
 #[rustfmt::skip]

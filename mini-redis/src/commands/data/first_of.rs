@@ -9,7 +9,7 @@ pub trait Pop: Copy {
 
     fn parse(word: &[u8]) -> Outcome<Self>;
 
-    /// The plain command that pops from it, for the log.
+    /// The plain command that pops from it, for the AOF.
     fn command(self) -> &'static [u8];
 
     /// Pops from a key that exists, and replies with its name and what was popped.

@@ -3,12 +3,12 @@
 use super::decimal::Decimal;
 use super::draw::{self, Pool};
 use super::scan::{ScanOptions, option_words, parse_cursor, reply_with_cursor};
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::At;
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
 use crate::resp::number::parse_integer;
-use crate::state::description::Categories;
-use crate::state::description::Keys::At;
 use crate::store::hash::{self, Hash, Pair};
 use crate::store::packed::Word;
 use crate::store::{Event, Key, Keyspace, Kind};

@@ -1,9 +1,9 @@
 //! Commands on keys of any type.
 
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::{At, Rest};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
-use crate::state::description::Categories;
-use crate::state::description::Keys::{At, Rest};
 use crate::store::{Entry, Event, Key, Keyspace};
 
 const SAME_KEY: Error = Error::new("ERR source and destination objects are the same");

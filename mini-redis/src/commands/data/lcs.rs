@@ -1,11 +1,11 @@
 //! LCS: the longest common subsequence of two strings.
 
 use super::strings::bytes_of;
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::At;
 use crate::commands::row::{READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
-use crate::state::description::Categories;
-use crate::state::description::Keys::At;
 use crate::store::Kind;
 
 #[rustfmt::skip]

@@ -1,9 +1,9 @@
 //! OBJECT: how a value is stored, and how it has been used.
 
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::At;
 use crate::commands::row::{READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome};
-use crate::state::description::Categories;
-use crate::state::description::Keys::At;
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {

@@ -1,10 +1,10 @@
 //! Listing keys, and what SCAN shares with HSCAN, SSCAN and ZSCAN.
 
+use crate::commands::description::Categories;
 use crate::commands::row::{READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::glob::Glob;
 use crate::resp::{Args, Reply};
-use crate::state::description::Categories;
 use crate::store::{Entry, Item, Table};
 
 #[rustfmt::skip]

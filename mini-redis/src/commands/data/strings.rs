@@ -2,11 +2,11 @@
 
 use super::decimal::Decimal;
 use super::expire::{self, Time};
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::{At, Pairs, Rest};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
-use crate::state::description::Categories;
-use crate::state::description::Keys::{At, Pairs, Rest};
 use crate::store::{Entry, Event, Key, Kind, Text, string};
 
 #[rustfmt::skip]

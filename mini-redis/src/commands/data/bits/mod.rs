@@ -6,12 +6,12 @@ mod logic;
 use std::ops::Range;
 
 use super::strings::bytes_of;
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::{At, Rest};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
 use crate::resp::number::parse_integer;
-use crate::state::description::Categories;
-use crate::state::description::Keys::{At, Rest};
 use crate::store::{Event, Kind, string};
 
 const SETBIT: Event = Event::string("setbit");

@@ -3,11 +3,11 @@
 mod pop;
 
 use super::first_of;
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::{AllButLast, At, Counted};
 use crate::commands::row::{BLOCKING, FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
-use crate::state::description::Categories;
-use crate::state::description::Keys::{AllButLast, At, Counted};
 use crate::store::list::End::{self, Head, Tail};
 use crate::store::list::{self, List};
 use crate::store::packed::Element;

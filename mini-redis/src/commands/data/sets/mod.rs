@@ -6,11 +6,11 @@ use algebra::Operation::{Difference, Intersection, Union};
 
 use super::draw::{self, Pool};
 use super::scan::{ScanOptions, no_other_option, option_words, parse_cursor, reply_with_cursor};
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::{At, Counted, Rest};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
-use crate::state::description::Categories;
-use crate::state::description::Keys::{At, Counted, Rest};
 use crate::store::packed::Word;
 use crate::store::set::{self, Set};
 use crate::store::{Event, Key, Keyspace, Kind, Record};

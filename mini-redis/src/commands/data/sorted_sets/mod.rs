@@ -11,11 +11,11 @@ use pop::End::{Highest, Lowest};
 use ranges::By;
 
 use super::first_of;
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::{AllButLast, At, Counted};
 use crate::commands::row::{BLOCKING, FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Outcome};
 use crate::resp::Reply;
-use crate::state::description::Categories;
-use crate::state::description::Keys::{AllButLast, At, Counted};
 use crate::store::sorted_set::SortedSet;
 use crate::store::{Entry, Event, Key, Keyspace, Kind};
 

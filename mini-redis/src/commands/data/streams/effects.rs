@@ -9,7 +9,7 @@ use super::find;
 use super::groups::CONSUMER_CREATED;
 use super::ids::Ids;
 use crate::commands::{Context, Outcome};
-use crate::state::Journal;
+use crate::journal::Journal;
 use crate::store::Key;
 use crate::store::stream::{Delivery, Id, IdText, Progress};
 
@@ -60,7 +60,7 @@ impl Effects {
         if !self.delivered.is_empty() || !self.dropped.is_empty() || self.progress.is_some() {
             ctx.db.writes += 1;
         }
-        if ctx.journal.is_enabled {
+        if ctx.journal.is_enabled() {
             self.record(ctx.journal, reader, is_new);
         }
         Ok(())

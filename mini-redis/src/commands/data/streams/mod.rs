@@ -14,9 +14,9 @@ mod read_group;
 mod replies;
 mod trim;
 
+use crate::commands::description::Categories;
+use crate::commands::description::Keys::{At, Streams};
 use crate::commands::row::{BLOCKING, FAST, GROWS, READONLY, Row, WRITE, data, family};
-use crate::state::description::Categories;
-use crate::state::description::Keys::{At, Streams};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {

@@ -1,0 +1,121 @@
+//! The one way for a client to wait, whether for a key, for replicas or for the end of a pause.
+//!
+//! Nothing sleeps. The client just has no more requests run until a feature ends its wait. What it
+//! waits for is kept by that feature, which also gives the [`WaitKind`].
+
+use std::time::Duration;
+
+use ae::{Next, TimerId};
+
+use super::ClientId;
+use super::output::queue_replies;
+use crate::hooks;
+use crate::resp::Reply;
+use crate::server::{Loop, Server};
+
+/// What differs from one kind of wait to another.
+pub struct WaitKind {
+    /// Writes the reply to a wait that has timed out. Without one, the wait cannot be cut short.
+    pub answer_timeout: Option<fn(&Server, ClientId, &mut Reply)>,
+    /// Takes the client, which has this ticket, out of the feature's own lists.
+    pub forget: fn(&mut Server, ClientId, u64),
+}
+
+pub struct Waiting {
+    kind: &'static WaitKind,
+    /// Each wait gets a higher one than the last, so it gives the order to serve clients in.
+    pub ticket: u64,
+    pub has_timeout: bool,
+    timer: Option<TimerId>,
+    /// CLIENT REPLY has turned its reply off.
+    pub is_silent: bool,
+    /// The size of a request that is kept meanwhile, which counts as the client's input.
+    pub held_bytes: usize,
+}
+
+/// Makes a client wait, until [`release`], [`stop_waiting`] or the timeout.
+pub fn wait<'a>(
+    server: &'a mut Server,
+    id: ClientId,
+    kind: &'static WaitKind,
+    timeout: Option<Duration>,
+) -> &'a mut Waiting {
+    server.clients.last_ticket += 1;
+    let ticket = server.clients.last_ticket;
+    if let Some(after) = timeout {
+        server.defer(move |el, server| start_timer(el, server, id, ticket, after));
+    }
+    server.clients[id].waiting.insert(Box::new(Waiting {
+        kind,
+        ticket,
+        has_timeout: timeout.is_some(),
+        timer: None,
+        is_silent: false,
+        held_bytes: 0,
+    }))
+}
+
+/// Ends a client's wait with `reply`, and goes on with the requests behind it.
+pub fn release(server: &mut Server, id: ClientId, reply: &mut Reply) {
+    let Some(waiting) = stop_waiting(server, id) else {
+        return;
+    };
+    hooks::wait_ended(server, id);
+    if !waiting.is_silent {
+        queue_replies(server, id, reply);
+    }
+    let client = &mut server.clients[id];
+    client.active_at = server.keyspace.now;
+    if let Some(connection) = client.connection {
+        server.connections.redeliver(connection);
+    }
+}
+
+/// Ends a client's wait with `error`, or without one as its timeout does. Returns whether it had a
+/// wait that can be cut short.
+pub fn interrupt(server: &mut Server, id: ClientId, error: Option<&[u8]>) -> bool {
+    let client = &server.clients[id];
+    let Some(answer_timeout) = client
+        .waiting
+        .as_ref()
+        .and_then(|it| it.kind.answer_timeout)
+    else {
+        return false;
+    };
+    let mut reply = Reply::new(client.protocol);
+    match error {
+        Some(error) => reply.error(error),
+        None => answer_timeout(server, id, &mut reply),
+    }
+    release(server, id, &mut reply);
+    true
+}
+
+/// Ends a client's wait, if it has one, with no reply.
+pub fn stop_waiting(server: &mut Server, id: ClientId) -> Option<Box<Waiting>> {
+    let waiting = server.clients[id].waiting.take()?;
+    (waiting.kind.forget)(server, id, waiting.ticket);
+    if let Some(timer) = waiting.timer {
+        server.defer(move |el, _| _ = el.delete_time_event(timer));
+    }
+    Some(waiting)
+}
+
+fn start_timer(el: &mut Loop, server: &mut Server, id: ClientId, ticket: u64, after: Duration) {
+    let Some(waiting) = with_ticket(server, id, ticket) else {
+        return;
+    };
+    waiting.timer = Some(el.create_time_event(after, move |_, server, _| {
+        // The wait may have ended in this very iteration, before its timer could be deleted.
+        if with_ticket(server, id, ticket).is_some() {
+            interrupt(server, id, None);
+        }
+        Next::Stop
+    }));
+}
+
+/// `None` if that wait has ended.
+fn with_ticket(server: &mut Server, id: ClientId, ticket: u64) -> Option<&mut Waiting> {
+    let waiting = server.clients.get_mut(id)?.waiting.as_deref_mut()?;
+    (waiting.ticket == ticket).then_some(waiting)
+}

@@ -1,0 +1,132 @@
+//! CONFIG.
+
+use crate::client;
+use crate::commands::description::Categories;
+use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
+use crate::commands::{Error, Outcome, Session, parse};
+use crate::config::{self, Changes, Config, DIRECTIVES, Directive, Lacking};
+use crate::features::acl;
+use crate::glob;
+
+#[rustfmt::skip]
+pub fn rows() -> Vec<Row> {
+    let flags = ADMIN | NOSCRIPT | ANY_TIME;
+    family("server", Categories::empty(), [
+        server("config|get", -3, flags, get).doc("Returns the directives that match patterns."),
+        server("config|set", -4, flags, set).doc("Changes directives: all of them, or none."),
+        server("config|rewrite", 2, flags, rewrite).doc("Brings the config file into line with the running settings."),
+        server("config|resetstat", 2, flags, reset_statistics).doc("Sets INFO's counters to zero."),
+    ])
+}
+
+fn get(session: &mut Session<'_>) -> Outcome {
+    let patterns = session.args.from(2).iter();
+    let patterns = patterns.map(|word| Ok(parse::pattern(word)?.to_ascii_lowercase()));
+    let patterns = patterns.collect::<Outcome<Vec<_>>>()?;
+    let is_wanted =
+        |name: &str| (patterns.iter()).any(|pattern| glob::matches(pattern, name.as_bytes()));
+    let mut found = Vec::new();
+    for directive in DIRECTIVES
+        .iter()
+        .filter(|it| it.changes != Changes::FileOnly)
+    {
+        for name in directive.names().filter(|name| is_wanted(name)) {
+            found.push((name, (directive.get)(&session.server.config)));
+        }
+    }
+    // Tools ask whether these are on.
+    for lacking in Lacking::all() {
+        if let Lacking::Refused { name, off, .. } = lacking
+            && is_wanted(name)
+        {
+            found.push((name, off.into()));
+        }
+    }
+    session.reply.map(found.len());
+    for (name, value) in found {
+        session.reply.bulk(name);
+        session.reply.bulk(value);
+    }
+    Ok(())
+}
+
+fn set(session: &mut Session<'_>) -> Outcome {
+    let (pairs, []) = session.args.from(2).as_chunks() else {
+        return Err(Error::SYNTAX);
+    };
+    let mut config = session.server.config.clone();
+    let mut named = Vec::new();
+    for &[name, value] in pairs {
+        let known_as = set_one(session, &mut config, name, value)?;
+        if named.contains(&known_as) {
+            return Err(failure(name, "duplicate parameter"));
+        }
+        named.push(known_as);
+    }
+    (session.services.reconfigure(session.server, config, &named))
+        .map_err(|rejection| failure(rejection.directive.as_bytes(), &rejection.reason))?;
+    for name in named {
+        if let Some(Lacking::Ignored(_)) = Lacking::find(name.as_bytes()) {
+            log::info!("CONFIG SET {name} has no effect here");
+        }
+    }
+    session.reply.ok();
+    Ok(())
+}
+
+/// Returns the directive's own name.
+fn set_one(
+    session: &Session<'_>,
+    config: &mut Config,
+    name: &[u8],
+    value: &[u8],
+) -> Outcome<&'static str> {
+    let unknown = "ERR Unknown option or number of arguments for CONFIG SET - '";
+    let Some(directive) = Directive::find(name).filter(|it| it.changes != Changes::FileOnly) else {
+        let lacking = Lacking::find(name).ok_or_else(|| Error::quoting(unknown, name, "'"))?;
+        lacking.check(value).map_err(|why| failure(name, &why))?;
+        return Ok(lacking.name());
+    };
+    let server = &*session.server;
+    match directive.changes {
+        Changes::AtStart => Err("can't set immutable config".into()),
+        Changes::Reloadable if (directive.get)(config).as_bytes() == value => Ok(()),
+        Changes::Protected | Changes::Reloadable
+            if !client::permits(server, config.enable_protected_configs, session.id) =>
+        {
+            Err("can't set protected config".into())
+        }
+        _ => directive.set_argument(config, value),
+    }
+    .map_err(|why| failure(&name.to_ascii_lowercase(), &why))?;
+    Ok(directive.name)
+}
+
+fn failure(name: &[u8], reason: &str) -> Error {
+    let start = "ERR CONFIG SET failed (possibly related to argument '";
+    Error::quoting(start, name, &format!("') - {reason}"))
+}
+
+fn rewrite(session: &mut Session<'_>) -> Outcome {
+    (acl::store_users_in_config(session.server))
+        .map_err(|why| format!("ERR Rewriting config file: {why}"))?;
+    let config = &session.server.config;
+    let file = config.source.file.as_ref();
+    let file = file.ok_or(Error::new(
+        "ERR The server is running without a config file",
+    ))?;
+    if let Err(error) = config::rewrite(config, file) {
+        log::warn!("CONFIG REWRITE failed: {error:#}");
+        return Err(format!("ERR Rewriting config file: {error:#}").into());
+    }
+    log::info!("Rewrote {}", file.display());
+    session.reply.ok();
+    Ok(())
+}
+
+fn reset_statistics(session: &mut Session<'_>) -> Outcome {
+    session.server.reset_stats();
+    session.server.memory.reset_peak();
+    session.reply.ok();
+    Ok(())
+}

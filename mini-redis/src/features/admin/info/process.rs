@@ -1,0 +1,65 @@
+//! The sections on the process itself.
+
+use std::env;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeVal;
+
+use crate::commands::Report;
+use crate::resp::REDIS_VERSION;
+use crate::server::Server;
+
+pub fn server(server: &Server, report: &mut Report) {
+    let uptime = server.started_at.elapsed().as_secs();
+    report.field("redis_version", REDIS_VERSION);
+    report.field("mini_redis_version", env!("CARGO_PKG_VERSION"));
+    report.field("redis_mode", "standalone");
+    report.field(
+        "os",
+        format_args!("{} {}", env::consts::OS, env::consts::ARCH),
+    );
+    report.field("arch_bits", usize::BITS);
+    report.field("multiplexing_api", server.config.backend);
+    report.field(
+        "io_batching",
+        u8::from(server.connections.main.is_batching()),
+    );
+    report.field("process_id", std::process::id());
+    report.field("run_id", &server.run_id);
+    report.field("tcp_port", server.config.port);
+    report.field("server_time_usec", server.now() * 1000);
+    report.field("uptime_in_seconds", uptime);
+    report.field("uptime_in_days", uptime / (24 * 60 * 60));
+    report.field("hz", server.config.hz);
+    report.field("configured_hz", server.config.hz);
+    report.field(
+        "executable",
+        env::current_exe().unwrap_or_default().display(),
+    );
+    let file = server.config.source.file.clone().unwrap_or_default();
+    report.field("config_file", file.display());
+    report.field("io_threads_active", u8::from(server.config.io_threads > 1));
+}
+
+pub fn cpu(_: &Server, report: &mut Report) {
+    let seconds = |time: TimeVal| format!("{}.{:06}", time.tv_sec(), time.tv_usec());
+    for (who, suffix) in [
+        (UsageWho::RUSAGE_SELF, ""),
+        (UsageWho::RUSAGE_CHILDREN, "_children"),
+    ] {
+        if let Ok(usage) = getrusage(who) {
+            report.field(
+                format_args!("used_cpu_sys{suffix}"),
+                seconds(usage.system_time()),
+            );
+            report.field(
+                format_args!("used_cpu_user{suffix}"),
+                seconds(usage.user_time()),
+            );
+        }
+    }
+}
+
+pub fn cluster(_: &Server, report: &mut Report) {
+    report.field("cluster_enabled", 0);
+}

@@ -1,0 +1,59 @@
+//! The section of counters and rates.
+
+use crate::commands::Report;
+use crate::features::{pubsub, tracking};
+use crate::server::Server;
+
+pub fn stats(server: &Server, report: &mut Report) {
+    let (stats, totals, rates) = (&server.stats, server.totals(), server.stats.rates());
+    let kilobytes = |bytes: u64| format!("{:.2}", bytes as f64 / 1024.0);
+    report.field("total_connections_received", stats.connections_received);
+    report.field("total_commands_processed", totals.commands);
+    report.field("instantaneous_ops_per_sec", rates.commands);
+    report.field("total_net_input_bytes", totals.bytes_read);
+    report.field("total_net_output_bytes", totals.bytes_written);
+    report.field("instantaneous_input_kbps", kilobytes(rates.bytes_read));
+    report.field("instantaneous_output_kbps", kilobytes(rates.bytes_written));
+    report.field("rejected_connections", stats.connections_rejected);
+    report.field("sync_full", stats.full_syncs);
+    report.field("sync_partial_ok", stats.partial_syncs);
+    report.field("sync_partial_err", stats.partial_syncs_refused);
+    report.field("expired_keys", server.keyspace.stats.expired);
+    report.field("expired_time_cap_reached_count", stats.expiry_overruns);
+    report.field(
+        "expire_cycle_cpu_milliseconds",
+        stats.expiry_time.as_millis(),
+    );
+    #[cfg(feature = "scripts")]
+    report.field("evicted_scripts", server.scripting.evicted_count());
+    report.field("evicted_keys", server.keyspace.stats.evicted);
+    report.field("keyspace_hits", server.keyspace.stats.hits);
+    report.field("keyspace_misses", server.keyspace.stats.misses);
+    pubsub::info(server, report);
+    report.field("latest_fork_usec", stats.latest_fork.as_micros());
+    report.field("total_forks", stats.forks);
+    tracking::info(server, report);
+    report.field("total_error_replies", stats.error_replies);
+    report.field(
+        "client_query_buffer_limit_disconnections",
+        stats.input_limit_disconnections,
+    );
+    report.field(
+        "client_output_buffer_limit_disconnections",
+        stats.output_limit_disconnections,
+    );
+    for (what, count) in ["auth", "cmd", "key", "channel"]
+        .iter()
+        .zip(stats.acl_denials)
+    {
+        report.field(format_args!("acl_access_denied_{what}"), count);
+    }
+    report.field("eventloop_cycles", totals.cycles);
+    report.field("eventloop_duration_sum", totals.busy_micros);
+    report.field("eventloop_duration_cmd_sum", stats.command_nanos / 1000);
+    report.field("instantaneous_eventloop_cycles_per_sec", rates.cycles);
+    report.field(
+        "instantaneous_eventloop_duration_usec",
+        rates.busy_micros / rates.cycles.max(1),
+    );
+}

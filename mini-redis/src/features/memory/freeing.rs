@@ -1,0 +1,44 @@
+//! Giving memory back, without holding up the loop.
+
+use std::mem;
+use std::time::{Duration, Instant};
+
+use crate::allocator;
+use crate::server::{Loop, Server};
+
+const RESIZE_BUDGET: Duration = Duration::from_millis(1);
+const WORTH_RETURNING: usize = 32 << 20;
+
+/// Drops large values, and files that are slow to close, on another thread.
+pub fn free_garbage(el: &mut Loop, server: &mut Server) {
+    if server.keyspace.garbage.is_empty() {
+        return;
+    }
+    let garbage = mem::take(&mut server.keyspace.garbage);
+    if let Err(error) = server
+        .memory
+        .lazy_free
+        .spawn(el, move || drop(garbage), |_, _, ()| {})
+    {
+        log::warn!("Freed large values in the foreground: {error}");
+    }
+}
+
+/// Commands move a resize along as they add and remove keys. This finishes one that they left.
+pub fn resize_tables(server: &mut Server) {
+    let give_up_at = Instant::now() + RESIZE_BUDGET;
+    while server.keyspace.resize_some() && Instant::now() < give_up_at {}
+}
+
+/// Returns free pages to the system once much has been freed. By itself the allocator does that only
+/// in the course of later allocations, which may never come.
+pub fn return_free_memory(el: &mut Loop, server: &mut Server) {
+    let (memory, used) = (&mut server.memory, allocator::used());
+    if used + WORTH_RETURNING > memory.recent_peak {
+        return;
+    }
+    memory.recent_peak = used;
+    if let Err(error) = memory.lazy_free.spawn(el, allocator::purge, |_, _, ()| {}) {
+        log::debug!("Could not return free memory: {error}");
+    }
+}

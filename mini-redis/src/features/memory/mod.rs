@@ -1,0 +1,87 @@
+//! Keeping memory in bounds: `eviction` for `maxmemory`, `expiry` of keys that nobody looks up, and
+//! `freeing` what would take the loop too long.
+
+mod commands;
+mod eviction;
+mod expiry;
+mod freeing;
+mod info;
+
+use std::io;
+use std::time::Instant;
+
+use ae::Pool;
+
+use crate::allocator;
+use crate::server::Server;
+
+pub use commands::rows;
+pub use eviction::{OUT_OF_MEMORY, apply_config, check, evict_backlog, make_room};
+pub use expiry::{catch_up_on_expiry, expire_keys};
+pub use freeing::{free_garbage, resize_tables, return_free_memory};
+pub use info::info;
+
+pub struct Memory {
+    /// Commands that may use more memory are refused.
+    is_full: bool,
+    /// While eviction is behind: the least memory in use since it fell behind.
+    backlog: Option<usize>,
+    /// The sweep for expired keys ran out of time, so it carries on before each sleep.
+    is_expiry_behind: bool,
+    /// When the loop last woke.
+    woke_at: Instant,
+    /// In use before the data was loaded.
+    at_start: usize,
+    peak: usize,
+    /// The most in use since free memory was last returned to the system.
+    recent_peak: usize,
+    /// The thread that frees large values.
+    lazy_free: Pool<Server>,
+}
+
+impl Memory {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self {
+            is_full: false,
+            backlog: None,
+            is_expiry_behind: false,
+            woke_at: Instant::now(),
+            at_start: 0,
+            peak: 0,
+            recent_peak: 0,
+            lazy_free: Pool::new(1)?,
+        })
+    }
+
+    #[cfg(feature = "scripts")]
+    pub fn is_full(&self) -> bool {
+        self.is_full
+    }
+
+    /// Whether keys are waiting to be evicted or expired.
+    pub fn is_behind(&self) -> bool {
+        self.backlog.is_some() || self.is_expiry_behind
+    }
+
+    pub fn note_start(&mut self) {
+        self.at_start = allocator::used();
+    }
+
+    pub fn note_wake_up(&mut self) {
+        self.woke_at = Instant::now();
+    }
+
+    /// The most that cron has seen in use, or that is in use now.
+    fn peak(&self) -> usize {
+        self.peak.max(allocator::used())
+    }
+
+    pub fn note_peak(&mut self) {
+        self.peak = self.peak();
+        self.recent_peak = self.recent_peak.max(allocator::used());
+    }
+
+    pub fn reset_peak(&mut self) {
+        self.peak = 0;
+    }
+}

@@ -1,0 +1,19 @@
+//! All that the server does besides running commands on data, a folder for each feature.
+//!
+//! A feature keeps its state in one struct with private fields, which `Server` holds. It joins the
+//! pipeline in `hooks.rs`. `docs/mini-redis/architecture.md` lists which features may use which.
+
+pub mod acl;
+pub mod admin;
+pub mod blocking;
+pub mod connection;
+pub mod diagnostics;
+pub mod io_threads;
+pub mod memory;
+pub mod pause;
+pub mod persistence;
+pub mod pubsub;
+pub mod replication;
+pub mod scripting;
+pub mod tracking;
+pub mod transactions;

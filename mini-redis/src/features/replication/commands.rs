@@ -1,0 +1,157 @@
+//! Choosing a master, and what replicas ask of one.
+
+use super::link::Phase;
+use super::{replicas, set_master, wait};
+use crate::client::Class;
+use crate::commands::description::{Categories, Flags};
+use crate::commands::row::{ADMIN, ANY_TIME, BLOCKING, FAST, NOSCRIPT, Row, family, server};
+use crate::commands::{Error, Outcome, Session, parse};
+use crate::config::{Master, parse_host};
+use crate::resp::number::parse_integer;
+
+#[rustfmt::skip]
+pub fn rows() -> Vec<Row> {
+    let flags = ADMIN | NOSCRIPT;
+    let mut rows = family("server", Categories::empty(), [
+        server("replicaof", 3, flags | Flags::STALE, replicaof).doc("Follows a master, or with NO ONE becomes one."),
+        server("slaveof", 3, flags | Flags::STALE, replicaof).doc("The older name of REPLICAOF."),
+        server("role", 1, NOSCRIPT | ANY_TIME | FAST, role).category(Categories::ADMIN | Categories::DANGEROUS).doc("Tells whether this is a master or a replica, and how far it has got."),
+        server("psync", -3, flags | Flags::NO_MULTI | Flags::FROM_REPLICA, sync).doc("Asks, as a replica, for the stream from an offset, or else for a snapshot."),
+        server("sync", 1, flags | Flags::NO_MULTI | Flags::FROM_REPLICA, sync).doc("Asks, as a replica, for a snapshot and the stream after it."),
+        server("replconf", -1, flags | ANY_TIME | Flags::ALLOW_BUSY | Flags::FROM_REPLICA, replconf).doc("Tells a master about its replica."),
+    ]);
+    rows.extend(family("generic", Categories::CONNECTION, [
+        server("wait", 3, BLOCKING, wait::wait).doc("Waits until some replicas have this client's writes."),
+    ]));
+    rows
+}
+
+fn replicaof(session: &mut Session<'_>) -> Outcome {
+    let (host, port) = (session.args[1], session.args[2]);
+    let master = if host.eq_ignore_ascii_case(b"no") && port.eq_ignore_ascii_case(b"one") {
+        None
+    } else if session.client().class() == Class::Replica {
+        return Err(Error::new(
+            "ERR Command is not valid when client is a replica.",
+        ));
+    } else {
+        let port = parse_integer(port).and_then(|port| port.try_into().ok());
+        let port = port.ok_or(Error::new("ERR Invalid master port"))?;
+        let host = parse_host(host)
+            .ok_or(Error::new("ERR Invalid master host"))?
+            .into();
+        Some(Master { host, port })
+    };
+    if master != session.server.config.replicaof {
+        set_master(session.server, master);
+    } else if master.is_some() {
+        (session.reply).simple("OK Already connected to specified master");
+        return Ok(());
+    }
+    session.reply.ok();
+    Ok(())
+}
+
+fn role(session: &mut Session<'_>) -> Outcome {
+    let (state, reply) = (&session.server.replication, &mut *session.reply);
+    let Some(link) = &state.link else {
+        let online = Vec::from_iter(state.replicas.iter().filter(|it| it.is_online()));
+        reply.array(3);
+        reply.bulk("master");
+        reply.integer(state.offset as i64);
+        reply.array(online.len());
+        for replica in online {
+            reply.array(3);
+            reply.bulk(&replica.host);
+            reply.bulk_integer(replica.port);
+            reply.bulk_integer(replica.acknowledged.unwrap_or(0));
+        }
+        return Ok(());
+    };
+    reply.array(5);
+    reply.bulk("slave");
+    reply.bulk(&link.master.host);
+    reply.integer(link.master.port.into());
+    reply.bulk(match link.phase {
+        Phase::Waiting { .. } => "connect",
+        Phase::Connecting => "connecting",
+        Phase::Handshake(_) => "handshake",
+        Phase::Downloading(_) | Phase::Loading => "sync",
+        Phase::Up(_) => "connected",
+    });
+    reply.integer(if link.is_up() {
+        state.offset as i64
+    } else {
+        -1
+    });
+    Ok(())
+}
+
+fn sync(session: &mut Session<'_>) -> Outcome {
+    if session.client().class() == Class::Replica {
+        return Ok(());
+    }
+    if session.server.replication.is_stale() {
+        return Err(Error::new(
+            "NOMASTERLINK Can't SYNC while not connected with my master",
+        ));
+    }
+    let wanted = match *session.args.from(1) {
+        [] => None,
+        [id, first] => Some((id, parse::integer(first)?)),
+        _ => return Err(Error::SYNTAX),
+    };
+    replicas::add_replica(session.server, session.id, wanted);
+    Ok(())
+}
+
+fn replconf(session: &mut Session<'_>) -> Outcome {
+    let (options, []) = session.args.from(1).as_chunks() else {
+        return Err(Error::SYNTAX);
+    };
+    let (server, client) = (&mut *session.server, session.id);
+    for &[option, value] in options {
+        let introductions = &mut server.replication.introductions;
+        match &*parse::keyword(option) {
+            // These two get no reply.
+            b"ACK" => {
+                if let Some(offset @ 0..) = parse_integer(value) {
+                    wait::acknowledge(server, client, offset as u64);
+                }
+                return Ok(());
+            }
+            b"GETACK" => return Ok(()),
+            b"LISTENING-PORT" => {
+                let port = parse::integer_in(value, 0..=65_535)?;
+                introductions.entry(client).or_default().port = port as u16;
+            }
+            b"IP-ADDRESS" => {
+                let host =
+                    parse_host(value).ok_or(Error::new("ERR Invalid REPLCONF ip-address"))?;
+                introductions.entry(client).or_default().host = Some(host.into());
+            }
+            b"RDB-ONLY" => {
+                let is_on = parse::integer_in(value, 0..=1)? == 1;
+                introductions.entry(client).or_default().wants_snapshot_only = is_on;
+            }
+            b"RDB-FILTER-ONLY" => {
+                return Err(Error::quoting(
+                    "ERR Unsupported rdb-filter-only option: ",
+                    value,
+                    "",
+                ));
+            }
+            // Every replica can take what we send.
+            b"CAPA" | b"VERSION" => {}
+            _ => {
+                return Err(Error::quoting(
+                    "ERR Unrecognized REPLCONF option: ",
+                    option,
+                    "",
+                ));
+            }
+        }
+    }
+    session.reply.ok();
+    Ok(())
+}

@@ -1,0 +1,217 @@
+//! Running the master's commands.
+//!
+//! A transaction runs only once all of it is here, and the offset counts only what has run. So the
+//! link may be cut at any byte.
+
+use std::mem;
+
+use ae::net::Input;
+use anyhow::{Result, anyhow, ensure};
+
+use super::acknowledge;
+use super::obey::obey;
+use super::state::{self, Incoming, Phase};
+use crate::client::ClientId;
+use crate::commands::table::{self, Command};
+use crate::commands::{Origin, Session};
+use crate::features::blocking;
+use crate::features::replication::forget_history;
+use crate::hooks;
+use crate::pipeline::look_ahead;
+use crate::pipeline::parse::{self, Consumer, Sliced};
+use crate::resp::{Args, Limits, OwnedArgs, Parser, Reply};
+use crate::server::{Loop, Server};
+
+/// What the master has accepted must not be refused here, whatever our own clients' limits are.
+const LIMITS: Limits = Limits {
+    longest_argument: i32::MAX as usize,
+    authenticated: true,
+};
+const LONGEST_UNIT: u64 = 4 << 30;
+/// The room that the buffer keeps after a long unit.
+const KEPT: usize = 64 << 10;
+/// After this many, failures are logged ever more rarely.
+const FAILURES_LOGGED: u64 = 100;
+
+pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut Input) -> Result<()> {
+    let Some(mut incoming) = slot(server, master).and_then(Option::take) else {
+        return Ok(());
+    };
+    incoming.bytes.extend_from_slice(input);
+    input.consume(input.len());
+    let mut follower = Follower {
+        reply: mem::take(&mut server.spare_reply),
+        el,
+        server,
+        master,
+        parser: &mut incoming.parser,
+        transaction: &mut incoming.transaction,
+        unfinished: incoming.bytes.len(),
+        is_asked_for_offset: false,
+        lacks_database: false,
+    };
+    // The master's clock decides, and it sends a DEL when a key's time is up.
+    follower.server.keyspace.is_replaying = true;
+    let result = follower.run_all(&mut incoming.bytes, &mut incoming.parsed);
+    let is_asked_for_offset = follower.is_asked_for_offset;
+    server.spare_reply = follower.reply;
+    server.keyspace.is_replaying = false;
+    blocking::serve(server, el);
+    // The same bytes would come again.
+    result.inspect_err(|_| forget_history(server))?;
+
+    server.replication.stream_db = server.clients[master].db;
+    if is_asked_for_offset {
+        acknowledge(server, master);
+    }
+    if let Some(slot) = slot(server, master) {
+        *slot = Some(incoming);
+    }
+    Ok(())
+}
+
+fn slot(server: &mut Server, master: ClientId) -> Option<&mut Option<Box<Incoming>>> {
+    match &mut state::link_of(server, master)?.phase {
+        Phase::Up(slot) => Some(slot),
+        _ => None,
+    }
+}
+
+struct Follower<'a> {
+    el: &'a mut Loop,
+    server: &'a mut Server,
+    master: ClientId,
+    /// Nobody reads it.
+    reply: Reply,
+    parser: &'a mut Option<Box<Parser>>,
+    /// The commands since a MULTI.
+    transaction: &'a mut Option<Vec<OwnedArgs>>,
+    /// How many bytes follow the last whole unit that has run.
+    unfinished: usize,
+    is_asked_for_offset: bool,
+    /// A SELECT has failed, so what follows would change the wrong database.
+    lacks_database: bool,
+}
+
+impl Consumer for Follower<'_> {
+    fn wants_more(&self, _: usize) -> bool {
+        true
+    }
+
+    fn parser(&mut self) -> (&mut Option<Box<Parser>>, Limits) {
+        (self.parser, LIMITS)
+    }
+
+    fn take_batch(&mut self, input: &[u8], words: &[&[u8]], batch: &[Sliced]) -> usize {
+        let db = self.server.clients[self.master].db;
+        look_ahead::fetch_keys(self.server.keyspace.databases()[db].table(), batch, words);
+        hooks::before_batch(self.server);
+        for request in batch {
+            let args = Args::new(&words[request.words.clone()]);
+            self.accept(args, request.command, request.first_hash);
+            self.note_progress(input.len() - request.end);
+        }
+        batch.last().map_or(0, |last| last.end)
+    }
+
+    fn take_one(&mut self, request: OwnedArgs, unparsed: usize) {
+        if !request.is_empty() {
+            hooks::before_batch(self.server);
+            request.with(|args| self.accept(args, table::lookup(&args), None));
+        }
+        self.note_progress(unparsed);
+    }
+}
+
+impl Follower<'_> {
+    /// Runs the whole units, and moves their bytes to the backlog.
+    fn run_all(&mut self, bytes: &mut Vec<u8>, parsed: &mut usize) -> Result<()> {
+        let mut rest = &bytes[*parsed..];
+        parse::requests(&mut rest, self).map_err(|error| {
+            anyhow!("its stream is damaged: {}", error.message().escape_ascii())
+        })?;
+        *parsed = bytes.len() - rest.len();
+        let finished = bytes.len() - self.unfinished;
+        let databases = self.server.config.databases;
+        ensure!(
+            !self.lacks_database,
+            "it uses a database that we lack, since `databases` is {databases}"
+        );
+        if finished > 0 {
+            self.server.replication.extend_stream(&bytes[..finished]);
+            bytes.drain(..finished);
+            bytes.shrink_to(KEPT.max(2 * bytes.len()));
+            *parsed -= finished;
+        }
+        ensure!(
+            bytes.len() as u64 <= LONGEST_UNIT,
+            "it sends a transaction of over 4 GiB"
+        );
+        Ok(())
+    }
+
+    fn note_progress(&mut self, unparsed: usize) {
+        if self.transaction.is_none() {
+            self.unfinished = unparsed;
+        }
+    }
+
+    /// MULTI, EXEC and REPLCONF are part of the stream's own framing, and never called.
+    fn accept(
+        &mut self,
+        args: Args<'_>,
+        command: Option<&'static Command>,
+        first_hash: Option<u64>,
+    ) {
+        match (command.map(|command| command.name), &mut *self.transaction) {
+            (Some("multi"), None) => *self.transaction = Some(Vec::new()),
+            (Some("exec"), Some(_)) => {
+                self.server.journal.enter();
+                for request in self.transaction.take().unwrap_or_default() {
+                    request.with(|args| self.run(args, table::lookup(&args), None));
+                }
+                self.server.journal.leave();
+            }
+            (Some("replconf"), _) => self.is_asked_for_offset = true,
+            (_, Some(queued)) => queued.push(args.to_owned()),
+            (_, None) => self.run(args, command, first_hash),
+        }
+    }
+
+    fn run(&mut self, args: Args<'_>, command: Option<&'static Command>, first_hash: Option<u64>) {
+        if self.lacks_database {
+            return;
+        }
+        let mut session = Session {
+            server: self.server,
+            id: self.master,
+            args,
+            reply: &mut self.reply,
+            origin: Origin::Transaction,
+            services: self.el,
+        };
+        if let Err(error) = obey(&mut session, command, first_hash) {
+            self.lacks_database = command.is_some_and(|command| command.name == "select");
+            self.note_failure(args[0], error.text());
+        }
+    }
+
+    #[cold]
+    fn note_failure(&mut self, name: &[u8], error: &[u8]) {
+        let state = &mut self.server.replication;
+        // What follows may quote the data.
+        let error = String::from_utf8_lossy(&error[..error.len().min(256)]);
+        let error = error.split(", with args").next().unwrap_or_default();
+        let name = name[..name.len().min(64)].escape_ascii();
+        let failure = format!("{name}: {error}").replace(char::is_control, " ");
+        state.unapplied += 1;
+        if state.unapplied <= FAILURES_LOGGED || state.unapplied.is_power_of_two() {
+            log::warn!(
+                "The data may differ from the master's, {} of whose commands have failed here. \
+                 The last is {failure}",
+                state.unapplied
+            );
+        }
+        state.last_unapplied = Some(failure);
+    }
+}

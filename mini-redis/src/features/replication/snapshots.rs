@@ -1,0 +1,133 @@
+//! A full sync: a child writes a snapshot to a file, and each replica is sent that at its own pace.
+//!
+//! So a slow replica holds up neither the others nor the child, whose copied pages cost memory.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::rc::Rc;
+
+use super::replicas::{self, Stage};
+use crate::client;
+use crate::features::persistence;
+use crate::formats::Draft;
+use crate::server::Server;
+
+/// How much of the file is read at a time.
+const PIECE: u64 = 256 << 10;
+/// How many files may be on their way at once, each taking its room on the disk.
+const MOST_FILES: usize = 4;
+
+/// Starts one child for all the replicas that wait, if any do and a fork is possible.
+pub fn start_sync(server: &mut Server) {
+    let waiting = replicas_at(server, |stage| matches!(stage, Stage::AwaitingFork));
+    if waiting.is_empty()
+        || !persistence::may_fork(server)
+        || files_being_sent(server) >= MOST_FILES
+    {
+        return;
+    }
+    // The snapshot has these commands, and the stream must make sense from here hooks::propagate(on.server);
+    server.journal.forget_database();
+    let state = &mut server.replication;
+    let answer = format!("+FULLRESYNC {} {}\r\n", state.id, state.offset);
+    for index in waiting {
+        let replica = &mut state.replicas[index];
+        replica.stage = Stage::AwaitingSnapshot;
+        replica.next = (!replica.wants_snapshot_only).then_some(state.offset);
+        if replica.knows_offsets {
+            server
+                .connections
+                .write(replica.connection, answer.as_bytes());
+        }
+    }
+    let field = ("repl-stream-db", state.stream_db.to_string());
+    persistence::start_export(server, field, finish_sync);
+}
+
+/// The file has no name from here on, and goes when the last replica has had it.
+fn finish_sync(server: &mut Server, written: io::Result<Draft>) {
+    let opened = written.and_then(Draft::into_reader);
+    let opened = opened.and_then(|file| Ok((file.metadata()?.len(), Rc::new(file))));
+    for index in replicas_at(server, |stage| matches!(stage, Stage::AwaitingSnapshot)) {
+        match &opened {
+            Ok((len, file)) => {
+                let replica = &mut server.replication.replicas[index];
+                (server.connections).write(replica.connection, format!("${len}\r\n").as_bytes());
+                replica.stage = Stage::Downloading {
+                    file: Rc::clone(file),
+                    sent: 0,
+                    len: *len,
+                    moved_at: server.keyspace.now,
+                };
+            }
+            Err(error) => {
+                replicas::drop_replica(
+                    server,
+                    index,
+                    format_args!("cannot write a snapshot: {error}"),
+                );
+            }
+        }
+    }
+}
+
+/// Queues the next piece for a replica that is downloading, if it has taken the last.
+pub fn send_snapshot(server: &mut Server, index: usize) -> io::Result<()> {
+    let replica = &mut server.replication.replicas[index];
+    let (client, connection) = (replica.client, replica.connection);
+    let Stage::Downloading {
+        file,
+        sent,
+        len,
+        moved_at,
+    } = &mut replica.stage
+    else {
+        return Ok(());
+    };
+    if server.connections.unsent(connection) == 0 {
+        let mut piece = vec![0; PIECE.min(*len - *sent) as usize];
+        file.read_exact_at(&mut piece, *sent)?;
+        *sent += piece.len() as u64;
+        server.connections.write_owned(connection, piece);
+        *moved_at = server.keyspace.now;
+        server.clients[client].active_at = server.keyspace.now;
+    }
+    if sent < len {
+        server.connections.notify_when_drained(connection);
+        return Ok(());
+    }
+    // Closing it frees its space, which may be slow.
+    if let Stage::Downloading { file, .. } = std::mem::replace(&mut replica.stage, Stage::Online)
+        && let Some(file) = Rc::into_inner(file)
+    {
+        server.keyspace.garbage.push(Box::new(file));
+    }
+    replica.acknowledged_at = server.keyspace.now;
+    log::info!("Sent the snapshot to the replica {replica}");
+    if replica.wants_snapshot_only {
+        client::close(server, client);
+    }
+    Ok(())
+}
+
+fn files_being_sent(server: &Server) -> usize {
+    let files = server
+        .replication
+        .replicas
+        .iter()
+        .filter_map(|it| match &it.stage {
+            Stage::Downloading { file, .. } => Some(Rc::as_ptr(file)),
+            _ => None,
+        });
+    BTreeSet::from_iter(files).len()
+}
+
+/// The indexes of those that are still connected.
+fn replicas_at(server: &Server, is_wanted: impl Fn(&Stage) -> bool) -> Vec<usize> {
+    let replicas = server.replication.replicas.iter().enumerate();
+    replicas
+        .filter(|(_, it)| is_wanted(&it.stage) && !server.clients[it.client].is_closing)
+        .map(|(index, _)| index)
+        .collect()
+}

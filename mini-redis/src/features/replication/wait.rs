@@ -1,0 +1,108 @@
+//! WAIT: holding a client until enough replicas have its writes.
+//!
+//! Each client remembers where the stream ended after its last write. If too few replicas have
+//! acknowledged that offset, WAIT makes the client wait, and the next flush adds `REPLCONF GETACK` to
+//! the stream. Each replica answers with `REPLCONF ACK` and its offset, which [`acknowledge`] takes.
+
+use super::Replication;
+use super::replicas::Replica;
+use crate::client::{self, ClientId, WaitKind};
+use crate::commands::{Error, Origin, Outcome, Session, parse};
+use crate::resp::Reply;
+use crate::resp::number::parse_integer;
+use crate::server::Server;
+
+const GETACK: &[u8] = b"*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n";
+
+/// A timeout answers with the count so far.
+static FOR_REPLICAS: WaitKind = WaitKind {
+    answer_timeout: Some(|server, client, reply| {
+        let state = &server.replication;
+        reply.count(state.count_reaching(state.waiters[&client].offset));
+    }),
+    forget: |server, client, _| _ = server.replication.waiters.remove(&client),
+};
+
+pub struct Waiter {
+    offset: u64,
+    wanted: usize,
+}
+
+impl Replication {
+    fn count_reaching(&self, offset: u64) -> usize {
+        let has_it =
+            |replica: &&Replica| replica.is_online() && replica.acknowledged >= Some(offset);
+        self.replicas.iter().filter(has_it).count()
+    }
+}
+
+/// Notes that a client's command has just added to the journal.
+#[inline]
+pub fn note_write(server: &mut Server, client: ClientId) {
+    if server.replication.is_source() {
+        server.clients[client].written_to = coming_offset(server);
+    }
+}
+
+/// Where the stream will end once the journal has handed over what it has.
+#[inline]
+fn coming_offset(server: &Server) -> u64 {
+    server.replication.offset + server.journal.feed_len() as u64
+}
+
+pub fn wait(session: &mut Session<'_>) -> Outcome {
+    let server = &mut *session.server;
+    if server.replication.is_replica() {
+        return Err(Error::new(
+            "ERR WAIT cannot be used with replica instances. Please also note that since Redis 4.0 \
+             if a replica is configured to be writable (which is not the default) writes to \
+             replicas are just local and are not propagated.",
+        ));
+    }
+    let wanted = parse::integer(session.args[1])?.max(0) as usize;
+    let timeout = parse_integer(session.args[2]);
+    let timeout = timeout.ok_or(Error::new("ERR timeout is not an integer or out of range"))?;
+    let timeout = parse::timeout_in_milliseconds(timeout, server.now())?;
+    // The client may have written in another history, whose offsets were higher.
+    let offset = (server.clients[session.id].written_to).min(coming_offset(server));
+    let count = server.replication.count_reaching(offset);
+    if count >= wanted || session.origin != Origin::Client {
+        session.reply.count(count);
+    } else {
+        client::wait(server, session.id, &FOR_REPLICAS, timeout);
+        server
+            .replication
+            .waiters
+            .insert(session.id, Waiter { offset, wanted });
+        server.replication.wants_acknowledgements = true;
+    }
+    Ok(())
+}
+
+/// Call it just after the AOF is written, so that the request follows the writes that are waited for.
+#[inline]
+pub fn ask_for_acknowledgements(server: &mut Server) {
+    let state = &mut server.replication;
+    if std::mem::take(&mut state.wants_acknowledgements) && state.is_source() {
+        state.extend_stream(GETACK);
+    }
+}
+
+/// A replica says that it has run the stream up to `offset`.
+pub fn acknowledge(server: &mut Server, client: ClientId, offset: u64) {
+    let state = &mut server.replication;
+    let Some(replica) = state.replicas.iter_mut().find(|it| it.client == client) else {
+        return;
+    };
+    replica.acknowledged = replica.acknowledged.max(Some(offset.min(state.offset)));
+    replica.acknowledged_at = server.keyspace.now;
+    let satisfied = state.waiters.iter().filter_map(|(&client, waiter)| {
+        let count = state.count_reaching(waiter.offset);
+        (count >= waiter.wanted).then_some((client, count))
+    });
+    for (client, count) in Vec::from_iter(satisfied) {
+        let mut reply = Reply::default();
+        reply.count(count);
+        client::release(server, client, &mut reply);
+    }
+}

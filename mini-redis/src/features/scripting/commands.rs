@@ -1,0 +1,109 @@
+//! EVAL and SCRIPT.
+
+use std::rc::Rc;
+
+use super::cache::{Script, Sha};
+use super::run;
+use crate::commands::description::Keys::Counted;
+use crate::commands::description::{Categories, Flags};
+use crate::commands::row::{NOSCRIPT, READONLY, Row, family, server};
+use crate::commands::{Error, Outcome, Session, parse};
+
+const NO_SUCH_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVAL.");
+
+#[rustfmt::skip]
+pub fn rows() -> Vec<Row> {
+    // MONITOR shows a script before its calls, and so not in the usual way.
+    let runs = NOSCRIPT | Flags::STALE | Flags::SKIP_MONITOR;
+    let (writing, reading) = (runs | Flags::MAY_REPLICATE, runs | READONLY);
+    let mut rows = family("scripting", Categories::SCRIPTING, [
+        server("eval", -3, writing, |session| eval(session, false)).updates(Counted(2)).doc("Runs a Lua script."),
+        server("evalsha", -3, writing, |session| evalsha(session, false)).updates(Counted(2)).doc("Runs a known script by its SHA-1."),
+        server("eval_ro", -3, reading, |session| eval(session, true)).reads(Counted(2)).doc("Runs a Lua script that may not write."),
+        server("evalsha_ro", -3, reading, |session| evalsha(session, true)).reads(Counted(2)).doc("Runs a known script that may not write."),
+        server("script|load", 3, NOSCRIPT | Flags::STALE, load).doc("Keeps a script, and tells its SHA-1."),
+        server("script|exists", -3, NOSCRIPT, exists).doc("Tells which scripts are known."),
+        server("script|flush", -2, NOSCRIPT, flush).doc("Forgets every script."),
+        server("script|kill", 2, NOSCRIPT | Flags::ALLOW_BUSY, kill).doc("Stops a busy script that has not written."),
+    ]);
+    // A user who may read is not thereby allowed to run scripts.
+    rows.iter_mut().for_each(|row| row.description.categories.remove(Categories::READ));
+    rows
+}
+
+fn eval(session: &mut Session<'_>, is_read_only: bool) -> Outcome {
+    let lists = keys_and_arguments(session.args.from(2))?;
+    let script = add(session, session.args[1])?;
+    session.server.scripting.cache.trim();
+    run::script(session, &script, lists, is_read_only)
+}
+
+fn evalsha(session: &mut Session<'_>, is_read_only: bool) -> Outcome {
+    if session.args[1].len() != size_of::<Sha>() {
+        return Err(NO_SUCH_SCRIPT);
+    }
+    let lists = keys_and_arguments(session.args.from(2))?;
+    let script = (session.server.scripting.cache.find(session.args[1])).ok_or(NO_SUCH_SCRIPT)?;
+    run::script(session, &script, lists, is_read_only)
+}
+
+/// `words` starts with the number of keys.
+fn keys_and_arguments<'a>(words: &'a [&'a [u8]]) -> Outcome<[&'a [&'a [u8]]; 2]> {
+    let count = usize::try_from(parse::integer(words[0])?)
+        .map_err(|_| Error::new("ERR Number of keys can't be negative"))?;
+    (words[1..].split_at_checked(count).map(Into::into)).ok_or(Error::new(
+        "ERR Number of keys can't be greater than number of args",
+    ))
+}
+
+fn add(session: &mut Session<'_>, source: &[u8]) -> Outcome<Rc<Script>> {
+    let server = &mut *session.server;
+    let script = (server.scripting.cache).add(source, server.config.script_memory_limit);
+    script.map_err(|failure| failure.text.into())
+}
+
+fn load(session: &mut Session<'_>) -> Outcome {
+    let script = add(session, session.args[2])?;
+    session.server.scripting.cache.pin(&script);
+    session.reply.bulk(script.sha);
+    Ok(())
+}
+
+fn exists(session: &mut Session<'_>) -> Outcome {
+    session.reply.array(session.args.len() - 2);
+    for sha in session.args.from(2) {
+        let is_known = session.server.scripting.cache.find(sha).is_some();
+        session.reply.integer(is_known.into());
+    }
+    Ok(())
+}
+
+fn flush(session: &mut Session<'_>) -> Outcome {
+    match session.args.from(2) {
+        [] => {}
+        [mode] if matches!(&*parse::keyword(mode), b"SYNC" | b"ASYNC") => {}
+        _ => {
+            return Err(Error::new(
+                "ERR SCRIPT FLUSH only support SYNC|ASYNC option",
+            ));
+        }
+    }
+    session.server.scripting.cache.flush();
+    session.reply.ok();
+    Ok(())
+}
+
+fn kill(session: &mut Session<'_>) -> Outcome {
+    let busy = (session.server.scripting.busy.as_mut())
+        .ok_or(Error::new("NOTBUSY No scripts in execution right now."))?;
+    if busy.has_written {
+        return Err(Error::new(
+            "UNKILLABLE Sorry the script already executed write commands against the dataset. You \
+             can either wait the script termination or kill the server in a hard way using the \
+             SHUTDOWN NOSAVE command.",
+        ));
+    }
+    busy.is_killed = true;
+    session.reply.ok();
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! The gate for scripts. Redis words some of its refusals differently there.
+
+use super::shebang::Shebang;
+use crate::commands::description::Flags;
+use crate::commands::table::{self, Command};
+use crate::commands::{Error, Outcome, Session};
+use crate::features::{acl, memory, persistence, replication};
+
+pub const EMPTY_CALL: &str = "ERR Please specify at least one argument for this redis lib call";
+
+#[derive(Clone, Copy)]
+pub struct Rights {
+    pub may_write: bool,
+    /// Whether it may use more memory.
+    pub may_grow: bool,
+    pub has_written: bool,
+}
+
+/// A script with a shebang has declared what it does, so it is refused before it starts. One without
+/// is judged call by call.
+pub fn admit(
+    session: &Session<'_>,
+    shebang: Option<Shebang>,
+    is_read_only: bool,
+) -> Outcome<Rights> {
+    let server = &*session.server;
+    // The rest of a transaction, after a shutdown has stopped one of its scripts.
+    if server.scripting.is_busy() {
+        return Err(Error::BUSY);
+    }
+    if replication::refuses_stale_reads(server)
+        && !shebang.is_some_and(|shebang| shebang.allow_stale)
+    {
+        return Err(replication::MASTER_DOWN);
+    }
+    let Some(shebang) = shebang else {
+        return Ok(Rights {
+            may_write: !is_read_only,
+            may_grow: !server.memory.is_full(),
+            has_written: false,
+        });
+    };
+    if !shebang.no_writes {
+        if is_read_only {
+            return Err(Error::new(
+                "ERR Can not execute a script with write flag using *_ro command.",
+            ));
+        }
+        let like_a_write = table::find(b"set").expect("SET is in the table");
+        check_server(
+            session,
+            like_a_write,
+            shebang.allow_oom || !server.memory.is_full(),
+        )?;
+    }
+    Ok(Rights {
+        may_write: !shebang.no_writes,
+        may_grow: true,
+        has_written: false,
+    })
+}
+
+#[inline]
+pub fn admit_call(
+    session: &mut Session<'_>,
+    command: Option<&'static Command>,
+    rights: Rights,
+) -> Outcome<&'static Command> {
+    let command = match command {
+        None if session.args.is_empty() => Err(EMPTY_CALL),
+        None => Err("ERR Unknown Redis command called from script"),
+        Some(command) if !command.accepts(session.args.len()) => {
+            Err("ERR Wrong number of args calling Redis command from script")
+        }
+        Some(command) if command.is(Flags::NOSCRIPT) => {
+            Err("ERR This Redis command is not allowed from script")
+        }
+        Some(command) => Ok(command),
+    };
+    let command = command.map_err(Error::new)?;
+    acl::check_permission(session, command)?;
+    if !rights.may_write && command.is(Flags::WRITE | Flags::MAY_REPLICATE) {
+        return Err(Error::new(
+            "ERR Write commands are not allowed from read-only scripts.",
+        ));
+    }
+    if replication::refuses_stale_reads(session.server) && !command.is(Flags::STALE) {
+        return Err(Error::new(
+            "ERR Can not execute the command on a stale replica",
+        ));
+    }
+    // A loop that overwrites one key would otherwise fill the memory with its records.
+    if command.is(Flags::WRITE | Flags::MAY_REPLICATE)
+        && session.server.journal.unfinished_len() > session.server.config.script_memory_limit
+    {
+        return Err(Error::new(
+            "ERR the writes that wait for the log or for replicas exceed script-memory-limit",
+        ));
+    }
+    // Once it has written, refusing it would leave its work half done.
+    if command.is(Flags::WRITE) && !rights.has_written {
+        check_server(session, command, rights.may_grow)?;
+    }
+    Ok(command)
+}
+
+/// Whether the server is in a state to take a write.
+#[inline]
+fn check_server(session: &Session<'_>, command: &Command, may_grow: bool) -> Outcome {
+    persistence::check(session, command)?;
+    if let Some(refusal) = replication::refusal_to_write(session.server) {
+        return Err(Error::new(refusal));
+    }
+    if !may_grow && command.is(Flags::DENYOOM) {
+        return Err(memory::OUT_OF_MEMORY);
+    }
+    Ok(())
+}
