@@ -101,15 +101,17 @@ impl Changes {
         self.list.is_empty()
     }
 
+    /// The one point that every change passes: a command's, an expiry, an eviction or a flush.
     #[inline]
-    pub(super) fn push_key(&mut self, db: usize, key: &[u8], event: Event) {
-        self.keys.extend_from_slice(key);
-        let key = key.len();
-        self.list.push(Change::Key { db, key, event });
-    }
-
-    pub(super) fn push_database(&mut self, db: usize) {
-        self.list.push(Change::Database { db });
+    pub(super) fn record(&mut self, change: Change<&[u8]>) {
+        self.list.push(match change {
+            Change::Database { db } => Change::Database { db },
+            Change::Key { db, key, event } => {
+                self.keys.extend_from_slice(key);
+                let key = key.len();
+                Change::Key { db, key, event }
+            }
+        });
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Change<&[u8]>> {

@@ -1,4 +1,9 @@
-//! One numbered database: its table and its deadlines, kept in step.
+//! One numbered database: its table of keys, and the indexes that must agree with that table.
+//!
+//! Only this file can change the table. Every key enters by [`Database::insert`] and leaves by
+//! [`Database::remove_where`], whether a command, expiry, eviction or a load is the cause. So an
+//! index of the keys is a field of [`Database`] that those two functions update, as they do the
+//! deadline list. A flush or a swap moves a whole `Database`, and its indexes go with it.
 
 use super::deadlines::{Deadlines, Listed};
 use super::entry::Deadline;
@@ -6,17 +11,19 @@ use super::{Entry, Key, Table};
 
 #[derive(Default)]
 pub struct Database {
-    pub(super) table: Table<Entry>,
-    pub(super) deadlines: Deadlines,
+    table: Table<Entry>,
+    deadlines: Deadlines,
 }
 
 impl Database {
     /// Every entry, those that have expired but are not yet removed included.
+    #[inline]
     pub fn table(&self) -> &Table<Entry> {
         &self.table
     }
 
     /// How many keys have a deadline.
+    #[inline]
     pub fn expiring(&self) -> usize {
         self.deadlines.len()
     }
@@ -31,29 +38,82 @@ impl Database {
         entry.footprint() + TABLE_SHARE + entry.deadline().map_or(0, |_| size_of::<Listed>())
     }
 
-    /// The entry comes back with no deadline, so that it can go into any database.
-    pub(super) fn remove(&mut self, key: Key<'_>) -> Option<Entry> {
-        let entry = self.table.remove(key)?;
-        Some(self.unlisted(entry))
+    /// Adds a key that is not in the table yet. `hash` is the hash of the entry's key.
+    #[inline]
+    pub(super) fn insert(
+        &mut self,
+        hash: u64,
+        mut entry: Entry,
+        deadline: Option<i64>,
+    ) -> &mut Entry {
+        debug_assert!(entry.deadline().is_none(), "its slot is another list's");
+        if let Some(at) = deadline {
+            let slot = self.deadlines.push(Listed { at, hash }, false);
+            entry.set_deadline(Some(Deadline { at, slot }));
+        }
+        self.table.insert_new(hash, entry)
     }
 
+    /// Removes the entry with this hash that `matches` accepts. The entry comes back with no
+    /// deadline, so that it can go into any database.
     pub(super) fn remove_where(
         &mut self,
         hash: u64,
-        is_it: impl Fn(&Entry) -> bool,
+        matches: impl Fn(&Entry) -> bool,
     ) -> Option<Entry> {
-        let entry = self.table.remove_where(hash, is_it)?;
-        Some(self.unlisted(entry))
+        let mut entry = self.table.remove_where(hash, matches)?;
+        if let Some(Deadline { slot, .. }) = entry.deadline() {
+            entry.set_deadline(None);
+            self.free_slot(slot);
+        }
+        Some(entry)
+    }
+
+    pub(super) fn remove(&mut self, key: Key<'_>) -> Option<Entry> {
+        self.remove_where(key.hash, |entry| entry.key() == key.bytes)
+    }
+
+    /// Removes one key that expired before `now`, from one block of the deadline list.
+    pub(super) fn remove_expired(
+        &mut self,
+        block: usize,
+        now: i64,
+        only_local: bool,
+    ) -> Option<Entry> {
+        let slot = self.deadlines.expired_in(block, now, only_local)?;
+        let entry = self.remove_where(self.deadlines.get(slot).hash, is_in(slot));
+        Some(entry.expect("a listed key is in the table"))
+    }
+
+    /// The caller may change the value, but must leave the entry's key and deadline as they are.
+    #[inline]
+    pub(super) fn get_mut(&mut self, key: Key<'_>) -> Option<&mut Entry> {
+        self.table.get_mut(key)
+    }
+
+    /// Sizes the table for `keys`. Does nothing unless it is empty.
+    pub(super) fn reserve(&mut self, keys: usize) {
+        if self.table.is_empty() {
+            self.table = Table::with_capacity(keys);
+        }
+    }
+
+    /// See [`Table::resize_some`].
+    pub(super) fn resize_some(&mut self, buckets: usize) -> bool {
+        self.table.resize_some(buckets)
+    }
+
+    pub(super) fn deadline_blocks(&self) -> usize {
+        self.deadlines.block_count()
+    }
+
+    pub(super) fn forget_which_deadlines_are_local(&mut self) {
+        self.deadlines.forget_which_are_local();
     }
 
     /// The key in a slot of the deadline list.
     pub(super) fn listed(&self, slot: u32) -> &Entry {
         let entry = self.table.find(self.deadlines.get(slot).hash, is_in(slot));
-        entry.expect("a listed key is in the table")
-    }
-
-    pub(super) fn remove_listed(&mut self, slot: u32) -> Entry {
-        let entry = self.remove_where(self.deadlines.get(slot).hash, is_in(slot));
         entry.expect("a listed key is in the table")
     }
 
@@ -78,14 +138,6 @@ impl Database {
                 self.free_slot(slot);
             }
         }
-    }
-
-    fn unlisted(&mut self, mut entry: Entry) -> Entry {
-        if let Some(Deadline { slot, .. }) = entry.deadline() {
-            entry.set_deadline(None);
-            self.free_slot(slot);
-        }
-        entry
     }
 
     fn free_slot(&mut self, slot: u32) {

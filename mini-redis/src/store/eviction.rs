@@ -57,9 +57,7 @@ impl Keyspace {
         let entry = self.databases[victim.db].remove_where(victim.hash, |entry| victim.is(entry));
         let entry = entry.expect("it was just found");
         self.stats.evicted += 1;
-        self.changes
-            .push_key(victim.db, entry.key(), Event::EVICTED);
-        self.discard(entry);
+        self.record_removal(victim.db, entry, Event::EVICTED);
         true
     }
 
@@ -77,7 +75,7 @@ impl Keyspace {
             while let Some(best) = pool.0.pop() {
                 // Since it was drawn, it may have been used, removed or made to last.
                 let entry = self.databases[best.db]
-                    .table
+                    .table()
                     .find(best.hash, |entry| best.is(entry));
                 if entry.is_some_and(|entry| {
                     (!policy.is_volatile || entry.expires_at().is_some())
@@ -106,7 +104,7 @@ impl Keyspace {
             .iter()
             .map(|database| match policy.is_volatile {
                 true => database.expiring(),
-                false => database.table.len(),
+                false => database.table().len(),
             });
         let total = Some(sizes.clone().sum::<usize>()).filter(|&total| total > 0)?;
         let (drawn, mut passed) = (fastrand::usize(..total), 0);
@@ -125,10 +123,10 @@ fn sample(database: &Database, policy: Policy, count: usize) -> SmallVec<[&Entry
             entries.push(database.listed(fastrand::u32(..database.expiring() as u32)));
         } else if policy.order == Order::Random {
             // A bucket's order would favour its newest key.
-            entries.extend(database.table.random());
+            entries.extend(database.table().random());
         } else {
             // A whole bucket costs one cache miss, and its entries then load side by side.
-            database.table.scan(fastrand::u64(..), |entry| {
+            database.table().scan(fastrand::u64(..), |entry| {
                 entry.prefetch();
                 entries.push(entry);
             });
@@ -166,7 +164,7 @@ mod tests {
         let entries = keyspace
             .databases
             .iter()
-            .flat_map(|database| database.table.iter());
+            .flat_map(|database| database.table().iter());
         entries
             .map(|entry| u16::from_be_bytes(entry.key().try_into().unwrap()))
             .collect()
@@ -216,7 +214,7 @@ mod tests {
             keyspace.select(best.db);
             let entry = keyspace
                 .database()
-                .table
+                .table()
                 .find(best.hash, |entry| best.is(entry));
             let name = entry.unwrap().key().to_vec();
             match is_volatile {

@@ -19,7 +19,7 @@ impl Keyspace {
         // A master's replicas get all of its keys, and one of them may be its master later.
         if self.is_replica && !is_replica {
             for database in &mut self.databases {
-                database.deadlines.forget_which_are_local();
+                database.forget_which_deadlines_are_local();
             }
         }
         self.is_replica = is_replica;
@@ -59,7 +59,7 @@ impl Keyspace {
     fn is_due(&self, key: Key<'_>) -> bool {
         let database = self.database();
         database.expiring() > 0
-            && (database.table.get(key)).is_some_and(|entry| self.has_expired(entry))
+            && (database.table().get(key)).is_some_and(|entry| self.has_expired(entry))
     }
 
     #[cold]
@@ -82,13 +82,9 @@ impl Keyspace {
                     self.sweep = (0, 0);
                     return true;
                 };
-                if let Some(slot) = database
-                    .deadlines
-                    .expired_in(block, self.now, self.is_replica)
-                {
-                    let entry = database.remove_listed(slot);
+                if let Some(entry) = database.remove_expired(block, self.now, self.is_replica) {
                     self.record_expiry(db, entry);
-                } else if block + 1 < database.deadlines.block_count() {
+                } else if block + 1 < database.deadline_blocks() {
                     self.sweep = (db, block + 1);
                 } else {
                     self.sweep = (db + 1, 0);
@@ -103,8 +99,7 @@ impl Keyspace {
     #[cold]
     fn record_expiry(&mut self, db: usize, entry: Entry) {
         self.stats.expired += 1;
-        self.changes.push_key(db, entry.key(), Event::EXPIRED);
-        self.discard(entry);
+        self.record_removal(db, entry, Event::EXPIRED);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::eviction::Pool;
-use super::{Changes, Database, Entry, Event, Key, Kind, Text, Usage};
+use super::{Change, Changes, Database, Entry, Event, Key, Kind, Text, Usage};
 use crate::allocator::{self, Exemption};
 
 /// A value that takes more effort than this to free is worth sending to another thread.
@@ -116,7 +116,7 @@ impl Keyspace {
     /// Looks at a key with no effect at all. It is for holding several entries at once, after each
     /// has been [read](Self::read).
     pub fn peek(&self, key: Key<'_>) -> Option<&Entry> {
-        let entry = self.database().table.get(key);
+        let entry = self.database().table().get(key);
         entry.filter(|entry| !self.has_expired(entry))
     }
 
@@ -129,7 +129,7 @@ impl Keyspace {
     #[inline]
     pub fn write_any(&mut self, key: Key<'_>) -> Option<&mut Entry> {
         self.remove_if_expired(key);
-        let entry = self.databases[self.selected].table.get_mut(key)?;
+        let entry = self.databases[self.selected].get_mut(key)?;
         if !self.no_touch {
             self.usage.touch(entry, self.now);
         }
@@ -142,7 +142,7 @@ impl Keyspace {
         if self.write(key, kind)?.is_none() {
             return Ok(self.insert_new(key, Entry::new(key.bytes, kind, &[])));
         }
-        self.database_mut().table.get_mut(key).ok_or(WrongType)
+        self.database_mut().get_mut(key).ok_or(WrongType)
     }
 
     /// Stores `entry`, which must have this key, over any old value and deadline.
@@ -174,10 +174,10 @@ impl Keyspace {
 
     fn insert_new(&mut self, key: Key<'_>, mut entry: Entry) -> &mut Entry {
         if self.records_new_and_missed {
-            self.changes.push_key(self.selected, key.bytes, Event::NEW);
+            self.record(self.selected, key.bytes, Event::NEW);
         }
         self.usage.welcome(&mut entry, self.now);
-        self.database_mut().table.insert_new(key.hash, entry)
+        self.database_mut().insert(key.hash, entry, None)
     }
 
     /// Takes a key out, without its deadline. The caller must call [`Self::changed`].
@@ -200,11 +200,22 @@ impl Keyspace {
         self.database_mut().set_deadline(key, at, is_local);
     }
 
-    /// The one point that every change to a key passes.
+    /// Records that the command has changed a key, and counts that as a write.
     #[inline]
     pub fn changed(&mut self, key: Key<'_>, event: Event) {
         self.writes += 1;
-        self.changes.push_key(self.selected, key.bytes, event);
+        self.record(self.selected, key.bytes, event);
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, db: usize, key: &[u8], event: Event) {
+        self.changes.record(Change::Key { db, key, event });
+    }
+
+    /// Records that a key has expired or been evicted, and frees it. That is no command's write.
+    pub(super) fn record_removal(&mut self, db: usize, entry: Entry, event: Event) {
+        self.record(db, entry.key(), event);
+        self.discard(entry);
     }
 
     /// [`Self::changed`], for a collection that has `left` items now. An empty one is deleted.
@@ -225,7 +236,7 @@ impl Keyspace {
 
     /// Drops what [`Self::take_database`] returned, on another thread.
     pub fn discard_database(&mut self, database: Database) {
-        self.free_later(database.table.estimate_bytes(Entry::footprint), database);
+        self.free_later(database.table().estimate_bytes(Entry::footprint), database);
     }
 
     /// Its memory is as good as free, so no more keys should be evicted on its account.
@@ -237,36 +248,45 @@ impl Keyspace {
     /// Empties a database, and returns what it held.
     pub fn take_database(&mut self, db: usize) -> Database {
         self.writes += 1;
-        self.changes.push_database(db);
-        mem::take(&mut self.databases[db])
+        self.replace_database(db, Database::default())
+    }
+
+    /// Replaces all keys of a database at once, as a flush or a load does. Returns the old ones.
+    pub(super) fn replace_database(&mut self, db: usize, new: Database) -> Database {
+        self.changes.record(Change::Database { db });
+        mem::replace(&mut self.databases[db], new)
     }
 
     pub fn swap_databases(&mut self, first: usize, second: usize) {
         self.writes += 1;
         if first != second {
             self.databases.swap(first, second);
-            self.changes.push_database(first);
-            self.changes.push_database(second);
+            self.changes.record(Change::Database { db: first });
+            self.changes.record(Change::Database { db: second });
         }
     }
 
     /// Moves a few buckets of each table that is being resized. Returns whether there are more.
     pub fn resize_some(&mut self) -> bool {
-        let tables = self
-            .databases
-            .iter_mut()
-            .map(|database| &mut database.table);
-        tables.fold(false, |more, table| table.resize_some(64) | more)
+        let mut has_more = false;
+        for database in &mut self.databases {
+            has_more |= database.resize_some(64);
+        }
+        has_more
     }
 
     #[inline]
     fn count_lookup(&mut self, key: Key<'_>, is_use: bool) -> Option<&Entry> {
         let is_hidden = self.expire_if_due(key);
-        let table = &mut self.databases[self.selected].table;
-        let Some(entry) = table.get_mut(key).filter(|_| !is_hidden) else {
+        let database = &mut self.databases[self.selected];
+        let Some(entry) = database.get_mut(key).filter(|_| !is_hidden) else {
             self.stats.misses += 1;
             if self.records_new_and_missed {
-                self.changes.push_key(self.selected, key.bytes, Event::MISS);
+                self.changes.record(Change::Key {
+                    db: self.selected,
+                    key: key.bytes,
+                    event: Event::MISS,
+                });
             }
             return None;
         };

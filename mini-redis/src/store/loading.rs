@@ -1,10 +1,6 @@
 //! Filling a keyspace from a file, apart from the one in use, and switching to it.
 
-use std::mem;
-
-use super::deadlines::Listed;
-use super::entry::Deadline;
-use super::{Entry, Key, Keyspace, Table, Use};
+use super::{Entry, Key, Keyspace, Use};
 
 impl Keyspace {
     /// One with the same databases, clock and settings, and no keys.
@@ -16,10 +12,7 @@ impl Keyspace {
 
     /// Makes room for `keys` in the selected database, if it is empty.
     pub fn reserve(&mut self, keys: usize) {
-        let table = &mut self.databases[self.selected].table;
-        if table.is_empty() {
-            *table = Table::with_capacity(keys);
-        }
+        self.databases[self.selected].reserve(keys);
     }
 
     /// Adds a key whose hash is `hash`, and tells nobody. If it is there already, the entry comes back.
@@ -32,7 +25,7 @@ impl Keyspace {
     ) -> Result<(), Entry> {
         let database = &mut self.databases[self.selected];
         if database
-            .table
+            .table()
             .get(Key {
                 bytes: entry.key(),
                 hash,
@@ -43,17 +36,13 @@ impl Keyspace {
         }
         self.usage.welcome(&mut entry, self.now);
         self.usage.restore(&mut entry, used, self.now);
-        if let Some(at) = deadline {
-            let slot = database.deadlines.push(Listed { at, hash }, false);
-            entry.set_deadline(Some(Deadline { at, slot }));
-        }
-        database.table.insert_new(hash, entry);
+        database.insert(hash, entry, deadline);
         Ok(())
     }
 
     /// Overwrites what a key records of its use.
     pub fn set_use(&mut self, key: Key<'_>, used: Option<Use>) {
-        if let Some(entry) = self.databases[self.selected].table.get_mut(key) {
+        if let Some(entry) = self.databases[self.selected].get_mut(key) {
             self.usage.restore(entry, used, self.now);
         }
     }
@@ -61,9 +50,8 @@ impl Keyspace {
     /// Replaces all keys by those of `loaded`, which came from [`Self::empty_like`].
     pub fn adopt(&mut self, loaded: Self) {
         for (db, database) in loaded.databases.into_iter().enumerate() {
-            let old = mem::replace(&mut self.databases[db], database);
-            self.changes.push_database(db);
-            if !old.table.is_empty() {
+            let old = self.replace_database(db, database);
+            if !old.table().is_empty() {
                 self.discard_database(old);
             }
         }
