@@ -70,7 +70,7 @@ impl Embedded {
 
     /// While it is off no deadline counts as past, so the data can be read at leisure.
     pub fn set_expiry(&mut self, is_on: bool) {
-        self.server.keyspace.is_replaying = !is_on;
+        self.server.keyspace.is_expiry_suspended = !is_on;
     }
 
     pub fn snapshot(&self) -> Vec<u8> {

@@ -28,6 +28,7 @@ use crate::commands::description::CommandId;
 use crate::features::acl::Login;
 use crate::resp::{OwnedArgs, Parser, Protocol, Reply};
 use crate::server::Server;
+use crate::store::Access;
 
 /// Ordered by age, and never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,6 +66,8 @@ pub struct Client {
     pub is_monitor: bool,
     pub is_no_evict: bool,
     pub is_no_touch: bool,
+    /// Its commands come from a master or an AOF, where they ran before. Keys do not expire for them.
+    pub is_replaying: bool,
     /// How many looks in a row, a second apart, found it over its soft output limit.
     pub looks_over_soft_limit: u32,
     pub unsent_at_last_look: usize,
@@ -95,6 +98,16 @@ impl Client {
     #[inline]
     pub fn is_waiting(&self) -> bool {
         self.waiting.is_some()
+    }
+
+    /// How its commands see the keyspace.
+    #[inline]
+    pub fn access(&self) -> Access {
+        Access {
+            db: self.db,
+            no_touch: self.is_no_touch,
+            is_replaying: self.is_replaying,
+        }
     }
 
     pub fn class(&self) -> Class {
@@ -160,7 +173,11 @@ impl Clients {
 
     /// Adds the client that runs an AOF's commands. It has the number 0, which no other gets.
     pub fn add_internal(&mut self) -> ClientId {
-        let slot = self.slots.insert((0, Box::default()));
+        let client = Client {
+            is_replaying: true,
+            ..Client::default()
+        };
+        let slot = self.slots.insert((0, Box::new(client)));
         ClientId { number: 0, slot }
     }
 

@@ -5,13 +5,13 @@ use std::time::Duration;
 use crate::config::Config;
 use crate::journal::Journal;
 use crate::resp::{Args, OwnedArgs, Reply};
-use crate::store::{Key, Keyspace, Kind, Text};
+use crate::store::{Key, Kind, Text, View};
 
 pub struct Context<'a> {
     /// `args[0]` is the command's name. There are as many as its arity says.
     pub args: Args<'a>,
-    /// With the client's database selected. It has the clock.
-    pub db: &'a mut Keyspace,
+    /// The keyspace, with the client's database selected. It has the clock.
+    pub db: &'a mut View<'a>,
     pub reply: &'a mut Reply,
     pub journal: &'a mut Journal,
     pub config: &'a Config,

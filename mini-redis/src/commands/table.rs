@@ -120,14 +120,12 @@ impl Command {
         session: &mut Session<'_>,
         first_hash: Option<u64>,
     ) -> (Outcome, Option<Box<Wait>>) {
-        let client = &session.server.clients[session.id];
-        session.server.keyspace.select(client.db);
-        session.server.keyspace.no_touch = client.is_no_touch;
         match self.handler {
             Handler::Data(handler) => {
+                let access = session.client().access();
                 let mut context = Context {
                     args: session.args,
-                    db: &mut session.server.keyspace,
+                    db: &mut session.server.keyspace.view(access),
                     reply: session.reply,
                     journal: &mut session.server.journal,
                     config: &session.server.config,

@@ -138,7 +138,7 @@ fn sample(database: &Database, policy: Policy, count: usize) -> SmallVec<[&Entry
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::{Text, Usage};
+    use crate::store::{Access, Text, Usage};
 
     const KEYS: u16 = 4_000;
 
@@ -152,10 +152,10 @@ mod tests {
             let name = number.to_be_bytes();
             let key = Key::new(&name);
             keyspace.now += 1000;
-            keyspace.select(usize::from(number % 3 == 0));
-            keyspace.insert_string(key, Text::Borrowed(b""));
-            keyspace.set_deadline(key, (number % 2 == 0).then_some(keyspace.now + (1 << 40)));
-            (0..number / 20).for_each(|_| _ = keyspace.read_any(key));
+            let mut view = keyspace.view(Access::to(usize::from(number % 3 == 0)));
+            view.insert_string(key, Text::Borrowed(b""));
+            view.set_deadline(key, (number % 2 == 0).then_some(view.now + (1 << 40)));
+            (0..number / 20).for_each(|_| _ = view.read_any(key));
         }
         keyspace
     }
@@ -211,18 +211,19 @@ mod tests {
             };
             assert!(keyspace.evict(policy, 64));
             let best = *keyspace.eviction_pool.0.last().unwrap();
-            keyspace.select(best.db);
-            let entry = keyspace
+            let mut view = keyspace.view(Access::to(best.db));
+            let entry = view
                 .database()
                 .table()
                 .find(best.hash, |entry| best.is(entry));
             let name = entry.unwrap().key().to_vec();
             match is_volatile {
-                true => keyspace.set_deadline(Key::new(&name), None),
-                false => _ = keyspace.read_any(Key::new(&name)),
+                true => view.set_deadline(Key::new(&name), None),
+                false => _ = view.read_any(Key::new(&name)),
             }
             assert!((0..100).all(|_| keyspace.evict(policy, 5)));
-            assert!(keyspace.peek(Key::new(&name)).is_some());
+            let view = keyspace.view(Access::to(best.db));
+            assert!(view.peek(Key::new(&name)).is_some());
         }
     }
 }

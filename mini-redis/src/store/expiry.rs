@@ -2,46 +2,29 @@
 
 use std::time::Instant;
 
-use super::{Entry, Event, Key, Keyspace};
+use super::{Entry, Event, Key, Keyspace, View};
 
 /// How many keys or blocks the sweep handles between looks at the clock.
 const STEPS_PER_CLOCK_READ: usize = 64;
 
-impl Keyspace {
-    /// If so, no key is evicted, and an expired one is only hidden until a command writes to it.
-    /// A replica's sweep still removes those whose deadlines its own clients have set.
-    #[inline]
-    pub fn is_frozen(&self) -> bool {
-        self.is_paused || self.is_replica
-    }
-
-    pub fn set_replica(&mut self, is_replica: bool) {
-        // A master's replicas get all of its keys, and one of them may be its master later.
-        if self.is_replica && !is_replica {
-            for database in &mut self.databases {
-                database.forget_which_deadlines_are_local();
-            }
-        }
-        self.is_replica = is_replica;
-    }
-
+impl View<'_> {
     #[inline]
     pub fn has_expired(&self, entry: &Entry) -> bool {
-        entry
-            .expires_at()
-            .is_some_and(|at| at < self.now && !self.is_replaying)
+        entry.expires_at().is_some_and(|at| {
+            at < self.now && !self.is_replaying && !self.keyspace.is_expiry_suspended
+        })
     }
 
     /// Whether a command that sets this deadline should delete the key instead.
     pub fn is_past(&self, deadline: i64) -> bool {
-        deadline <= self.now && !self.is_replaying
+        self.keyspace.is_past(deadline) && !self.is_replaying
     }
 
     /// Returns whether the key has expired. It is then gone, unless the keyspace is frozen.
     #[inline]
     pub fn expire_if_due(&mut self, key: Key<'_>) -> bool {
         let is_due = self.is_due(key);
-        if is_due && !self.is_frozen() {
+        if is_due && !self.keyspace.is_frozen() {
             self.expire(key);
         }
         is_due
@@ -64,9 +47,33 @@ impl Keyspace {
 
     #[cold]
     fn expire(&mut self, key: Key<'_>) {
-        if let Some(entry) = self.databases[self.selected].remove(key) {
-            self.record_expiry(self.selected, entry);
+        if let Some(entry) = self.database_mut().remove(key) {
+            self.keyspace.record_expiry(self.selected(), entry);
         }
+    }
+}
+
+impl Keyspace {
+    /// If so, no key is evicted, and an expired one is only hidden until a command writes to it.
+    /// A replica's sweep still removes those whose deadlines its own clients have set.
+    #[inline]
+    pub fn is_frozen(&self) -> bool {
+        self.is_paused || self.is_replica
+    }
+
+    pub fn set_replica(&mut self, is_replica: bool) {
+        // A master's replicas get all of its keys, and one of them may be its master later.
+        if self.is_replica && !is_replica {
+            for database in &mut self.databases {
+                database.forget_which_deadlines_are_local();
+            }
+        }
+        self.is_replica = is_replica;
+    }
+
+    /// Whether a key with this deadline should be deleted, and not stored.
+    pub fn is_past(&self, deadline: i64) -> bool {
+        deadline <= self.now && !self.is_expiry_suspended
     }
 
     /// Carries on a pass over all databases, removing expired keys. Returns false if `give_up_at`
@@ -109,7 +116,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::store::Text;
+    use crate::store::{Access, Text};
 
     #[test]
     fn a_replica_sweeps_exactly_the_keys_whose_last_deadline_is_its_own() {
@@ -120,10 +127,14 @@ mod tests {
         for round in 0..50 {
             for _ in 0..500 {
                 let name = random.u16(..1_000).to_le_bytes();
-                keyspace.is_replaying = random.bool();
-                keyspace.insert_string(Key::new(&name), Text::Borrowed(b""));
-                keyspace.set_deadline(Key::new(&name), Some(keyspace.now));
-                is_masters.insert(name, keyspace.is_replaying);
+                let is_replaying = random.bool();
+                let mut view = keyspace.view(Access {
+                    is_replaying,
+                    ..Access::to(0)
+                });
+                view.insert_string(Key::new(&name), Text::Borrowed(b""));
+                view.set_deadline(Key::new(&name), Some(view.now));
+                is_masters.insert(name, is_replaying);
             }
             if round % 10 == 9 {
                 keyspace.set_replica(false);
@@ -133,7 +144,7 @@ mod tests {
             keyspace.now += 1;
             assert!(keyspace.sweep_expired(Instant::now() + Duration::from_secs(600)));
             is_masters.retain(|_, is_masters| *is_masters);
-            let table = keyspace.database().table();
+            let table = keyspace.databases()[0].table();
             assert_eq!(table.len(), is_masters.len());
             assert!(table.iter().all(|it| is_masters.contains_key(it.key())));
         }
@@ -143,29 +154,26 @@ mod tests {
     fn a_sweep_removes_exactly_the_expired_keys() {
         let mut random = fastrand::Rng::with_seed(5);
         let mut keyspace = Keyspace::new(2);
-        keyspace.select(1);
         let mut model: HashMap<[u8; 2], Option<i64>> = HashMap::new();
         for _ in 0..200 {
             for _ in 0..200 {
                 let name = random.u16(..2_000).to_le_bytes();
                 let key = Key::new(&name);
+                let mut view = keyspace.view(Access::to(1));
                 if random.u8(..5) == 0 {
-                    assert_eq!(
-                        keyspace.remove(key).is_some(),
-                        model.remove(&name).is_some()
-                    );
+                    assert_eq!(view.remove(key).is_some(), model.remove(&name).is_some());
                     continue;
                 }
-                let deadline = (random.u8(..4) > 0).then(|| keyspace.now + random.i64(0..300));
-                keyspace.insert_string(key, Text::Borrowed(&[0; 50][..random.usize(..50)]));
-                keyspace.set_deadline(key, deadline);
+                let deadline = (random.u8(..4) > 0).then(|| view.now + random.i64(0..300));
+                view.insert_string(key, Text::Borrowed(&[0; 50][..random.usize(..50)]));
+                view.set_deadline(key, deadline);
                 model.insert(name, deadline);
             }
             keyspace.now += 10;
             model.retain(|_, deadline| deadline.is_none_or(|at| at >= keyspace.now));
             assert!(keyspace.sweep_expired(Instant::now() + Duration::from_secs(600)));
 
-            let database = keyspace.database();
+            let database = &keyspace.databases()[1];
             assert_eq!(database.table().len(), model.len());
             let deadlines: Vec<i64> = model.values().flatten().copied().collect();
             assert_eq!(database.expiring(), deadlines.len());

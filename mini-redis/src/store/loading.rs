@@ -6,24 +6,27 @@ impl Keyspace {
     /// One with the same databases, clock and settings, and no keys.
     pub fn empty_like(&self) -> Self {
         let mut empty = Self::new(self.databases.len());
-        (empty.now, empty.usage, empty.is_replaying) = (self.now, self.usage, self.is_replaying);
+        empty.now = self.now;
+        empty.usage = self.usage;
+        empty.is_expiry_suspended = self.is_expiry_suspended;
         empty
     }
 
-    /// Makes room for `keys` in the selected database, if it is empty.
-    pub fn reserve(&mut self, keys: usize) {
-        self.databases[self.selected].reserve(keys);
+    /// Makes room for `keys` in a database, if it is empty.
+    pub fn reserve(&mut self, db: usize, keys: usize) {
+        self.databases[db].reserve(keys);
     }
 
     /// Adds a key whose hash is `hash`, and tells nobody. If it is there already, the entry comes back.
     pub fn insert_loaded(
         &mut self,
+        db: usize,
         hash: u64,
         mut entry: Entry,
         deadline: Option<i64>,
         used: Option<Use>,
     ) -> Result<(), Entry> {
-        let database = &mut self.databases[self.selected];
+        let database = &mut self.databases[db];
         if database
             .table()
             .get(Key {
@@ -38,13 +41,6 @@ impl Keyspace {
         self.usage.restore(&mut entry, used, self.now);
         database.insert(hash, entry, deadline);
         Ok(())
-    }
-
-    /// Overwrites what a key records of its use.
-    pub fn set_use(&mut self, key: Key<'_>, used: Option<Use>) {
-        if let Some(entry) = self.databases[self.selected].get_mut(key) {
-            self.usage.restore(entry, used, self.now);
-        }
     }
 
     /// Replaces all keys by those of `loaded`, which came from [`Self::empty_like`].

@@ -22,13 +22,15 @@ pub mod stream;
 pub mod string;
 mod table;
 mod usage;
+mod view;
 
 pub use changes::{Change, Changes, Event};
 pub use database::Database;
 pub use entry::Entry;
-pub use keyspace::{Keyspace, WrongType};
+pub use keyspace::Keyspace;
 pub use object::{Kind, Object};
 pub use record::Record;
 pub use string::Text;
 pub use table::{Item, Key, MOST_PREFETCHED, Table};
 pub use usage::{Usage, Use};
+pub use view::{Access, View, WrongType};

@@ -11,7 +11,7 @@ use crate::resp::Reply;
 use crate::resp::number::parse_integer;
 use crate::store::hash::{self, Hash, Pair};
 use crate::store::packed::Word;
-use crate::store::{Event, Key, Keyspace, Kind};
+use crate::store::{Event, Key, Kind, View};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
@@ -36,7 +36,7 @@ pub fn rows() -> Vec<Row> {
 }
 
 #[inline]
-fn read<'a>(key: Key<'_>, db: &'a mut Keyspace) -> Outcome<Hash<'a>> {
+fn read<'a>(key: Key<'_>, db: &'a mut View<'_>) -> Outcome<Hash<'a>> {
     Ok(Hash::or_empty(db.read(key, Kind::Hash)?))
 }
 

@@ -4,7 +4,7 @@ use crate::commands::description::Categories;
 use crate::commands::description::Keys::{At, Rest};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
-use crate::store::{Entry, Event, Key, Keyspace};
+use crate::store::{Entry, Event, Key, View};
 
 const SAME_KEY: Error = Error::new("ERR source and destination objects are the same");
 
@@ -12,8 +12,8 @@ const SAME_KEY: Error = Error::new("ERR source and destination objects are the s
 pub fn rows() -> Vec<Row> {
     family("generic", Categories::KEYSPACE, [
         data("del", -2, WRITE, |ctx| delete(ctx, |_, entry| drop(entry))).writes(Rest(1)).doc("Deletes keys."),
-        data("unlink", -2, WRITE | FAST, |ctx| delete(ctx, Keyspace::discard)).writes(Rest(1)).doc("Deletes keys, and frees large values in the background."),
-        data("exists", -2, READONLY | FAST, |ctx| count_found(ctx, Keyspace::inspect)).inspects(Rest(1)).doc("Counts the keys that exist."),
+        data("unlink", -2, WRITE | FAST, |ctx| delete(ctx, View::discard)).writes(Rest(1)).doc("Deletes keys, and frees large values in the background."),
+        data("exists", -2, READONLY | FAST, |ctx| count_found(ctx, View::inspect)).inspects(Rest(1)).doc("Counts the keys that exist."),
         data("touch", -2, READONLY | FAST, touch).inspects(Rest(1)).doc("Marks keys as just used."),
         data("type", 2, READONLY | FAST, type_of).inspects(At(1)).doc("Tells the type of a key's value."),
         data("rename", 3, WRITE, rename).updates(At(1)).writes(At(2)).doc("Renames a key."),
@@ -24,7 +24,7 @@ pub fn rows() -> Vec<Row> {
     ])
 }
 
-fn delete(ctx: &mut Context<'_>, free: fn(&mut Keyspace, Entry)) -> Outcome {
+fn delete<'a>(ctx: &mut Context<'a>, free: fn(&mut View<'a>, Entry)) -> Outcome {
     let mut deleted = 0;
     for index in 1..ctx.args.len() {
         if let Some(entry) = ctx.db.delete(ctx.key(index)) {
@@ -36,9 +36,9 @@ fn delete(ctx: &mut Context<'_>, free: fn(&mut Keyspace, Entry)) -> Outcome {
     Ok(())
 }
 
-fn count_found(
-    ctx: &mut Context<'_>,
-    find: for<'a> fn(&'a mut Keyspace, Key<'_>) -> Option<&'a Entry>,
+fn count_found<'a>(
+    ctx: &mut Context<'a>,
+    find: for<'v> fn(&'v mut View<'a>, Key<'_>) -> Option<&'v Entry>,
 ) -> Outcome {
     let keys = ctx.args.from(1).iter();
     (ctx.reply).count(
@@ -84,7 +84,7 @@ fn rename_if(ctx: &mut Context<'_>, may_replace: bool) -> Outcome<bool> {
     Ok(true)
 }
 
-fn place(db: &mut Keyspace, key: Key<'_>, entry: Entry, deadline: Option<i64>) {
+fn place(db: &mut View<'_>, key: Key<'_>, entry: Entry, deadline: Option<i64>) {
     db.remove(key);
     db.insert(key, entry);
     db.set_deadline(key, deadline);
@@ -141,18 +141,18 @@ fn move_key(ctx: &mut Context<'_>) -> Outcome {
     Ok(())
 }
 
-fn exists_in(keyspace: &mut Keyspace, db: usize, key: Key<'_>) -> bool {
-    let selected = keyspace.selected();
-    keyspace.select(db);
-    let exists = keyspace.write_any(key).is_some();
-    keyspace.select(selected);
+fn exists_in(view: &mut View<'_>, db: usize, key: Key<'_>) -> bool {
+    let selected = view.selected();
+    view.select(db);
+    let exists = view.write_any(key).is_some();
+    view.select(selected);
     exists
 }
 
 /// The one command that CLIENT NO-TOUCH does not hold for.
 fn touch(ctx: &mut Context<'_>) -> Outcome {
     ctx.db.no_touch = false;
-    count_found(ctx, Keyspace::read_any)
+    count_found(ctx, View::read_any)
 }
 
 fn randomkey(ctx: &mut Context<'_>) -> Outcome {

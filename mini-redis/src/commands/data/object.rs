@@ -24,7 +24,7 @@ fn encoding(ctx: &mut Context<'_>) -> Outcome {
 }
 
 fn frequency(ctx: &mut Context<'_>) -> Outcome {
-    let (usage, now) = (ctx.db.usage, ctx.db.now);
+    let (usage, now) = (ctx.db.usage(), ctx.db.now);
     let untracked = || untracked("not selected, access frequency");
     match ctx.db.peek(ctx.key(2)) {
         Some(entry) => ctx.reply.integer(i64::from(
@@ -36,7 +36,7 @@ fn frequency(ctx: &mut Context<'_>) -> Outcome {
 }
 
 fn idle_time(ctx: &mut Context<'_>) -> Outcome {
-    let (usage, now) = (ctx.db.usage, ctx.db.now);
+    let (usage, now) = (ctx.db.usage(), ctx.db.now);
     let untracked = || untracked("selected, idle time");
     match ctx.db.peek(ctx.key(2)) {
         Some(entry) => ctx.reply.integer(i64::from(

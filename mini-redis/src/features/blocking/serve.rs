@@ -5,7 +5,7 @@ use crate::commands::{Origin, Services, Session, table};
 use crate::pipeline::{call, gate};
 use crate::resp::Reply;
 use crate::server::Server;
-use crate::store::{Entry, Key, Kind};
+use crate::store::{Access, Entry, Key, Kind};
 
 /// Serves each changed key's clients, oldest first. That may change more keys, which follow.
 #[inline]
@@ -23,8 +23,11 @@ fn serve_key(server: &mut Server, services: &mut dyn Services, db: usize, name: 
     let (key, mut last_ticket) = (Key::new(name), 0);
     loop {
         // The client before may have taken the last item, and the key with it.
-        server.keyspace.select(db);
-        let holds = server.keyspace.peek(key).map(Entry::kind);
+        let holds = server
+            .keyspace
+            .view(Access::to(db))
+            .peek(key)
+            .map(Entry::kind);
         let next = server
             .blocking
             .next_waiter(db, name, holds.is_some(), last_ticket);

@@ -42,7 +42,7 @@ pub fn load(el: &mut Loop, server: &mut Server) -> Result<()> {
     };
     let result = loader.load_any(&listed);
     client::remove(server, client);
-    server.keyspace.is_replaying = false;
+    server.keyspace.is_expiry_suspended = false;
     if server.persistence.is_stopping {
         return Ok(());
     }
@@ -98,7 +98,7 @@ impl Loader<'_> {
 
     fn load_aof(&mut self, paths: &[PathBuf]) -> Result<()> {
         // A later command may need a key that was alive at the time, or may extend its life.
-        self.server.keyspace.is_replaying = true;
+        self.server.keyspace.is_expiry_suspended = true;
         let is_filled = |path: &&PathBuf| fs::metadata(path).is_ok_and(|file| file.len() > 0);
         // A base is whole before anything follows it.
         let may_grow = |path: &&PathBuf| {

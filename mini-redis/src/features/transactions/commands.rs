@@ -7,7 +7,7 @@ use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::{Error, Origin, Outcome, Session, table};
 use crate::hooks;
 use crate::pipeline::{call, gate};
-use crate::store::Key;
+use crate::store::{Access, Key};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
@@ -73,9 +73,8 @@ fn watched_key_has_changed(session: &mut Session<'_>) -> bool {
     let server = &mut *session.server;
     let mut has_expired = false;
     for (db, key) in server.transactions.keys_of(session.id) {
-        server.keyspace.select(*db);
-        has_expired |=
-            server.keyspace.expire_if_due(Key::new(key)) && server.transactions.existed(*db, key);
+        let mut view = server.keyspace.view(Access::to(*db));
+        has_expired |= view.expire_if_due(Key::new(key)) && server.transactions.existed(*db, key);
     }
     hooks::announce_changes(server);
     has_expired || server.transactions.is_touched(session.id)
@@ -89,9 +88,9 @@ fn watch(session: &mut Session<'_>) -> Outcome {
     for name in session.args.from(1) {
         // A key that has already expired goes first, so that its removal is not a change.
         let key = Key::new(name);
-        server.keyspace.expire_if_due(key);
+        server.keyspace.view(Access::to(db)).expire_if_due(key);
         hooks::announce_changes(server);
-        let exists = server.keyspace.peek(key).is_some();
+        let exists = server.keyspace.view(Access::to(db)).peek(key).is_some();
         server.transactions.watch(session.id, db, name, exists);
     }
     session.reply.ok();

@@ -47,6 +47,7 @@ pub fn load(source: impl BufRead, size: u64, empty: Keyspace, config: &Config) -
             len: 0,
         },
         most_keys: size / SHORTEST_KEY,
+        db: 0,
         name: Vec::new(),
         waiting: VecDeque::new(),
     };
@@ -60,6 +61,8 @@ struct Loader<'a, R> {
     values: Values<'a, R>,
     loaded: Loaded,
     most_keys: u64,
+    /// The database that the keys being read belong to.
+    db: usize,
     name: Vec<u8>,
     /// Read but not yet stored, each with its key's hash.
     waiting: VecDeque<(u64, Entry, Details)>,
@@ -94,7 +97,7 @@ impl<R: BufRead> Loader<'_, R> {
                 opcode::DATABASE_SIZES => {
                     let (keys, _expiring) = (input.number()?.min(self.most_keys), input.number()?);
                     self.most_keys -= keys;
-                    self.loaded.keyspace.reserve(keys as usize);
+                    self.loaded.keyspace.reserve(self.db, keys as usize);
                 }
                 opcode::SLOT_SIZES => _ = [input.number()?, input.number()?, input.number()?],
                 opcode::FUNCTION | opcode::EARLY_FUNCTION => {
@@ -128,15 +131,14 @@ impl<R: BufRead> Loader<'_, R> {
             db < count as u64,
             "it has database {db}, and `databases` is {count}"
         );
-        self.loaded.keyspace.select(db as usize);
+        self.db = db as usize;
         Ok(())
     }
 
     fn read_key(&mut self, code: u8, details: Details) -> Result<()> {
         self.values.input.string_into(&mut self.name)?;
         let entry = self.values.read(code, &self.name);
-        let Some(entry) = entry.with_context(|| describe(&self.name, &self.loaded.keyspace))?
-        else {
+        let Some(entry) = entry.with_context(|| describe(&self.name, self.db))? else {
             return Ok(());
         };
         let keyspace = &self.loaded.keyspace;
@@ -145,7 +147,7 @@ impl<R: BufRead> Loader<'_, R> {
             return Ok(());
         }
         let hash = Key::new(&self.name).hash;
-        keyspace.database().table().prefetch_bucket(hash);
+        keyspace.databases()[self.db].table().prefetch_bucket(hash);
         self.waiting.push_back((hash, entry, details));
         self.store_all_but(LOOK_AHEAD)
     }
@@ -155,8 +157,8 @@ impl<R: BufRead> Loader<'_, R> {
             && let Some((hash, entry, Details { deadline, used })) = self.waiting.pop_front()
         {
             let keyspace = &mut self.loaded.keyspace;
-            if let Err(entry) = keyspace.insert_loaded(hash, entry, deadline, used) {
-                bail!("{} is there twice", describe(entry.key(), keyspace));
+            if let Err(entry) = keyspace.insert_loaded(self.db, hash, entry, deadline, used) {
+                bail!("{} is there twice", describe(entry.key(), self.db));
             }
             self.loaded.keys += 1;
         }
@@ -182,11 +184,8 @@ fn read_version(input: &mut Input<impl BufRead>) -> Result<u16> {
 }
 
 #[cold]
-fn describe(key: &[u8], keyspace: &Keyspace) -> String {
-    let (key, db) = (
-        key[..key.len().min(256)].escape_ascii(),
-        keyspace.selected(),
-    );
+fn describe(key: &[u8], db: usize) -> String {
+    let key = key[..key.len().min(256)].escape_ascii();
     format!("the key \"{key}\" in database {db}")
 }
 

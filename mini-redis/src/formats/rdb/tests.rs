@@ -27,7 +27,11 @@ fn file_of(records: &[u8]) -> Vec<u8> {
 
 fn entry_of(code: u8, value: &[u8]) -> Entry {
     let loaded = load_bytes(&file_of(&[&[code, 1, b'k'], value].concat())).unwrap();
-    loaded.keyspace.peek(Key::new(b"k")).unwrap().copy_as(b"k")
+    loaded.keyspace.databases()[0]
+        .table()
+        .get(Key::new(b"k"))
+        .unwrap()
+        .copy_as(b"k")
 }
 
 /// Redis keeps these in a file until the key is next saved, by a version before 3.2.
@@ -66,7 +70,11 @@ fn the_oldest_encodings_are_read() {
 
     let loaded = load_bytes(b"REDIS0003\xfd\x02\0\0\0\0\x01k\x01v\xff").unwrap();
     assert_eq!(
-        loaded.keyspace.peek(Key::new(b"k")).unwrap().expires_at(),
+        loaded.keyspace.databases()[0]
+            .table()
+            .get(Key::new(b"k"))
+            .unwrap()
+            .expires_at(),
         Some(2000)
     );
 }

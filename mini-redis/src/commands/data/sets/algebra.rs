@@ -5,7 +5,7 @@ use ahash::AHashSet;
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::store::packed::Word;
 use crate::store::set::{self, Set};
-use crate::store::{Event, Key, Keyspace, Kind};
+use crate::store::{Event, Key, Kind, View};
 
 #[derive(Clone, Copy)]
 pub enum Operation {
@@ -47,7 +47,7 @@ impl Operation {
     }
 
     /// The result's members, each once. There must be a name.
-    fn apply<'a>(self, db: &'a mut Keyspace, names: &[&[u8]]) -> Outcome<Members<'a>> {
+    fn apply<'a>(self, db: &'a mut View<'_>, names: &[&[u8]]) -> Outcome<Members<'a>> {
         for name in names {
             db.read(Key::new(name), Kind::Set)?;
         }

@@ -13,7 +13,7 @@ use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
 use crate::store::packed::Word;
 use crate::store::set::{self, Set};
-use crate::store::{Event, Key, Keyspace, Kind, Record};
+use crate::store::{Event, Key, Kind, Record, View};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
@@ -39,7 +39,7 @@ pub fn rows() -> Vec<Row> {
 }
 
 #[inline]
-fn read<'a>(key: Key<'_>, db: &'a mut Keyspace) -> Outcome<Set<'a>> {
+fn read<'a>(key: Key<'_>, db: &'a mut View<'_>) -> Outcome<Set<'a>> {
     Ok(Set::or_empty(db.read(key, Kind::Set)?))
 }
 

@@ -8,7 +8,7 @@ use crate::resp::number::parse_float;
 use crate::store::packed::Word;
 use crate::store::set::Set;
 use crate::store::sorted_set::{self, SortedSet};
-use crate::store::{Entry, Key, Keyspace, Kind};
+use crate::store::{Entry, Key, Kind, View};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
@@ -134,7 +134,7 @@ impl<'a> Request<'a> {
     }
 
     /// The result, in no order.
-    fn evaluate<'d>(&self, db: &'d Keyspace) -> Box<dyn Iterator<Item = Item<'d>> + 'd> {
+    fn evaluate<'d>(&self, db: &'d View<'_>) -> Box<dyn Iterator<Item = Item<'d>> + 'd> {
         let sources = (self.keys.iter()).map(|key| Source::of(db.peek(Key::new(key))));
         let mut sources: Vec<_> = sources.zip(self.weights.iter().copied()).collect();
         if self.operation != Operation::Difference {
@@ -148,13 +148,13 @@ impl<'a> Request<'a> {
         }
     }
 
-    fn with_result<R>(&self, db: &Keyspace, use_it: impl FnOnce(Vec<(&[u8], f64)>) -> R) -> R {
+    fn with_result<R>(&self, db: &View<'_>, use_it: impl FnOnce(Vec<(&[u8], f64)>) -> R) -> R {
         let items: Vec<_> = self.evaluate(db).collect();
         use_it((items.iter().map(|(name, score)| (&**name, *score))).collect())
     }
 }
 
-fn check_keys(db: &mut Keyspace, keys: &[&[u8]]) -> Outcome {
+fn check_keys(db: &mut View<'_>, keys: &[&[u8]]) -> Outcome {
     // Each mention has its own weight and is read anew, so repeats multiply the work.
     const MOST_MENTIONS: usize = 100;
     let mut mentions = AHashMap::<&[u8], usize>::new();

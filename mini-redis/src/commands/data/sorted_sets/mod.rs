@@ -17,7 +17,7 @@ use crate::commands::row::{BLOCKING, FAST, GROWS, READONLY, Row, WRITE, data, fa
 use crate::commands::{Context, Outcome};
 use crate::resp::Reply;
 use crate::store::sorted_set::SortedSet;
-use crate::store::{Entry, Event, Key, Keyspace, Kind};
+use crate::store::{Entry, Event, Key, Kind, View};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
@@ -65,7 +65,7 @@ pub fn rows() -> Vec<Row> {
 }
 
 /// A missing key is an empty set.
-fn read<'a>(db: &'a mut Keyspace, key: Key<'_>) -> Outcome<SortedSet<'a>> {
+fn read<'a>(db: &'a mut View<'_>, key: Key<'_>) -> Outcome<SortedSet<'a>> {
     let entry = db.read(key, Kind::SortedSet)?;
     Ok(entry.map(SortedSet::of).unwrap_or_default())
 }

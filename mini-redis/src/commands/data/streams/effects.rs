@@ -58,7 +58,7 @@ impl Effects {
             ctx.db.changed(reader.key, CONSUMER_CREATED);
         }
         if !self.delivered.is_empty() || !self.dropped.is_empty() || self.progress.is_some() {
-            ctx.db.writes += 1;
+            ctx.db.count_write();
         }
         if ctx.journal.is_enabled() {
             self.record(ctx.journal, reader, is_new);

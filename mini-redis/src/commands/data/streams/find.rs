@@ -2,20 +2,20 @@
 
 use crate::commands::{Error, Outcome};
 use crate::store::stream::{Entries, Group, Stream};
-use crate::store::{Entry, Key, Keyspace, Kind};
+use crate::store::{Entry, Key, Kind, View};
 
-pub fn stream<'a>(db: &'a mut Keyspace, key: Key<'_>) -> Outcome<Option<&'a Stream>> {
+pub fn stream<'a>(db: &'a mut View<'_>, key: Key<'_>) -> Outcome<Option<&'a Stream>> {
     Ok(db.read(key, Kind::Stream)?.and_then(Entry::stream))
 }
 
 #[inline]
-pub fn stream_mut<'a>(db: &'a mut Keyspace, key: Key<'_>) -> Outcome<Option<&'a mut Stream>> {
+pub fn stream_mut<'a>(db: &'a mut View<'_>, key: Key<'_>) -> Outcome<Option<&'a mut Stream>> {
     Ok(db.write(key, Kind::Stream)?.and_then(Entry::stream_mut))
 }
 
 /// A group, and the entries that it reads.
 pub fn group<'a>(
-    db: &'a mut Keyspace,
+    db: &'a mut View<'_>,
     key: Key<'_>,
     name: &[u8],
 ) -> Outcome<(&'a Group, &'a Entries)> {
@@ -25,7 +25,7 @@ pub fn group<'a>(
 }
 
 pub fn group_mut<'a>(
-    db: &'a mut Keyspace,
+    db: &'a mut View<'_>,
     key: Key<'_>,
     name: &[u8],
 ) -> Outcome<(&'a mut Group, &'a Entries)> {

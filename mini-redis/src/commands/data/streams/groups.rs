@@ -4,7 +4,7 @@ use super::{find, ids};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Args;
 use crate::store::stream::{Entries, Group, Id, Progress, Stream};
-use crate::store::{Event, Key, Keyspace};
+use crate::store::{Event, Key, View};
 
 pub const CONSUMER_CREATED: Event = Event::stream("xgroup-createconsumer");
 
@@ -13,7 +13,7 @@ const NO_KEY: Error = Error::new(
 );
 
 /// A consumer's name, which is compared once for each entry that it is given or gives up.
-pub fn consumer_name<'a>(db: &Keyspace, word: &'a [u8]) -> Outcome<&'a [u8]> {
+pub fn consumer_name<'a>(db: &View<'_>, word: &'a [u8]) -> Outcome<&'a [u8]> {
     const LONGEST: usize = 4096;
     (word.len() <= LONGEST || db.is_replaying)
         .then_some(word)
@@ -143,7 +143,7 @@ pub fn delconsumer(ctx: &mut Context<'_>) -> Outcome {
 }
 
 fn existing_group<'a>(
-    db: &'a mut Keyspace,
+    db: &'a mut View<'_>,
     key: Key<'_>,
     name: &[u8],
 ) -> Outcome<(&'a mut Group, &'a Entries)> {

@@ -17,7 +17,7 @@ pub fn xack(ctx: &mut Context<'_>) -> Outcome {
         }
     }
     if acknowledged > 0 {
-        ctx.db.writes += 1;
+        ctx.db.count_write();
         ctx.journal.record(ctx.args.iter());
     }
     ctx.reply.count(acknowledged);

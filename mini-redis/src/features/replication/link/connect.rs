@@ -46,6 +46,7 @@ fn adopt(el: &mut Loop, server: &mut Server, mut stream: Stream) -> Result<()> {
     }
     let client = server.clients.add(Client {
         peer_class: Some(Class::Master),
+        is_replaying: true,
         ..Client::new(now)
     });
     let connection = match MasterLink.add(el, server, stream, client) {

@@ -142,7 +142,7 @@ impl Turning<'_> {
             self.server.keyspace.empty_like(),
         );
         // The master says when a key goes.
-        empty.is_replaying = true;
+        empty.is_expiry_suspended = true;
         self.file.rewind()?;
         let loaded = rdb::load(BufReader::with_capacity(STRIDE, self), len, empty, &config)?;
         ensure!(loaded.len == len, "more bytes follow its end");

@@ -50,12 +50,9 @@ pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut In
         is_asked_for_offset: false,
         lacks_database: false,
     };
-    // The master's clock decides, and it sends a DEL when a key's time is up.
-    follower.server.keyspace.is_replaying = true;
     let result = follower.run_all(&mut incoming.bytes, &mut incoming.parsed);
     let is_asked_for_offset = follower.is_asked_for_offset;
     server.spare_reply = follower.reply;
-    server.keyspace.is_replaying = false;
     blocking::serve(server, el);
     // The same bytes would come again.
     result.inspect_err(|_| forget_history(server))?;
