@@ -18,10 +18,9 @@ impl Event {
     pub const EXPIRED: Self = Self::new(b'x', "expired");
     pub const EVICTED: Self = Self::new(b'e', "evicted");
     pub const GROUP_DESTROYED: Self = Self::stream("xgroup-destroy");
-    /// A change that Redis sends no notification for. No letter turns it on.
-    pub const UNANNOUNCED: Self = Self::new(0, "");
-    /// A change that has no notification of its own.
-    pub const UNNOTIFIED: Self = Self::new(b'-', "");
+    /// A change that has no keyspace notification: no letter turns its class on. WATCH, tracking
+    /// and blocked clients still see it.
+    pub const WITHOUT_NOTIFICATION: Self = Self::new(0, "");
     /// These two are only for notifications: they change nothing themselves.
     pub const NEW: Self = Self::new(b'n', "new");
     pub const MISS: Self = Self::new(b'm', "keymiss");

@@ -26,7 +26,7 @@ const LONG_KEY: u8 = u8::MAX;
 const POINTER: usize = size_of::<*mut Object>();
 const DEADLINE: usize = size_of::<Deadline>();
 
-const KIND: u8 = 0b111;
+// The flags of a header, above the bits of `Kind::MASK`.
 const HAS_DEADLINE: u8 = 1 << 3;
 const HAS_OBJECT: u8 = 1 << 4;
 const FORM_SHIFT: u8 = 5;
@@ -63,7 +63,7 @@ impl Entry {
         let long_len = key_len.to_ne_bytes();
         let long_len = &long_len[..if short_len == LONG_KEY { 4 } else { 0 }];
         let [a, b, c] = to_u24(payload.len());
-        let header = [kind as u8, 0, 0, 0, short_len, a, b, c];
+        let header = [kind.to_bits(), 0, 0, 0, short_len, a, b, c];
 
         let layout = layout(HEADER + long_len.len() + key.len() + payload.len());
         // SAFETY: the size is not zero.
@@ -113,7 +113,7 @@ impl Entry {
 
     #[inline]
     pub fn kind(&self) -> Kind {
-        Kind::from_bits(self.header().flags & KIND)
+        Kind::from_bits(self.header().flags & Kind::MASK).expect("a header holds a kind")
     }
 
     /// Three bits that are the value type's own, to tell its forms apart. They start at 0.
@@ -174,7 +174,7 @@ impl Entry {
         }
         self.inline_mut().copy_from_slice(payload);
         let flags = &mut self.header_mut().flags;
-        *flags = *flags & HAS_DEADLINE | kind as u8;
+        *flags = *flags & HAS_DEADLINE | kind.to_bits();
     }
 
     /// Replaces the value, and keeps the key and deadline.

@@ -21,16 +21,44 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The bits of an entry's header that hold its kind.
+    pub(super) const MASK: u8 = 0b111;
+
+    /// A new kind does not compile until it has an arm here, and that arm does not compile until
+    /// [`Self::from_bits`] decodes the kind.
     #[inline]
-    pub(super) fn from_bits(bits: u8) -> Self {
-        match bits {
-            0 => Self::String,
-            1 => Self::List,
-            2 => Self::Set,
-            3 => Self::SortedSet,
-            4 => Self::Hash,
-            _ => Self::Stream,
+    pub(super) fn to_bits(self) -> u8 {
+        match self {
+            Self::String => const { Self::String.checked_bits() },
+            Self::List => const { Self::List.checked_bits() },
+            Self::Set => const { Self::Set.checked_bits() },
+            Self::SortedSet => const { Self::SortedSet.checked_bits() },
+            Self::Hash => const { Self::Hash.checked_bits() },
+            Self::Stream => const { Self::Stream.checked_bits() },
         }
+    }
+
+    #[inline]
+    pub(super) const fn from_bits(bits: u8) -> Option<Self> {
+        match bits {
+            0 => Some(Self::String),
+            1 => Some(Self::List),
+            2 => Some(Self::Set),
+            3 => Some(Self::SortedSet),
+            4 => Some(Self::Hash),
+            5 => Some(Self::Stream),
+            _ => None,
+        }
+    }
+
+    const fn checked_bits(self) -> u8 {
+        let bits = self as u8;
+        assert!(bits <= Self::MASK, "the kind does not fit in a header");
+        assert!(
+            matches!(Self::from_bits(bits), Some(decoded) if decoded as u8 == bits),
+            "`from_bits` does not decode the kind"
+        );
+        bits
     }
 
     /// As TYPE gives it.
@@ -118,5 +146,24 @@ impl Entry {
             Kind::Hash => "listpack",
             Kind::Stream => "stream",
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_bits_of_a_kind_decode_and_an_entry_keeps_them() {
+        let mut names = Vec::new();
+        for bits in 0..=u8::MAX {
+            if let Some(kind) = Kind::from_bits(bits) {
+                assert_eq!(kind.to_bits(), bits);
+                let mut entry = Entry::new(b"key", kind, b"");
+                entry.set_form(0b111);
+                names.push(entry.kind().name());
+            }
+        }
+        assert_eq!(names, ["string", "list", "set", "zset", "hash", "stream"]);
     }
 }

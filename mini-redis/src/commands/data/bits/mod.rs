@@ -60,7 +60,7 @@ fn edit(
     let entry = ctx.db.write_or_create(key, Kind::String)?;
     let grows = bytes_of(Some(entry)).len() < least_len;
     let event = change(string::edit(entry, least_len), ctx.reply, grows);
-    if let Some(event) = event.or(grows.then_some(Event::UNANNOUNCED)) {
+    if let Some(event) = event.or(grows.then_some(Event::WITHOUT_NOTIFICATION)) {
         ctx.db.changed(key, event);
     }
     Ok(())

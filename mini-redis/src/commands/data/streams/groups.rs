@@ -86,7 +86,7 @@ pub fn create(ctx: &mut Context<'_>) -> Outcome {
             add_to(&mut stream)?;
             ctx.db.insert(key, stream.into_entry(key.bytes));
             // A new group is no change to those who watch the key, but a new key is.
-            ctx.db.changed(key, Event::UNNOTIFIED);
+            ctx.db.changed(key, Event::WITHOUT_NOTIFICATION);
         }
         None => return Err(NO_KEY),
     }
