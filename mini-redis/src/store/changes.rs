@@ -1,12 +1,12 @@
-//! The record of what a command did to the keyspace.
+//! The record of what has happened to the keyspace.
 //!
-//! Every change passes through here. The store only notes it; after the command, whoever cares is
-//! told: watchers, blocked clients, subscribers, the log.
+//! The store only records a change. After the command, the server reads the record and passes it on
+//! to WATCH, blocked clients, tracking, keyspace notifications, the AOF and replicas.
 
 /// What happened to a key, in the words of keyspace notifications.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
-    /// The letter in `notify-keyspace-events` that turns it on.
+    /// The letter in `notify-keyspace-events` that turns its notification on.
     pub class: u8,
     pub name: &'static str,
 }
@@ -67,12 +67,13 @@ impl Event {
         }
     }
 
-    /// Whether the server removed the key of its own accord, and no command did.
+    /// Whether expiry or eviction removed the key, and not a command.
     pub fn is_spontaneous(self) -> bool {
         matches!(self.class, b'x' | b'e')
     }
 }
 
+/// `K` is the key's bytes, or only its length while the change is stored in [`Changes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change<K> {
     Key {
@@ -80,7 +81,7 @@ pub enum Change<K> {
         key: K,
         event: Event,
     },
-    /// The database was emptied, or swapped with another.
+    /// The database was flushed, replaced by a load, or swapped with another.
     Database {
         db: usize,
     },
@@ -88,9 +89,9 @@ pub enum Change<K> {
 
 #[derive(Default)]
 pub struct Changes {
-    /// With each key's length.
+    /// Oldest first. Each holds the length of its key in `keys`.
     list: Vec<Change<usize>>,
-    /// The keys, end to end, so that noting one allocates nothing.
+    /// The keys, end to end, so that recording one allocates nothing.
     keys: Vec<u8>,
 }
 
@@ -124,12 +125,14 @@ impl Changes {
         })
     }
 
+    /// Keeps room for the next command's changes, but not all that one huge command needed.
     #[inline]
     pub fn clear(&mut self) {
-        const KEPT: usize = 4096;
+        const KEPT_CHANGES: usize = 4096;
+        const KEPT_KEY_BYTES: usize = 16 * KEPT_CHANGES;
         self.list.clear();
         self.keys.clear();
-        self.list.shrink_to(KEPT);
-        self.keys.shrink_to(16 * KEPT);
+        self.list.shrink_to(KEPT_CHANGES);
+        self.keys.shrink_to(KEPT_KEY_BYTES);
     }
 }

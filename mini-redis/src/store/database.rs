@@ -1,11 +1,11 @@
-//! One numbered database: its table of keys, and the indexes that must agree with that table.
+//! One numbered database: its table of keys, and what must be kept in step with that table.
 //!
 //! Only this file can change the table. Every key enters by [`Database::insert`] and leaves by
 //! [`Database::remove_where`], whether a command, expiry, eviction or a load is the cause. So an
 //! index of the keys is a field of [`Database`] that those two functions update, as they do the
 //! deadline list. A flush or a swap moves a whole `Database`, and its indexes go with it.
 
-use super::deadlines::{Deadlines, Listed};
+use super::deadlines::{Deadlines, KeyDeadline};
 use super::entry::Deadline;
 use super::{Entry, Key, Table};
 
@@ -16,7 +16,7 @@ pub struct Database {
 }
 
 impl Database {
-    /// Every entry, those that have expired but are not yet removed included.
+    /// Every entry, including those that have expired but are not removed yet.
     #[inline]
     pub fn table(&self) -> &Table<Entry> {
         &self.table
@@ -35,7 +35,8 @@ impl Database {
     /// Roughly the memory of one of its entries, with its share of the table and the deadline list.
     pub fn footprint_of(&self, entry: &Entry) -> usize {
         const TABLE_SHARE: usize = 16;
-        entry.footprint() + TABLE_SHARE + entry.deadline().map_or(0, |_| size_of::<Listed>())
+        let list_share = entry.deadline().map_or(0, |_| size_of::<KeyDeadline>());
+        entry.footprint() + TABLE_SHARE + list_share
     }
 
     /// Adds a key that is not in the table yet. `hash` is the hash of the entry's key.
@@ -46,10 +47,13 @@ impl Database {
         mut entry: Entry,
         deadline: Option<i64>,
     ) -> &mut Entry {
-        debug_assert!(entry.deadline().is_none(), "its slot is another list's");
+        debug_assert!(
+            entry.deadline().is_none(),
+            "a new entry has no deadline yet"
+        );
         if let Some(at) = deadline {
-            let slot = self.deadlines.push(Listed { at, hash }, false);
-            entry.set_deadline(Some(Deadline { at, slot }));
+            let index = self.deadlines.push(KeyDeadline { at, hash }, false);
+            entry.set_deadline(Some(Deadline { at, index }));
         }
         self.table.insert_new(hash, entry)
     }
@@ -62,9 +66,9 @@ impl Database {
         matches: impl Fn(&Entry) -> bool,
     ) -> Option<Entry> {
         let mut entry = self.table.remove_where(hash, matches)?;
-        if let Some(Deadline { slot, .. }) = entry.deadline() {
+        if let Some(Deadline { index, .. }) = entry.deadline() {
             entry.set_deadline(None);
-            self.free_slot(slot);
+            self.remove_deadline(index);
         }
         Some(entry)
     }
@@ -80,9 +84,9 @@ impl Database {
         now: i64,
         only_local: bool,
     ) -> Option<Entry> {
-        let slot = self.deadlines.expired_in(block, now, only_local)?;
-        let entry = self.remove_where(self.deadlines.get(slot).hash, is_in(slot));
-        Some(entry.expect("a listed key is in the table"))
+        let index = self.deadlines.expired_in(block, now, only_local)?;
+        let entry = self.remove_where(self.deadlines.get(index).hash, has_deadline_index(index));
+        Some(entry.expect("every deadline has its key in the table"))
     }
 
     /// The caller may change the value, but must leave the entry's key and deadline as they are.
@@ -111,13 +115,15 @@ impl Database {
         self.deadlines.forget_which_are_local();
     }
 
-    /// The key in a slot of the deadline list.
-    pub(super) fn listed(&self, slot: u32) -> &Entry {
-        let entry = self.table.find(self.deadlines.get(slot).hash, is_in(slot));
-        entry.expect("a listed key is in the table")
+    /// The entry whose deadline is at this index of the deadline list.
+    pub(super) fn entry_with_deadline(&self, index: u32) -> &Entry {
+        let hash = self.deadlines.get(index).hash;
+        let entry = self.table.find(hash, has_deadline_index(index));
+        entry.expect("every deadline has its key in the table")
     }
 
-    /// Does nothing if the key is missing.
+    /// Sets or clears a key's deadline, and does nothing if the key is missing. A local deadline is
+    /// one that a replica's own client has set, and that the master does not know of.
     pub(super) fn set_deadline(&mut self, key: Key<'_>, at: Option<i64>, is_local: bool) {
         let Some(entry) = self.table.get_mut(key) else {
             return;
@@ -126,29 +132,31 @@ impl Database {
         match (entry.deadline(), at) {
             (None, None) => {}
             (None, Some(at)) => {
-                let slot = self.deadlines.push(Listed { at, hash }, is_local);
-                entry.set_deadline(Some(Deadline { at, slot }));
+                let index = self.deadlines.push(KeyDeadline { at, hash }, is_local);
+                entry.set_deadline(Some(Deadline { at, index }));
             }
-            (Some(Deadline { slot, .. }), Some(at)) => {
-                self.deadlines.set(slot, Listed { at, hash }, is_local);
-                entry.set_deadline(Some(Deadline { at, slot }));
+            (Some(Deadline { index, .. }), Some(at)) => {
+                self.deadlines
+                    .set(index, KeyDeadline { at, hash }, is_local);
+                entry.set_deadline(Some(Deadline { at, index }));
             }
-            (Some(Deadline { slot, .. }), None) => {
+            (Some(Deadline { index, .. }), None) => {
                 entry.set_deadline(None);
-                self.free_slot(slot);
+                self.remove_deadline(index);
             }
         }
     }
 
-    fn free_slot(&mut self, slot: u32) {
-        if let Some((hash, old_slot)) = self.deadlines.swap_remove(slot) {
-            let moved = self.table.find_mut(hash, is_in(old_slot));
-            let moved = moved.expect("a listed key is in the table");
-            moved.set_deadline(moved.expires_at().map(|at| Deadline { at, slot }));
+    /// The last deadline of the list fills the gap, so its entry has to learn the new index.
+    fn remove_deadline(&mut self, index: u32) {
+        if let Some((hash, old_index)) = self.deadlines.swap_remove(index) {
+            let moved = self.table.find_mut(hash, has_deadline_index(old_index));
+            let moved = moved.expect("every deadline has its key in the table");
+            moved.set_deadline(moved.expires_at().map(|at| Deadline { at, index }));
         }
     }
 }
 
-fn is_in(slot: u32) -> impl Fn(&Entry) -> bool {
-    move |entry| entry.deadline().is_some_and(|found| found.slot == slot)
+fn has_deadline_index(index: u32) -> impl Fn(&Entry) -> bool {
+    move |entry| entry.deadline().is_some_and(|found| found.index == index)
 }

@@ -44,7 +44,7 @@ struct Header {
 #[repr(C, packed)]
 pub(super) struct Deadline {
     pub at: i64,
-    pub slot: u32,
+    pub index: u32,
 }
 
 /// Always points at an initialised allocation of `size()` bytes, laid out as its header says. With
@@ -401,7 +401,7 @@ mod tests {
                     }
                     2 => {
                         deadline = random.bool().then_some(step);
-                        entry.set_deadline(deadline.map(|at| Deadline { at, slot: 9 }));
+                        entry.set_deadline(deadline.map(|at| Deadline { at, index: 9 }));
                     }
                     _ => {
                         let end = random.usize(..=inline.len());

@@ -1,7 +1,7 @@
-//! Choosing a key to give up for memory.
+//! Choosing a key to evict when memory is over `maxmemory`.
 //!
-//! Keeping the keys in order of use would cost two pointers each. Instead every eviction looks at a
-//! few keys drawn at random, and the best of those that it passes over wait in a pool for the next.
+//! Keeping the keys in order of use would cost two pointers each. Instead every eviction samples a
+//! few keys at random. The best candidates that it does not evict stay in a pool for the next one.
 
 use arrayvec::ArrayVec;
 use smallvec::SmallVec;
@@ -11,20 +11,21 @@ use crate::config::{Order, Policy};
 
 const POOL_SIZE: usize = 16;
 
-/// It names its key by hash, so it is small and may safely outlive the key.
+/// A key that may be evicted. It holds only the hash, so it is small and may outlive the key.
 #[derive(Clone, Copy)]
 struct Candidate {
-    /// The higher, the sooner it goes.
+    /// The candidate with the highest score is evicted first.
     score: i64,
     db: usize,
     hash: u64,
 }
 
-/// In order, with the best last.
+/// Sorted by score, with the highest last.
 #[derive(Default)]
-pub(super) struct Pool(ArrayVec<Candidate, POOL_SIZE>);
+pub(super) struct EvictionPool(ArrayVec<Candidate, POOL_SIZE>);
 
-impl Pool {
+impl EvictionPool {
+    /// Adds a key, or updates its score. A full pool drops the candidate with the lowest score.
     fn offer(&mut self, score: i64, db: usize, entry: &Entry) {
         if self.0.is_full() && score <= self.0[0].score {
             return;
@@ -40,13 +41,13 @@ impl Pool {
 }
 
 impl Candidate {
-    fn is(&self, entry: &Entry) -> bool {
+    fn matches(&self, entry: &Entry) -> bool {
         Key::new(entry.key()).hash == self.hash
     }
 }
 
 impl Keyspace {
-    /// Evicts one key, having looked at `samples` or a few more. False if the policy allows none.
+    /// Samples at least `samples` keys and evicts one. Returns false if the policy allows none.
     pub fn evict(&mut self, policy: Policy, samples: usize) -> bool {
         let mut pool = std::mem::take(&mut self.eviction_pool);
         let victim = self.choose_victim(&mut pool, policy, samples);
@@ -54,78 +55,88 @@ impl Keyspace {
         let Some(victim) = victim else {
             return false;
         };
-        let entry = self.databases[victim.db].remove_where(victim.hash, |entry| victim.is(entry));
-        let entry = entry.expect("it was just found");
+        let entry =
+            self.databases[victim.db].remove_where(victim.hash, |entry| victim.matches(entry));
+        let entry = entry.expect("the victim was just found in the table");
         self.stats.evicted += 1;
         self.record_removal(victim.db, entry, Event::EVICTED);
         true
     }
 
-    fn choose_victim(&self, pool: &mut Pool, policy: Policy, samples: usize) -> Option<Candidate> {
+    fn choose_victim(
+        &self,
+        pool: &mut EvictionPool,
+        policy: Policy,
+        samples: usize,
+    ) -> Option<Candidate> {
         let samples = if policy.order == Order::Random {
             1
         } else {
             samples
         };
         loop {
-            let db = self.draw_database(policy)?;
+            let db = self.random_database(policy)?;
             for entry in sample(&self.databases[db], policy, samples) {
                 pool.offer(self.score(policy, entry), db, entry);
             }
             while let Some(best) = pool.0.pop() {
-                // Since it was drawn, it may have been used, removed or made to last.
-                let entry = self.databases[best.db]
-                    .table()
-                    .find(best.hash, |entry| best.is(entry));
-                if entry.is_some_and(|entry| {
-                    (!policy.is_volatile || entry.expires_at().is_some())
-                        && self.score(policy, entry) >= best.score
-                }) {
+                if self.is_still_candidate(best, policy) {
                     return Some(best);
                 }
             }
         }
     }
 
+    /// Since it was sampled, the key may have been used or deleted, or have lost its deadline.
+    fn is_still_candidate(&self, candidate: Candidate, policy: Policy) -> bool {
+        let table = self.databases[candidate.db].table();
+        let Some(entry) = table.find(candidate.hash, |entry| candidate.matches(entry)) else {
+            return false;
+        };
+        let is_evictable = !policy.is_volatile || entry.expires_at().is_some();
+        is_evictable && self.score(policy, entry) >= candidate.score
+    }
+
     fn score(&self, policy: Policy, entry: &Entry) -> i64 {
         match policy.order {
             Order::LeastRecentlyUsed | Order::LeastFrequentlyUsed => {
-                self.usage.coldness(entry, self.now).into()
+                self.usage.eviction_score(entry, self.now).into()
             }
             Order::SoonestToExpire => entry.expires_at().map_or(i64::MIN, i64::saturating_neg),
             Order::Random => 0,
         }
     }
 
-    /// In proportion to how many of its keys may go.
-    fn draw_database(&self, policy: Policy) -> Option<usize> {
-        let mut sizes = self
-            .databases
-            .iter()
-            .map(|database| match policy.is_volatile {
-                true => database.expiring(),
-                false => database.table().len(),
-            });
-        let total = Some(sizes.clone().sum::<usize>()).filter(|&total| total > 0)?;
-        let (drawn, mut passed) = (fastrand::usize(..total), 0);
-        sizes.position(|size| {
-            passed += size;
-            drawn < passed
+    /// Picks a database, in proportion to how many of its keys the policy can evict.
+    fn random_database(&self, policy: Policy) -> Option<usize> {
+        let evictable_keys = |database: &Database| match policy.is_volatile {
+            true => database.expiring(),
+            false => database.table().len(),
+        };
+        let total: usize = self.databases.iter().map(evictable_keys).sum();
+        if total == 0 {
+            return None;
+        }
+        let drawn = fastrand::usize(..total);
+        let mut keys_so_far = 0;
+        self.databases.iter().position(|database| {
+            keys_so_far += evictable_keys(database);
+            drawn < keys_so_far
         })
     }
 }
 
-/// From a database that has a key that may go.
+/// Draws at least `count` entries. The database must have a key that the policy can evict.
 fn sample(database: &Database, policy: Policy, count: usize) -> SmallVec<[&Entry; 16]> {
     let mut entries = SmallVec::new();
     while entries.len() < count {
         if policy.is_volatile {
-            entries.push(database.listed(fastrand::u32(..database.expiring() as u32)));
+            entries.push(database.entry_with_deadline(fastrand::u32(..database.expiring() as u32)));
         } else if policy.order == Order::Random {
-            // A bucket's order would favour its newest key.
+            // All scores are equal, so taking a whole bucket would always evict its newest key.
             entries.extend(database.table().random());
         } else {
-            // A whole bucket costs one cache miss, and its entries then load side by side.
+            // Take a whole bucket: it costs one cache miss, and its entries load in parallel.
             database.table().scan(fastrand::u64(..), |entry| {
                 entry.prefetch();
                 entries.push(entry);
@@ -202,7 +213,7 @@ mod tests {
     }
 
     #[test]
-    fn a_key_in_the_pool_is_spared_once_it_is_used_or_made_to_last() {
+    fn a_key_in_the_pool_is_spared_once_it_is_used_or_persisted() {
         for is_volatile in [false, true] {
             let mut keyspace = filled(Usage::Recency);
             let policy = Policy {
@@ -215,7 +226,7 @@ mod tests {
             let entry = view
                 .database()
                 .table()
-                .find(best.hash, |entry| best.is(entry));
+                .find(best.hash, |entry| best.matches(entry));
             let name = entry.unwrap().key().to_vec();
             match is_volatile {
                 true => view.set_deadline(Key::new(&name), None),

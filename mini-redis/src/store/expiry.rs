@@ -1,11 +1,21 @@
-//! Removing keys whose time is up: when they are looked up, and by a sweep for the rest.
+//! Removing keys whose deadlines have passed.
+//!
+//! Lazy expiry removes a key when a command looks it up. Active expiry finds the keys that nobody
+//! looks up, by sweeping through each database's deadline list a little at a time.
 
 use std::time::Instant;
 
 use super::{Entry, Event, Key, Keyspace, View};
 
-/// How many keys or blocks the sweep handles between looks at the clock.
+/// How many keys active expiry removes, or blocks it skips, before it reads the clock again.
 const STEPS_PER_CLOCK_READ: usize = 64;
+
+/// Where active expiry carries on: a database, and a block of its deadline list.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ExpiryCursor {
+    db: usize,
+    block: usize,
+}
 
 impl View<'_> {
     #[inline]
@@ -20,7 +30,8 @@ impl View<'_> {
         self.keyspace.is_past(deadline) && !self.is_replaying
     }
 
-    /// Returns whether the key has expired. It is then gone, unless the keyspace is frozen.
+    /// Returns whether the key has expired. It is then removed too, unless the keyspace
+    /// [is frozen](Keyspace::is_frozen).
     #[inline]
     pub fn expire_if_due(&mut self, key: Key<'_>) -> bool {
         let is_due = self.is_due(key);
@@ -30,7 +41,7 @@ impl View<'_> {
         is_due
     }
 
-    /// Before a write, which must not build on an expired value.
+    /// A write must not build on an expired value, so this removes it even from a frozen keyspace.
     #[inline]
     pub(super) fn remove_if_expired(&mut self, key: Key<'_>) {
         if self.is_due(key) {
@@ -41,8 +52,12 @@ impl View<'_> {
     #[inline]
     fn is_due(&self, key: Key<'_>) -> bool {
         let database = self.database();
-        database.expiring() > 0
-            && (database.table().get(key)).is_some_and(|entry| self.has_expired(entry))
+        // A database with no deadlines is spared the lookup.
+        if database.expiring() == 0 {
+            return false;
+        }
+        let entry = database.table().get(key);
+        entry.is_some_and(|entry| self.has_expired(entry))
     }
 
     #[cold]
@@ -54,15 +69,17 @@ impl View<'_> {
 }
 
 impl Keyspace {
-    /// If so, no key is evicted, and an expired one is only hidden until a command writes to it.
-    /// A replica's sweep still removes those whose deadlines its own clients have set.
+    /// Whether the server must not remove keys by itself, because clients are paused or because
+    /// that is the master's job. No key is evicted then. An expired key is hidden from reads, and
+    /// stays until a command writes to it.
     #[inline]
     pub fn is_frozen(&self) -> bool {
         self.is_paused || self.is_replica
     }
 
     pub fn set_replica(&mut self, is_replica: bool) {
-        // A master's replicas get all of its keys, and one of them may be its master later.
+        // Once promoted, this server sends all of its keys to its replicas. If one of those becomes
+        // its master later, that master knows every deadline, so none is local any more.
         if self.is_replica && !is_replica {
             for database in &mut self.databases {
                 database.forget_which_deadlines_are_local();
@@ -76,25 +93,31 @@ impl Keyspace {
         deadline <= self.now && !self.is_expiry_suspended
     }
 
-    /// Carries on a pass over all databases, removing expired keys. Returns false if `give_up_at`
-    /// came before the end of the pass.
+    /// Active expiry: carries on a pass over all databases, and removes the expired keys. Returns
+    /// false if `give_up_at` came before the end of the pass.
+    ///
+    /// A replica removes only the keys whose deadlines its own clients have set. For the others it
+    /// waits for the master's DEL.
     pub fn sweep_expired(&mut self, give_up_at: Instant) -> bool {
         if self.is_paused {
             return true;
         }
         loop {
             for _ in 0..STEPS_PER_CLOCK_READ {
-                let (db, block) = self.sweep;
+                let ExpiryCursor { db, block } = self.expiry_cursor;
                 let Some(database) = self.databases.get_mut(db) else {
-                    self.sweep = (0, 0);
+                    self.expiry_cursor = ExpiryCursor::default();
                     return true;
                 };
                 if let Some(entry) = database.remove_expired(block, self.now, self.is_replica) {
                     self.record_expiry(db, entry);
                 } else if block + 1 < database.deadline_blocks() {
-                    self.sweep = (db, block + 1);
+                    self.expiry_cursor.block += 1;
                 } else {
-                    self.sweep = (db + 1, 0);
+                    self.expiry_cursor = ExpiryCursor {
+                        db: db + 1,
+                        block: 0,
+                    };
                 }
             }
             if Instant::now() >= give_up_at {
@@ -123,7 +146,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(6);
         let mut keyspace = Keyspace::new(1);
         keyspace.set_replica(true);
-        let mut is_masters: HashMap<[u8; 2], bool> = HashMap::new();
+        let mut set_by_master: HashMap<[u8; 2], bool> = HashMap::new();
         for round in 0..50 {
             for _ in 0..500 {
                 let name = random.u16(..1_000).to_le_bytes();
@@ -134,19 +157,19 @@ mod tests {
                 });
                 view.insert_string(Key::new(&name), Text::Borrowed(b""));
                 view.set_deadline(Key::new(&name), Some(view.now));
-                is_masters.insert(name, is_replaying);
+                set_by_master.insert(name, is_replaying);
             }
             if round % 10 == 9 {
                 keyspace.set_replica(false);
                 keyspace.set_replica(true);
-                is_masters.values_mut().for_each(|it| *it = true);
+                set_by_master.values_mut().for_each(|it| *it = true);
             }
             keyspace.now += 1;
             assert!(keyspace.sweep_expired(Instant::now() + Duration::from_secs(600)));
-            is_masters.retain(|_, is_masters| *is_masters);
+            set_by_master.retain(|_, set_by_master| *set_by_master);
             let table = keyspace.databases()[0].table();
-            assert_eq!(table.len(), is_masters.len());
-            assert!(table.iter().all(|it| is_masters.contains_key(it.key())));
+            assert_eq!(table.len(), set_by_master.len());
+            assert!(table.iter().all(|it| set_by_master.contains_key(it.key())));
         }
     }
 

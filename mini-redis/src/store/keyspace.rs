@@ -3,14 +3,18 @@
 
 use std::mem;
 
-use super::eviction::Pool;
+use super::eviction::EvictionPool;
+use super::expiry::ExpiryCursor;
 use super::{Change, Changes, Database, Entry, Event, Usage};
 use crate::allocator::{self, Exemption};
 
-/// A value that takes more effort than this to free is worth sending to another thread.
-const CHEAP_TO_FREE: usize = 64;
+/// A value of more allocations than this is freed lazily, on a background thread.
+const LAZY_FREE_THRESHOLD: usize = 64;
 
-/// Something that is slow to drop.
+/// How many buckets of each table one call of [`Keyspace::resize_some`] rehashes.
+const BUCKETS_PER_RESIZE_STEP: usize = 64;
+
+/// Something that is slow to drop, and so is left to a background thread.
 pub type Garbage = Box<dyn Send>;
 
 #[derive(Clone, Copy, Default)]
@@ -25,26 +29,26 @@ pub struct Keyspace {
     pub(super) databases: Vec<Database>,
     /// Unix milliseconds. It stands still during a command, so no key expires half-way through one.
     pub now: i64,
-    /// What has happened since somebody last took it.
+    /// The changes that the server has not announced yet.
     pub changes: Changes,
-    /// Counts the changes that commands have made. A command that moves it has to be logged.
+    /// Counts the changes that commands have made. A command that raises it goes to the AOF and
+    /// to replicas.
     pub writes: u64,
-    /// Whether to record [`Event::NEW`] and [`Event::MISS`] too.
+    /// Whether to record [`Event::NEW`] and [`Event::MISS`], which only notifications need.
     pub records_new_and_missed: bool,
-    /// What entries record of their use.
+    /// Whether entries keep LRU or LFU data.
     pub usage: Usage,
-    /// Clients are paused.
+    /// Clients are paused, so expiry and eviction must not change the data either.
     pub is_paused: bool,
     pub(super) is_replica: bool,
     /// No deadline counts as past, whoever looks. It is set while the AOF or a master's snapshot
     /// loads, since a command that is still to come may need the key or extend its life.
     pub is_expiry_suspended: bool,
-    /// Left for a background thread.
+    /// The server hands this to a background thread before it sleeps.
     pub garbage: Vec<Garbage>,
     pub stats: KeyspaceStats,
-    /// The database and block at which the sweep for expired keys carries on.
-    pub(super) sweep: (usize, usize),
-    pub(super) eviction_pool: Pool,
+    pub(super) expiry_cursor: ExpiryCursor,
+    pub(super) eviction_pool: EvictionPool,
 }
 
 impl Keyspace {
@@ -61,8 +65,8 @@ impl Keyspace {
             is_expiry_suspended: false,
             garbage: Vec::new(),
             stats: KeyspaceStats::default(),
-            sweep: (0, 0),
-            eviction_pool: Pool::default(),
+            expiry_cursor: ExpiryCursor::default(),
+            eviction_pool: EvictionPool::default(),
         }
     }
 
@@ -75,7 +79,8 @@ impl Keyspace {
         self.changes.record(Change::Key { db, key, event });
     }
 
-    /// Records that a key has expired or been evicted, and frees it. That is no command's write.
+    /// Records that a key has expired or been evicted, and frees it. This does not count in
+    /// `writes`, or a GET that met an expired key would go to the AOF.
     pub(super) fn record_removal(&mut self, db: usize, entry: Entry, event: Event) {
         self.record(db, entry.key(), event);
         self.discard(entry);
@@ -83,7 +88,9 @@ impl Keyspace {
 
     /// Drops an entry, on another thread if that would take long.
     pub(super) fn discard(&mut self, entry: Entry) {
-        if (entry.object()).is_some_and(|object| object.free_effort() > CHEAP_TO_FREE) {
+        if let Some(object) = entry.object()
+            && object.free_effort() > LAZY_FREE_THRESHOLD
+        {
             self.free_later(entry.footprint(), entry);
         }
     }
@@ -93,7 +100,8 @@ impl Keyspace {
         self.free_later(database.table().estimate_bytes(Entry::footprint), database);
     }
 
-    /// Its memory is as good as free, so no more keys should be evicted on its account.
+    /// Until the garbage is dropped, its `bytes` do not count against `maxmemory`. Otherwise more
+    /// keys would be evicted to win memory that is about to be free.
     fn free_later(&mut self, bytes: usize, garbage: impl Send + 'static) {
         let exemption = Exemption::new(bytes.min(allocator::counted()));
         self.garbage.push(Box::new((garbage, exemption)));
@@ -109,7 +117,7 @@ impl Keyspace {
     pub fn resize_some(&mut self) -> bool {
         let mut has_more = false;
         for database in &mut self.databases {
-            has_more |= database.resize_some(64);
+            has_more |= database.resize_some(BUCKETS_PER_RESIZE_STEP);
         }
         has_more
     }

@@ -1,9 +1,10 @@
-//! Filling a keyspace from a file, apart from the one in use, and switching to it.
+//! Loading a snapshot. It goes into a second keyspace, which then replaces the data in use, so a
+//! load that fails changes nothing.
 
 use super::{Entry, Key, Keyspace, Use};
 
 impl Keyspace {
-    /// One with the same databases, clock and settings, and no keys.
+    /// A keyspace with no keys, and with the same number of databases, clock and settings.
     pub fn empty_like(&self) -> Self {
         let mut empty = Self::new(self.databases.len());
         empty.now = self.now;
@@ -17,7 +18,8 @@ impl Keyspace {
         self.databases[db].reserve(keys);
     }
 
-    /// Adds a key whose hash is `hash`, and tells nobody. If it is there already, the entry comes back.
+    /// Adds an entry whose key has this `hash`, and records no change. If the key is there already,
+    /// the entry comes back as the error.
     pub fn insert_loaded(
         &mut self,
         db: usize,
@@ -27,17 +29,11 @@ impl Keyspace {
         used: Option<Use>,
     ) -> Result<(), Entry> {
         let database = &mut self.databases[db];
-        if database
-            .table()
-            .get(Key {
-                bytes: entry.key(),
-                hash,
-            })
-            .is_some()
-        {
+        let bytes = entry.key();
+        if database.table().get(Key { bytes, hash }).is_some() {
             return Err(entry);
         }
-        self.usage.welcome(&mut entry, self.now);
+        self.usage.initialize(&mut entry, self.now);
         self.usage.restore(&mut entry, used, self.now);
         database.insert(hash, entry, deadline);
         Ok(())

@@ -27,9 +27,10 @@ pub enum Use {
 }
 
 impl Usage {
-    /// Notes the arrival of an entry, which has a record already if it was renamed or moved.
+    /// Starts the LRU or LFU data of an entry that enters a database. A renamed or moved entry has
+    /// some already, and keeps its LFU count.
     #[inline]
-    pub(super) fn welcome(self, entry: &mut Entry, now: i64) {
+    pub(super) fn initialize(self, entry: &mut Entry, now: i64) {
         match self {
             Self::Frequency { .. } if entry.access() == 0 => set_count(entry, NEW_COUNT, now),
             _ => self.touch(entry, now),
@@ -72,8 +73,8 @@ impl Usage {
         }
     }
 
-    /// The higher, the less the entry would be missed.
-    pub(super) fn coldness(self, entry: &Entry, now: i64) -> u32 {
+    /// The idle time under LRU, or how low the count is under LFU. The highest is evicted first.
+    pub(super) fn eviction_score(self, entry: &Entry, now: i64) -> u32 {
         let rarity = self
             .frequency(entry, now)
             .map(|count| u32::from(u8::MAX - count));
@@ -124,7 +125,7 @@ mod tests {
             Entry::new(b"k", Kind::String, b""),
             ((100 << 24) - 2) * 1000,
         );
-        Usage::Recency.welcome(&mut entry, now);
+        Usage::Recency.initialize(&mut entry, now);
         assert_eq!(Usage::Recency.idle_seconds(&entry, now + 7_000), Some(7));
     }
 
@@ -136,7 +137,7 @@ mod tests {
             decay_minutes: 2,
         };
         let (mut entry, now) = (Entry::new(b"k", Kind::String, b""), 65_535 * 60_000);
-        usage.welcome(&mut entry, now);
+        usage.initialize(&mut entry, now);
         assert_eq!(usage.frequency(&entry, now), Some(5));
         // Climbing n steps takes about 5n² uses.
         (0..50_000).for_each(|_| usage.touch(&mut entry, now));

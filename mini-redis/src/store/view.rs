@@ -76,20 +76,22 @@ impl View<'_> {
         &mut self.keyspace.databases[self.selected]
     }
 
-    /// Looks a key up to read its value. That counts as a hit or a miss, and as a use.
+    /// Looks a key up to read its value. That counts as a hit or a miss, and touches the key: it
+    /// updates its LRU or LFU data.
     #[inline]
     pub fn read(&mut self, key: Key<'_>, kind: Kind) -> Result<Option<&Entry>, WrongType> {
         of_kind(self.read_any(key), kind)
     }
 
+    /// Like [`Self::read`], for a value of any type.
     #[inline]
     pub fn read_any(&mut self, key: Key<'_>) -> Option<&Entry> {
-        self.count_lookup(key, true)
+        self.lookup_for_read(key, true)
     }
 
-    /// Looks a key up to read about it. That counts as a hit or a miss, but not as a use.
+    /// Looks a key up as TYPE or TTL does. That counts as a hit or a miss, but does not touch it.
     pub fn inspect(&mut self, key: Key<'_>) -> Option<&Entry> {
-        self.count_lookup(key, false)
+        self.lookup_for_read(key, false)
     }
 
     /// Looks at a key with no effect at all. It is for holding several entries at once, after each
@@ -105,6 +107,7 @@ impl View<'_> {
         of_kind(self.write_any(key), kind)
     }
 
+    /// Like [`Self::write`], for a value of any type.
     #[inline]
     pub fn write_any(&mut self, key: Key<'_>) -> Option<&mut Entry> {
         self.remove_if_expired(key);
@@ -155,7 +158,7 @@ impl View<'_> {
         if self.keyspace.records_new_and_missed {
             self.keyspace.record(self.selected, key.bytes, Event::NEW);
         }
-        self.keyspace.usage.welcome(&mut entry, self.now);
+        self.keyspace.usage.initialize(&mut entry, self.now);
         self.database_mut().insert(key.hash, entry, None)
     }
 
@@ -172,7 +175,7 @@ impl View<'_> {
         Some(entry)
     }
 
-    /// Does nothing if the key is missing. The caller must call [`Self::changed`].
+    /// Sets or clears a key's deadline, if the key exists. The caller must call [`Self::changed`].
     pub fn set_deadline(&mut self, key: Key<'_>, at: Option<i64>) {
         self.remove_if_expired(key);
         let is_local = self.keyspace.is_replica && !self.is_replaying;
@@ -205,7 +208,7 @@ impl View<'_> {
         self.keyspace.usage
     }
 
-    /// Overwrites what a key records of its use.
+    /// Overwrites a key's LRU or LFU data, as RESTORE can.
     pub fn set_use(&mut self, key: Key<'_>, used: Option<Use>) {
         if let Some(entry) = self.keyspace.databases[self.selected].get_mut(key) {
             self.keyspace.usage.restore(entry, used, self.now);
@@ -232,18 +235,18 @@ impl View<'_> {
         self.keyspace.writes += 1;
         if first != second {
             self.keyspace.databases.swap(first, second);
-            self.keyspace.changes.record(Change::Database { db: first });
-            self.keyspace
-                .changes
-                .record(Change::Database { db: second });
+            for db in [first, second] {
+                self.keyspace.changes.record(Change::Database { db });
+            }
         }
     }
 
     #[inline]
-    fn count_lookup(&mut self, key: Key<'_>, is_use: bool) -> Option<&Entry> {
-        let is_hidden = self.expire_if_due(key);
+    fn lookup_for_read(&mut self, key: Key<'_>, touches: bool) -> Option<&Entry> {
+        // An expired key may still be in the table, on a replica or during a pause.
+        let has_expired = self.expire_if_due(key);
         let database = &mut self.keyspace.databases[self.selected];
-        let Some(entry) = database.get_mut(key).filter(|_| !is_hidden) else {
+        let Some(entry) = database.get_mut(key).filter(|_| !has_expired) else {
             self.keyspace.stats.misses += 1;
             if self.keyspace.records_new_and_missed {
                 self.keyspace.changes.record(Change::Key {
@@ -255,7 +258,7 @@ impl View<'_> {
             return None;
         };
         self.keyspace.stats.hits += 1;
-        if is_use && !self.no_touch {
+        if touches && !self.no_touch {
             self.keyspace.usage.touch(entry, self.now);
         }
         Some(entry)
