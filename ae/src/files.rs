@@ -1,4 +1,9 @@
 //! The table of file events, indexed by fd, and what the backend has been told about each.
+//!
+//! A callback is given the whole loop as `&mut`, so it cannot stay in the table while it runs.
+//! Dispatch takes it out with [`FileTable::take_callback`], calls it, and returns it with
+//! [`FileTable::put_back`]. Meanwhile the callback may delete or replace any event, its own
+//! included, or run a nested iteration of the loop.
 
 use std::io::{self, ErrorKind};
 use std::mem;
@@ -17,49 +22,54 @@ pub(crate) struct FileTable<C> {
     watched: usize,
     /// How many of those are in the background.
     watched_in_background: usize,
-    /// The fds that may have a mark.
+    /// The fds given to `mark_ready`. Those whose marks have been cleared leave at the next poll.
     marked: Vec<RawFd>,
     /// Counts polls, to tell this poll's readiness from an earlier one's.
-    round: u64,
-    /// The fd and seat of the running callback, until a nested iteration suspends it.
+    poll_count: u64,
+    /// The fd and slot of the running callback, until a nested iteration suspends it.
     running: Option<(RawFd, usize)>,
 }
 
 struct FileEvent<C> {
-    /// At most two callbacks, whose directions do not overlap.
-    seats: [Seat<C>; 2],
+    /// One callback, or one for reading and one for writing, in either order.
+    slots: [CallbackSlot<C>; 2],
     /// What the user asked for.
     interest: Interest,
     /// What the backend watches: `interest` less the directions of suspended callbacks.
     watched: Interest,
-    /// Reported by a poll and not yet dispatched. Kept here and not in the batch, so that a
-    /// deletion or a nested dispatch takes it away from every batch that lists the fd.
+    /// Reported by a poll and not yet dispatched. Nested iterations each have a batch, and several
+    /// may list this fd. Keeping its readiness here lets a deletion or a dispatch clear it for all.
     ready: Interest,
-    round: u64,
+    /// The table's `poll_count` when a poll last reported this fd.
+    last_poll: u64,
+    /// The directions that `mark_ready` has declared ready, whatever the kernel says.
     marked: Interest,
+    /// Whether the fd is in the table's `marked` list.
     in_marked_list: bool,
     is_background: bool,
 }
 
-struct Seat<C> {
-    /// Empty for a vacant seat.
+/// The place of one of an fd's two callbacks.
+struct CallbackSlot<C> {
+    /// The directions that the callback is registered for. Empty if the slot is vacant.
     directions: Interest,
-    /// `None` also while the callback runs.
+    /// `None` if the slot is vacant, or while the callback runs.
     callback: Option<C>,
-    /// The callback is running around a nested iteration, which its fd must not wake.
+    /// The callback has started a nested iteration. It cannot be called again until it returns, so
+    /// the backend stops watching its directions, which would otherwise end every wait at once.
     suspended: bool,
 }
 
 /// A callback that is out of the table while it runs.
-pub(crate) struct Loan<C> {
+pub(crate) struct TakenCallback<C> {
     pub callback: C,
-    /// The fd is ready for no other callback.
+    /// The fd's other callback has nothing ready, so dispatch can go on to the next fd.
     pub is_last: bool,
     fd: RawFd,
-    seat: usize,
+    slot: usize,
 }
 
-impl<C> Seat<C> {
+impl<C> CallbackSlot<C> {
     const VACANT: Self = Self {
         directions: Interest::empty(),
         callback: None,
@@ -73,49 +83,54 @@ impl<C> Seat<C> {
 
 impl<C> FileEvent<C> {
     const VACANT: Self = Self {
-        seats: [Seat::VACANT, Seat::VACANT],
+        slots: [CallbackSlot::VACANT, CallbackSlot::VACANT],
         interest: Interest::empty(),
         watched: Interest::empty(),
         ready: Interest::empty(),
-        round: 0,
+        last_poll: 0,
         marked: Interest::empty(),
         in_marked_list: false,
         is_background: false,
     };
 
     fn is_vacant(&self) -> bool {
-        self.seats.iter().all(|seat| seat.directions.is_empty())
+        self.slots.iter().all(|slot| slot.directions.is_empty())
     }
 
-    /// A seat's own directions, or both if it is alone.
-    fn served_by(&self, seat: usize) -> Interest {
-        let own = self.seats[seat].directions;
+    /// The directions for which a slot's callback is called. An fd's only callback serves both,
+    /// since `set_interest` can turn on a direction that has no callback of its own.
+    fn directions_served_by(&self, slot: usize) -> Interest {
+        let own = self.slots[slot].directions;
         if own.is_empty() {
             own
         } else {
-            Interest::BOTH - self.seats[1 - seat].directions
+            Interest::BOTH - self.slots[1 - slot].directions
         }
     }
 
+    /// The directions whose callbacks are suspended.
     fn suspended(&self) -> Interest {
         (0..2)
-            .filter(|&seat| self.seats[seat].suspended)
-            .fold(Interest::empty(), |all, seat| all | self.served_by(seat))
+            .filter(|&slot| self.slots[slot].suspended)
+            .fold(Interest::empty(), |all, slot| {
+                all | self.directions_served_by(slot)
+            })
     }
 
     /// Takes `directions` from the callbacks, and drops those that are left with none.
-    fn unseat(&mut self, directions: Interest) {
-        for seat in &mut self.seats {
-            seat.directions -= directions;
-            if seat.directions.is_empty() {
-                *seat = Seat::VACANT;
+    fn remove_directions(&mut self, directions: Interest) {
+        for slot in &mut self.slots {
+            slot.directions -= directions;
+            if slot.directions.is_empty() {
+                *slot = CallbackSlot::VACANT;
             }
         }
     }
 
-    /// The seat whose turn it is, and the directions that are ready for it.
+    /// The slot to call next, and the directions that are ready for it. Reading comes before
+    /// writing, unless the fd has `BARRIER`.
     fn next_call(&self) -> (usize, Interest) {
-        if self.seats[1].directions.is_empty() {
+        if self.slots[1].directions.is_empty() {
             return (0, self.ready);
         }
         let first = match self.ready {
@@ -123,15 +138,16 @@ impl<C> FileEvent<C> {
             Interest::BOTH => Interest::READABLE,
             only => only,
         };
-        let seat = usize::from(!self.served_by(0).contains(first));
-        (seat, self.ready & self.served_by(seat))
+        let slot = usize::from(!self.directions_served_by(0).contains(first));
+        (slot, self.ready & self.directions_served_by(slot))
     }
 
-    /// Returns whether this is the round's first report of the fd.
-    fn add_ready(&mut self, round: u64, ready: Interest) -> bool {
-        let is_first = self.round != round;
+    /// Returns whether this is the poll's first report of the fd. There can be several: kqueue
+    /// reports each direction apart, and a marked fd may also be ready in the kernel.
+    fn add_ready(&mut self, poll: u64, ready: Interest) -> bool {
+        let is_first = self.last_poll != poll;
         if is_first {
-            self.round = round;
+            self.last_poll = poll;
             self.ready = Interest::empty();
         }
         self.ready |= ready & self.watched;
@@ -147,7 +163,7 @@ impl<C> FileTable<C> {
             watched: 0,
             watched_in_background: 0,
             marked: Vec::new(),
-            round: 0,
+            poll_count: 0,
             running: None,
         }
     }
@@ -173,17 +189,18 @@ impl<C> FileTable<C> {
             return Err(invalid(format!("fd {fd} is past the set size, {size}")));
         }
         let event = self.events.entry(fd, || FileEvent::VACANT);
-        // A suspended callback keeps only those of its own directions that the newcomer leaves.
-        let hidden = event.seats.iter().filter(|seat| seat.suspended);
-        let wanted = hidden.fold(event.interest, |rest, seat| rest - seat.directions);
+        // A suspended callback's directions stay unwatched, unless the new callback takes them over.
+        let suspended = event.slots.iter().filter(|slot| slot.suspended);
+        let wanted = suspended.fold(event.interest, |rest, slot| rest - slot.directions);
         self.watch(backend, fd, wanted | directions)?;
 
         let event = &mut self.events[fd];
         event.interest |= interest;
-        event.unseat(directions);
-        let vacant = usize::from(!event.seats[0].directions.is_empty());
-        event.seats[vacant].directions = directions;
-        event.seats[vacant].callback = Some(callback);
+        event.remove_directions(directions);
+        // That has left a slot vacant: the first, or else the second.
+        let vacant = usize::from(!event.slots[0].directions.is_empty());
+        event.slots[vacant].directions = directions;
+        event.slots[vacant].callback = Some(callback);
         Ok(())
     }
 
@@ -193,7 +210,7 @@ impl<C> FileTable<C> {
         fd: RawFd,
         interest: Interest,
     ) -> io::Result<()> {
-        let Some(event) = self.occupied(fd) else {
+        let Some(event) = self.registered(fd) else {
             let reason = format!("fd {fd} has no file event");
             return Err(io::Error::new(ErrorKind::NotFound, reason));
         };
@@ -204,7 +221,7 @@ impl<C> FileTable<C> {
     }
 
     pub fn delete(&mut self, backend: &mut dyn Backend, fd: RawFd, mut deleted: Interest) {
-        let Some(event) = self.occupied(fd) else {
+        let Some(event) = self.registered(fd) else {
             return;
         };
         if deleted.is_writable() {
@@ -212,17 +229,18 @@ impl<C> FileTable<C> {
         }
         event.interest -= deleted;
         event.marked -= deleted;
-        // A direction that is still watched keeps the callback that it has been borrowing.
-        for seat in 0..2 {
-            let in_use = event.served_by(seat) & event.interest;
-            if (event.seats[seat].directions - deleted).is_empty() {
-                event.seats[seat].directions |= in_use;
+        // An fd's only callback may also be serving the direction that it was not registered for.
+        // If it is about to lose its own, register it for that one, so that it is not dropped.
+        for slot in 0..2 {
+            let in_use = event.directions_served_by(slot) & event.interest;
+            if (event.slots[slot].directions - deleted).is_empty() {
+                event.slots[slot].directions |= in_use;
             }
         }
-        // The backend first: dropping a callback may close the fd.
+        // Tell the backend first, because dropping a callback may close the fd.
         self.unwatch(backend, fd, deleted);
         let event = &mut self.events[fd];
-        event.unseat(deleted);
+        event.remove_directions(deleted);
         if event.is_vacant() {
             event.interest = Interest::empty();
             event.marked = Interest::empty();
@@ -231,7 +249,7 @@ impl<C> FileTable<C> {
     }
 
     pub fn set_background(&mut self, fd: RawFd, background: bool) -> bool {
-        let Some(event) = self.occupied(fd) else {
+        let Some(event) = self.registered(fd) else {
             return false;
         };
         let was_background = mem::replace(&mut event.is_background, background);
@@ -282,7 +300,7 @@ impl<C> FileTable<C> {
     }
 
     pub fn mark(&mut self, fd: RawFd, ready: Interest) {
-        let Some(event) = self.occupied(fd) else {
+        let Some(event) = self.registered(fd) else {
             return;
         };
         event.marked |= ready & Interest::BOTH;
@@ -292,7 +310,7 @@ impl<C> FileTable<C> {
         }
     }
 
-    /// Whether a mark waits on a direction that can be dispatched.
+    /// Whether any fd is marked ready in a direction that is watched, so the poll must not sleep.
     pub fn any_marked(&self) -> bool {
         self.marked.iter().any(|&fd| {
             let event = &self.events[fd];
@@ -311,79 +329,87 @@ impl<C> FileTable<C> {
             event.in_marked_list = !event.marked.is_empty();
             event.in_marked_list
         });
-        self.round += 1;
-        let (events, round) = (&mut self.events, self.round);
+        self.poll_count += 1;
+        let (events, poll) = (&mut self.events, self.poll_count);
         batch.retain(|fd, ready| {
             let event = events.get_mut(fd);
-            event.is_some_and(|event| event.add_ready(round, ready))
+            event.is_some_and(|event| event.add_ready(poll, ready))
         });
     }
 
-    /// Takes out the next callback that `fd` is still ready for, with all that is ready for it.
+    /// Takes out `fd`'s next callback to call, and returns it with the directions that are ready
+    /// for it. `None` if nothing is ready any more, as when an earlier callback deleted the event.
     #[inline]
-    pub fn lend(&mut self, fd: RawFd) -> Option<(Loan<C>, Interest)> {
+    pub fn take_callback(&mut self, fd: RawFd) -> Option<(TakenCallback<C>, Interest)> {
         let event = self.events.get_mut(fd)?;
         if event.ready.is_empty() {
             return None;
         }
-        let (seat, ready) = event.next_call();
-        let callback = event.seats[seat].callback.take()?;
+        let (slot, ready) = event.next_call();
+        let callback = event.slots[slot].callback.take()?;
         event.ready -= ready;
         event.marked -= ready;
-        self.running = Some((fd, seat));
+        self.running = Some((fd, slot));
         let is_last = event.ready.is_empty();
-        let loan = Loan {
+        let taken = TakenCallback {
             callback,
             is_last,
             fd,
-            seat,
+            slot,
         };
-        Some((loan, ready))
+        Some((taken, ready))
     }
 
     /// Puts a callback back, or drops it if it was deleted or replaced while it ran.
     #[inline(always)]
-    pub fn give_back(&mut self, backend: &mut dyn Backend, loan: Loan<C>) -> io::Result<()> {
+    pub fn put_back(
+        &mut self,
+        backend: &mut dyn Backend,
+        taken: TakenCallback<C>,
+    ) -> io::Result<()> {
         self.running = None;
-        // A successor that ran in a nested iteration has returned by now, so a seat that is still
-        // waiting for its callback is waiting for this one.
-        let seat = &mut self.events[loan.fd].seats[loan.seat];
-        if seat.is_running() {
-            seat.callback = Some(loan.callback);
-            if seat.suspended {
-                return self.resume(backend, loan.fd, loan.seat);
+        // If the callback was deleted, its slot is vacant. If it was replaced, the new one is in the
+        // slot, since any nested call of it has returned. In neither case does the slot look running.
+        let slot = &mut self.events[taken.fd].slots[taken.slot];
+        if slot.is_running() {
+            slot.callback = Some(taken.callback);
+            if slot.suspended {
+                return self.resume(backend, taken.fd, taken.slot);
             }
         }
         Ok(())
     }
 
-    /// Hides the running callback's fd from the backend until that callback returns. It is done
-    /// when an iteration nests, so that a plain dispatch costs no system call.
+    /// Stops watching the running callback's directions until it returns. This is put off until a
+    /// nested iteration starts, so that an ordinary dispatch costs no system call.
     pub fn suspend_running(&mut self, backend: &mut dyn Backend) {
-        let Some((fd, seat)) = self.running.take() else {
+        let Some((fd, slot)) = self.running.take() else {
             return;
         };
         let event = &mut self.events[fd];
-        if event.seats[seat].is_running() {
-            event.seats[seat].suspended = true;
+        if event.slots[slot].is_running() {
+            event.slots[slot].suspended = true;
             let suspended = event.suspended();
             self.unwatch(backend, fd, suspended);
         }
     }
 
+    /// Undoes `suspend_running`.
     #[cold]
-    fn resume(&mut self, backend: &mut dyn Backend, fd: RawFd, seat: usize) -> io::Result<()> {
+    fn resume(&mut self, backend: &mut dyn Backend, fd: RawFd, slot: usize) -> io::Result<()> {
         let event = &mut self.events[fd];
-        event.seats[seat].suspended = false;
+        event.slots[slot].suspended = false;
         let wanted = event.interest - event.suspended();
         self.watch(backend, fd, wanted)
     }
 
-    fn occupied(&mut self, fd: RawFd) -> Option<&mut FileEvent<C>> {
+    /// The fd's event, if it has a callback.
+    fn registered(&mut self, fd: RawFd) -> Option<&mut FileEvent<C>> {
         let event = self.events.get_mut(fd);
         event.filter(|event| !event.is_vacant())
     }
 
+    /// Has the backend watch exactly `new`. It is only told if that is a change.
     fn watch(&mut self, backend: &mut dyn Backend, fd: RawFd, new: Interest) -> io::Result<()> {
         let (old, new) = (self.events[fd].watched, new & Interest::BOTH);
         if new != old {
@@ -401,9 +427,11 @@ impl<C> FileTable<C> {
         }
     }
 
+    /// Notes what the backend now watches, and keeps the counts of watched fds in step.
     fn record_watched(&mut self, fd: RawFd, new: Interest) {
         let event = &mut self.events[fd];
-        let [before, after] = [event.watched, new].map(|it| usize::from(!it.is_empty()));
+        let before = usize::from(!event.watched.is_empty());
+        let after = usize::from(!new.is_empty());
         self.watched = self.watched + after - before;
         if event.is_background {
             self.watched_in_background = self.watched_in_background + after - before;

@@ -1,4 +1,4 @@
-//! The hooks of one side of the poll, in the order in which they run.
+//! A list of before-sleep or after-sleep hooks, in the order in which they run.
 
 /// Names an added hook of one loop. It is never reused, so it is safe to keep after the hook has
 /// been removed. On another loop, an id may name another hook.
@@ -6,8 +6,9 @@
 pub struct HookId(u64);
 
 impl HookId {
-    /// The place of the hook that is set, ahead of all that are added.
-    pub(crate) const SET: Self = Self(0);
+    /// The id for `set_before_sleep` and `set_after_sleep`. It is the lowest, so their hook runs
+    /// before those from `add_before_sleep` and `add_after_sleep`.
+    pub(crate) const PRIMARY: Self = Self(0);
 
     pub(crate) fn next(self) -> Self {
         Self(self.0 + 1)
@@ -41,7 +42,7 @@ impl<H> HookList<H> {
             .find_map(|(id, hook)| Some((*id, hook.take()?)))
     }
 
-    /// Drops the hook instead if it was removed or replaced while it ran.
+    /// Puts a hook back after its call, or drops it if it was removed or replaced while it ran.
     pub fn put_back(&mut self, id: HookId, hook: H) {
         if let Ok(index) = self.position(id) {
             self.0[index].1.get_or_insert(hook);

@@ -10,7 +10,8 @@ type Observer<S> = Box<dyn FnMut(&mut S, &Span)>;
 pub(super) struct Diagnostics<S> {
     stats: Option<Stats>,
     observer: Option<Observer<S>>,
-    /// The sum of all own times. What it gains during a phase belongs to nested iterations.
+    /// The sum of every span's `own_time` so far. If it grows during a phase, nested iterations took
+    /// that much, and it is left out of the phase's own time.
     accounted: Duration,
 }
 
@@ -83,7 +84,7 @@ impl<S> EventLoop<S> {
         self.diagnostics.observer = None;
     }
 
-    /// Does `work`, and times it if anybody is listening.
+    /// Does `work`, and times it if statistics are on or there is an observer.
     #[inline(always)]
     pub(super) fn timed<R>(
         &mut self,

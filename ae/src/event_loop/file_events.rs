@@ -146,18 +146,21 @@ impl<S> EventLoop<S> {
         self.files.resize(&*self.backend, size)
     }
 
-    /// Not inlined, so that this loop has the registers to itself.
+    /// Calls the callbacks of the batch's fds, at most two for each, and returns how many it called.
+    ///
+    /// It is not inlined, so that its loop does not compete with the rest of `iterate` for registers.
     #[inline(never)]
     pub(super) fn dispatch_files(&mut self, state: &mut S, batch: &Events) -> usize {
         let mut called = 0;
         for (fd, _) in batch.iter() {
-            while let Some((mut loan, ready)) = self.files.lend(fd) {
-                let call = |el: &mut Self, state: &mut S| (loan.callback)(el, state, ready);
+            while let Some((mut taken, ready)) = self.files.take_callback(fd) {
+                let call = |el: &mut Self, state: &mut S| (taken.callback)(el, state, ready);
                 let timed = || self.timed(state, |_| Phase::File { fd, ready }, call);
-                // The callback goes back after a panic too. A guard would keep the loan in memory.
+                // The callback must go back after a panic too. A drop guard could do that, but it
+                // would force `taken` out of registers and onto the stack.
                 let outcome = panic::catch_unwind(AssertUnwindSafe(timed));
-                let is_last = loan.is_last;
-                if let Err(error) = self.files.give_back(&mut *self.backend, loan) {
+                let is_last = taken.is_last;
+                if let Err(error) = self.files.put_back(&mut *self.backend, taken) {
                     self.stop_with_error(error);
                 }
                 outcome.unwrap_or_else(|panic| panic::resume_unwind(panic));

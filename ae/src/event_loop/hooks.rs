@@ -28,14 +28,14 @@ impl<S> EventLoop<S> {
     /// ```
     #[doc(alias = "aeSetBeforeSleepProc")]
     pub fn set_before_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) {
-        self.before_sleep.insert(HookId::SET, Box::new(hook));
+        self.before_sleep.insert(HookId::PRIMARY, Box::new(hook));
     }
 
     /// Sets the hook that runs after each poll and before its callbacks, in place of any earlier
     /// one. It is the place to cache the time of day.
     #[doc(alias = "aeSetAfterSleepProc")]
     pub fn set_after_sleep(&mut self, hook: impl FnMut(&mut Self, &mut S) + 'static) {
-        self.after_sleep.insert(HookId::SET, Box::new(hook));
+        self.after_sleep.insert(HookId::PRIMARY, Box::new(hook));
     }
 
     /// Adds a before-sleep hook, and replaces none. It is for a component that shares the loop.
@@ -97,36 +97,41 @@ impl<S> EventLoop<S> {
     /// ```
     pub fn ready_fds(&self) -> impl Iterator<Item = (RawFd, Interest)> + '_ {
         let batch = self
-            .shown_batch
+            .after_sleep_batch
             .iter()
             .map(|(fd, _)| (fd, self.files.ready(fd)));
         batch.filter(|(_, ready)| !ready.is_empty())
     }
 
     pub(super) fn call_after_sleep(&mut self, state: &mut S, batch: &mut Events) {
-        self.showing(batch, |el| {
+        self.with_ready_fds(batch, |el| {
             el.call_hooks(state, Phase::AfterSleep, |el| &mut el.after_sleep);
         });
     }
 
-    /// Hides the after-sleep hook's batch from an iteration that the hook nests.
-    pub(super) fn showing_none<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        self.showing(&mut Events::default(), work)
+    /// Runs `work` with [`ready_fds`](Self::ready_fds) empty. An after-sleep hook may start a nested
+    /// iteration, whose callbacks must not see the outer iteration's batch.
+    pub(super) fn without_ready_fds<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.with_ready_fds(&mut Events::default(), work)
     }
 
-    fn showing<R>(&mut self, batch: &mut Events, work: impl FnOnce(&mut Self) -> R) -> R {
-        mem::swap(&mut self.shown_batch, batch);
-        let mut el = scopeguard::guard(self, |el| mem::swap(&mut el.shown_batch, batch));
+    /// Runs `work` with [`ready_fds`](Self::ready_fds) listing `batch`. The guard swaps the earlier
+    /// list back in, after a panic too.
+    fn with_ready_fds<R>(&mut self, batch: &mut Events, work: impl FnOnce(&mut Self) -> R) -> R {
+        mem::swap(&mut self.after_sleep_batch, batch);
+        let mut el = scopeguard::guard(self, |el| mem::swap(&mut el.after_sleep_batch, batch));
         work(&mut el)
     }
 
+    /// Calls the hooks in `list` in order. Each is taken out while it runs, so that it can be given
+    /// the loop. It skips those that an outer iteration is running, and those added meanwhile.
     pub(super) fn call_hooks(
         &mut self,
         state: &mut S,
         phase: Phase,
         list: fn(&mut Self) -> &mut HookList<Hook<S>>,
     ) {
-        let (mut next, last) = (HookId::SET, self.newest_hook);
+        let (mut next, last) = (HookId::PRIMARY, self.newest_hook);
         while let Some((id, hook)) = list(self).take_next(next, last) {
             next = id.next();
             // The guard puts the hook back after a panic too.

@@ -42,10 +42,10 @@ pub struct EventLoop<S> {
     after_sleep: HookList<Hook<S>>,
     newest_hook: HookId,
     diagnostics: Diagnostics<S>,
-    /// Kept between iterations for its capacity.
+    /// The fds that a poll found ready. It is kept between iterations to reuse its allocation.
     batch: Events,
-    /// The batch, while the after-sleep hook may look at it.
-    shown_batch: Events,
+    /// What `ready_fds` lists: the batch while the after-sleep hooks run, and otherwise nothing.
+    after_sleep_batch: Events,
     dont_wait: bool,
     stopping: bool,
     error: Option<io::Error>,
@@ -70,10 +70,10 @@ impl<S> EventLoop<S> {
             backend,
             before_sleep: HookList::EMPTY,
             after_sleep: HookList::EMPTY,
-            newest_hook: HookId::SET,
+            newest_hook: HookId::PRIMARY,
             diagnostics: Diagnostics::OFF,
             batch: Events::default(),
-            shown_batch: Events::default(),
+            after_sleep_batch: Events::default(),
             dont_wait: false,
             stopping: false,
             error: None,
@@ -110,22 +110,24 @@ impl<S> EventLoop<S> {
     /// The backend failed to poll. An interrupted wait is not an error.
     #[doc(alias = "aeProcessEvents")]
     pub fn process_events(&mut self, state: &mut S, flags: Flags) -> io::Result<usize> {
-        let called = self.showing_none(|el| el.iterate(state, flags, |_| true))?;
+        let called = self.without_ready_fds(|el| el.iterate(state, flags, |_| true))?;
         Ok(called.unwrap_or(0))
     }
 
-    /// `None` means that nothing was left to wait for, or nothing that was `worth_waiting` for.
+    /// One iteration. Returns how many callbacks it called, or `None` if it did not poll: either
+    /// nothing could have ended the wait, or `should_poll` said no after the before-sleep hooks.
     fn iterate(
         &mut self,
         state: &mut S,
         flags: Flags,
-        worth_waiting: fn(&Self) -> bool,
+        should_poll: fn(&Self) -> bool,
     ) -> io::Result<Option<usize>> {
+        // If a file callback started this iteration, its own fd must not end the wait.
         self.files.suspend_running(&mut *self.backend);
         if flags.contains(Flags::CALL_BEFORE_SLEEP) {
             self.call_hooks(state, Phase::BeforeSleep, |el| &mut el.before_sleep);
         }
-        let Some(timeout) = self.timeout(flags).filter(|_| worth_waiting(self)) else {
+        let Some(timeout) = self.timeout(flags).filter(|_| should_poll(self)) else {
             return Ok(None);
         };
 
@@ -152,10 +154,11 @@ impl<S> EventLoop<S> {
         Ok(Some(called))
     }
 
+    /// How long the poll may sleep. `None` if no timer and no fd could ever wake it.
     fn timeout(&self, flags: Flags) -> Option<Timeout> {
         let wants_files = flags.contains(Flags::FILE_EVENTS);
-        let hurried = flags.contains(Flags::DONT_WAIT) || self.dont_wait || self.stopping;
-        if hurried || (wants_files && self.files.any_marked()) {
+        let must_not_sleep = flags.contains(Flags::DONT_WAIT) || self.dont_wait || self.stopping;
+        if must_not_sleep || (wants_files && self.files.any_marked()) {
             Some(Timeout::ZERO)
         } else if flags.contains(Flags::TIME_EVENTS)
             && let Some(deadline) = self.timers.next_deadline()
@@ -174,10 +177,10 @@ impl<S> EventLoop<S> {
     #[doc(alias = "aeMain")]
     pub fn run(&mut self, state: &mut S) -> io::Result<()> {
         let flags = Flags::ALL_EVENTS | Flags::CALL_BEFORE_SLEEP | Flags::CALL_AFTER_SLEEP;
-        // A stop from a before-sleep hook lets its iteration finish, like any other.
-        let worth_waiting = |el: &Self| el.is_alive() || el.stopping;
+        // `stop` lets the current iteration finish, so it still polls if a before-sleep hook stops.
+        let should_poll = |el: &Self| el.is_alive() || el.stopping;
         while !self.stopping {
-            match self.showing_none(|el| el.iterate(state, flags, worth_waiting)) {
+            match self.without_ready_fds(|el| el.iterate(state, flags, should_poll)) {
                 Ok(Some(_)) => {}
                 Ok(None) => break,
                 Err(error) => self.stop_with_error(error),

@@ -91,17 +91,19 @@ impl<S> EventLoop<S> {
         self.timers.set_background(id, background)
     }
 
+    /// Calls the callbacks of the timers that are due, and returns how many it called.
     pub(super) fn dispatch_timers(&mut self, state: &mut S) -> usize {
         if self.timers.len() == 0 {
             return 0;
         }
         self.timers.collect_due(self.now());
         let mut called = 0;
-        while let Some((Deadline { at, id }, callback)) = self.timers.lend_next_due() {
-            // After a panic the guard finds `next` still at `Stop`.
-            let loan = (&mut *self, callback, Next::Stop);
-            let mut running = scopeguard::guard(loan, |(el, callback, next)| {
-                el.timers.give_back(id, callback, next, || el.backend.now());
+        while let Some((Deadline { at, id }, callback)) = self.timers.take_next_due() {
+            // The guard puts the callback back. If the callback panics, `next` is never assigned and
+            // stays `Stop`, which ends the timer.
+            let taken = (&mut *self, callback, Next::Stop);
+            let mut running = scopeguard::guard(taken, |(el, callback, next)| {
+                el.timers.put_back(id, callback, next, || el.backend.now());
             });
             let (el, callback, next) = &mut *running;
             let phase = |el: &Self| {

@@ -32,7 +32,7 @@ impl DeadlineHeap {
             self.positions.resize(slot + 1, 0);
         }
         self.nodes.push(node);
-        self.settle(self.nodes.len() - 1, node);
+        self.sift(self.nodes.len() - 1, node);
     }
 
     pub fn position(&self, id: TimerId) -> Option<usize> {
@@ -44,12 +44,13 @@ impl DeadlineHeap {
         if let Some(hole) = self.position(id)
             && let Some(last) = self.nodes.pop().filter(|last| last.id != id)
         {
-            self.settle(hole, last);
+            self.sift(hole, last);
         }
     }
 
-    /// Moves a hole up or down until `node` belongs in it.
-    fn settle(&mut self, mut hole: usize, node: Deadline) {
+    /// Puts `node` into the heap, starting at the free index `hole`. It sifts up past later parents,
+    /// or else down past earlier children.
+    fn sift(&mut self, mut hole: usize, node: Deadline) {
         let start = hole;
         while hole > 0 && node < self.nodes[(hole - 1) / CHILDREN] {
             let parent = (hole - 1) / CHILDREN;

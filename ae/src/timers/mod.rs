@@ -1,4 +1,7 @@
-//! The timer queue: callbacks in a slab, deadlines in an order of their own.
+//! The timer queue. The callbacks are in a slab, and [`Deadlines`] keeps their deadlines in order.
+//!
+//! An iteration calls [`TimerQueue::collect_due`] once. Then it takes out each due callback with
+//! [`TimerQueue::take_next_due`], calls it, and returns it with [`TimerQueue::put_back`].
 
 mod deadlines;
 mod heap;
@@ -48,16 +51,17 @@ pub(crate) struct TimerQueue<C> {
     next_serial: NonZeroU64,
 }
 
-/// 40 bytes: with many timers, the cost of a change is the cache miss on this.
+/// Kept to 40 bytes, because with many timers a change costs mostly the cache miss on this struct.
 struct Timer<C> {
+    /// Tells this timer from earlier ones that had the same slot in the slab.
     serial: NonZeroU64,
     state: State<C>,
 }
 
 enum State<C> {
-    /// In `deadlines`, or else in `due`.
+    /// Holds the callback. The timer's deadline is in `deadlines`, or else in `due`.
     Waiting(C),
-    /// With the deadline that it was reset to meanwhile, if any.
+    /// The callback is out being called. Holds the new deadline if the timer is reset meanwhile.
     Running(Option<u64>),
 }
 
@@ -78,7 +82,7 @@ impl<C> TimerQueue<C> {
         self.timers.len()
     }
 
-    /// Inlined, so that the callback is built in its place.
+    /// Inlined, so that the callback is built in the slab instead of being copied there.
     #[inline(always)]
     pub fn create(&mut self, now: Instant, after: Duration, callback: C) -> TimerId {
         let (serial, state) = (self.next_serial, State::Waiting(callback));
@@ -133,6 +137,7 @@ impl<C> TimerQueue<C> {
     /// When the first timer that is not running is due. It may be in the past.
     pub fn next_deadline(&self) -> Option<Instant> {
         if self.due.iter().any(|due| self.is_still_due(due.id)) {
+            // Any moment in the past will do.
             return Some(self.origin);
         }
         Some(self.instant(self.deadlines.first()?.at))
@@ -142,8 +147,8 @@ impl<C> TimerQueue<C> {
         self.origin + Duration::from_nanos(at)
     }
 
-    /// Fixes which timers run in this iteration, so that one that re-arms itself with no delay
-    /// cannot starve the rest of the loop.
+    /// Moves the expired deadlines to `due`. Only those run in this iteration, so a timer that
+    /// re-arms itself with no delay cannot starve the rest of the loop.
     pub fn collect_due(&mut self, now: Instant) {
         let mut due = mem::take(&mut self.due);
         due.retain(|due| self.is_still_due(due.id));
@@ -156,7 +161,7 @@ impl<C> TimerQueue<C> {
     }
 
     /// Takes out the callback of the next collected timer that was not reset or deleted since.
-    pub fn lend_next_due(&mut self) -> Option<(Deadline, C)> {
+    pub fn take_next_due(&mut self) -> Option<(Deadline, C)> {
         while let Some(due) = self.due.pop_front() {
             if self.is_still_due(due.id)
                 && let Some(state) = self.state(due.id)
@@ -169,7 +174,9 @@ impl<C> TimerQueue<C> {
         None
     }
 
-    pub fn give_back(&mut self, id: TimerId, callback: C, next: Next, now: impl Fn() -> Instant) {
+    /// Re-arms or ends a timer whose callback has returned `next`. If the timer was deleted or reset
+    /// during the call, that overrides `next`.
+    pub fn put_back(&mut self, id: TimerId, callback: C, next: Next, now: impl Fn() -> Instant) {
         self.running.pop();
         let at = match (self.state(id), next) {
             (None, _) => return,

@@ -197,7 +197,7 @@ impl Program {
     }
 
     fn act_on_a_timer(&mut self, el: &mut Loop) {
-        // Few values, so that deadlines tie, and some seconds apart, so that timers are parked.
+        // Few values, so that deadlines tie, and some seconds apart, to use the timing wheel.
         let delay = ms(700 * self.random.u64(..4));
         let deadline = self.clock.elapsed() + delay;
         let recent = &self.ids[self.ids.len().saturating_sub(8)..];
