@@ -7,9 +7,9 @@ pub mod targets;
 
 // The server's tests lend their reader of replies, and of all that a server holds.
 #[expect(dead_code, reason = "only the server's tests use the rest")]
-#[path = "../../mini-redis/tests/support/dataset.rs"]
+#[path = "../../tests/support/dataset.rs"]
 mod dataset;
-#[path = "../../mini-redis/tests/support/value.rs"]
+#[path = "../../tests/support/value.rs"]
 mod value;
 
 use client::{Client, encode};

@@ -1,13 +1,13 @@
 //! Commands from a fuzzer's bytes: a line of a grammar, a seed for its words, and perhaps an edit.
 
 #[expect(dead_code, reason = "only the server's tests use the rest")]
-#[path = "../../../mini-redis/tests/support/workload/grammar.rs"]
+#[path = "../../../tests/support/workload/grammar.rs"]
 mod data_grammar;
 mod grammar;
 #[expect(dead_code, reason = "only the server's tests use the rest")]
-#[path = "../../../mini-redis/tests/support/workload/template.rs"]
+#[path = "../../../tests/support/workload/template.rs"]
 mod template;
-#[path = "../../../mini-redis/tests/support/workload/words.rs"]
+#[path = "../../../tests/support/workload/words.rs"]
 mod words;
 
 use arbitrary::{Result, Unstructured};
