@@ -1,18 +1,21 @@
-//! A child process, which sees the data as it was at the fork while the server carries on.
+//! A child process, which saves the data as it was at the fork while the server carries on.
 //!
 //! Only the forking thread exists in the child, so a lock that another thread held stays locked
 //! there for ever. The child therefore leaves mimalloc, never logs, and reports by its exit status.
+//! Not all code is safe to run there, so callers say what to save and pass no code of their own.
 
 #![allow(unsafe_code)]
 
-use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::io::{self, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::panic::{self, AssertUnwindSafe};
 
 use nix::sys::signal::{self, SigHandler, Signal};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult, Pid};
 
+use super::Draft;
+use super::rdb::Snapshot;
 use crate::allocator;
 
 /// The exit status for a failure that has no error number. The others are that number.
@@ -25,17 +28,41 @@ pub struct Child {
 }
 
 impl Child {
-    /// Runs `job` in a new process. Of the server's files and sockets, it may use only `kept`, and
-    /// it must take no lock that the server's threads share.
-    pub fn spawn(kept: BorrowedFd<'_>, job: impl FnOnce() -> io::Result<()>) -> io::Result<Self> {
+    /// Writes `snapshot` to `draft` in a new process, and syncs it to disk if `is_durable`.
+    pub fn save(snapshot: &Snapshot<'_>, draft: &Draft, is_durable: bool) -> io::Result<Self> {
         let server = unistd::getpid();
-        // SAFETY: the child takes no inherited lock, and never returns into the server's code.
+        let write = |output: &mut dyn Write| snapshot.write_to(Tethered { output, server });
+        let job = || {
+            if is_durable {
+                draft.fill(write)
+            } else {
+                write(&mut draft.file())
+            }
+        };
+        // SAFETY: the job reads the keyspace, which is plain data that no other thread changes, and
+        // writes to the draft's file. It uses no other descriptor, and does not log.
+        unsafe { Self::spawn(draft.file().as_fd(), job) }
+    }
+
+    /// Runs `job` in a new process.
+    ///
+    /// # Safety
+    /// The child closes every descriptor but `kept` and the standard three, so `job` must neither
+    /// use nor drop the owner of any other. The other threads vanish at the fork, so it must take
+    /// no lock that they take, and read nothing that they may have been changing. It may allocate.
+    unsafe fn spawn(
+        kept: BorrowedFd<'_>,
+        job: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<Self> {
+        let server = unistd::getpid();
+        // SAFETY: the child runs only `job`, which the caller vouches for, and never returns into
+        // the server's code.
         if let ForkResult::Parent { child: pid } = unsafe { unistd::fork() }? {
             let has_ended = false;
             return Ok(Self { pid, has_ended });
         }
         allocator::use_system_allocator();
-        // SAFETY: the owners of the closed descriptors are neither used nor dropped from here on.
+        // SAFETY: `job` leaves the owners of the closed descriptors alone, and `_exit` drops nothing.
         unsafe { close_fds::close_open_fds(3, &[kept.as_raw_fd()]) };
         let run = AssertUnwindSafe(|| die_with(server).and_then(|()| job()));
         let status = match panic::catch_unwind(run) {
@@ -95,20 +122,12 @@ fn check_parent(server: Pid) -> io::Result<()> {
 }
 
 /// A child's output, which fails once the server has gone. Only Linux would kill the child then.
-pub struct Tethered<W> {
+struct Tethered<W> {
     output: W,
     server: Pid,
 }
 
-impl<W> Tethered<W> {
-    /// `server` is the id of the process that forked.
-    pub fn new(output: W, server: u32) -> Self {
-        let server = Pid::from_raw(server.cast_signed());
-        Self { output, server }
-    }
-}
-
-impl<W: io::Write> io::Write for Tethered<W> {
+impl<W: Write> Write for Tethered<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         check_parent(self.server)?;
         self.output.write(bytes)

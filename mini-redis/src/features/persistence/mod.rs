@@ -14,8 +14,7 @@ mod rewrites;
 mod snapshots;
 mod stopping;
 
-use std::io::{self, Write};
-use std::os::fd::AsFd;
+use std::io;
 use std::time::{Duration, Instant};
 
 use ae::Pool;
@@ -24,7 +23,7 @@ use self::gate::Obstacle;
 use crate::client::ConnectionId;
 use crate::features::diagnostics::{self, Cause};
 use crate::formats::aof::Aof;
-use crate::formats::fork::{Child, Tethered};
+use crate::formats::fork::Child;
 use crate::formats::{Draft, rdb};
 use crate::hooks;
 use crate::server::{Server, unix_milliseconds};
@@ -253,13 +252,13 @@ pub fn replace_data(server: &mut Server, loaded: Keyspace, base: Option<Draft>) 
 }
 
 fn start_job(server: &mut Server, purpose: Purpose, draft: Draft) -> io::Result<()> {
-    let (started_at, parent) = (Instant::now(), std::process::id());
-    let write = |file: &mut dyn Write| write_snapshot(server, Tethered::new(file, parent), purpose);
-    let child = Child::spawn(draft.file().as_fd(), || match purpose {
-        // It need not outlast a crash.
-        Purpose::Export => write(&mut draft.file()),
-        Purpose::Save | Purpose::Rewrite => draft.fill(write),
-    })?;
+    let started_at = Instant::now();
+    // An export need not outlast a crash.
+    let child = Child::save(
+        &snapshot(server, purpose),
+        &draft,
+        purpose != Purpose::Export,
+    )?;
     server.stats.forks += 1;
     server.stats.latest_fork = started_at.elapsed();
     diagnostics::note_work(server, Cause::Fork, "fork", server.stats.latest_fork);
@@ -281,20 +280,19 @@ fn start_job(server: &mut Server, purpose: Purpose, draft: Draft) -> io::Result<
 
 /// Does a child's work in the server itself.
 fn fill_draft(server: &Server, purpose: Purpose, draft: Draft) -> io::Result<Draft> {
-    draft.fill(|file| write_snapshot(server, file, purpose))?;
+    draft.fill(|file| snapshot(server, purpose).write_to(file))?;
     Ok(draft)
 }
 
-fn write_snapshot(server: &Server, sink: impl Write, purpose: Purpose) -> io::Result<()> {
-    let field = match (purpose, &server.persistence.export) {
-        (Purpose::Export, Some(Export { field, .. })) => (field.0, &*field.1),
-        (Purpose::Rewrite, _) => ("aof-base", "1"),
-        _ => ("aof-base", "0"),
+fn snapshot(server: &Server, purpose: Purpose) -> rdb::Snapshot<'_> {
+    let auxiliary = match (purpose, &server.persistence.export) {
+        (Purpose::Export, Some(export)) => export.field.clone(),
+        (Purpose::Rewrite, _) => ("aof-base", "1".into()),
+        _ => ("aof-base", "0".into()),
     };
-    rdb::save(
-        sink,
-        &server.keyspace,
-        &[field],
-        server.config.rdbcompression,
-    )
+    rdb::Snapshot {
+        keyspace: &server.keyspace,
+        auxiliary,
+        compresses: server.config.rdbcompression,
+    }
 }

@@ -25,7 +25,7 @@ use std::{error, fmt};
 
 pub use load::{Loaded, is_start, load};
 pub use payload::{Payload, dump};
-pub use save::save;
+pub use save::{Snapshot, save};
 
 const VERSION: u16 = 11;
 /// That of Redis 8.8.

@@ -9,6 +9,21 @@ use crate::store::{Item, Keyspace};
 /// How many entries ahead of the one being written are on their way from memory.
 const LOOK_AHEAD: usize = 8;
 
+/// The arguments of [`save`] as plain data, which can be handed to a forked child.
+pub struct Snapshot<'a> {
+    pub keyspace: &'a Keyspace,
+    /// A name and a value for the header.
+    pub auxiliary: (&'static str, String),
+    pub compresses: bool,
+}
+
+impl Snapshot<'_> {
+    pub fn write_to(&self, sink: impl Write) -> io::Result<()> {
+        let (name, value) = &self.auxiliary;
+        save(sink, self.keyspace, &[(name, value)], self.compresses)
+    }
+}
+
 /// `auxiliary` are names and values for the header. Expired keys are written too: an AOF that
 /// follows the snapshot may still refer to them.
 pub fn save(
