@@ -142,7 +142,11 @@ impl Interpreter {
                 globals: &self.globals,
                 lists: [("KEYS", keys), ("ARGV", arguments)],
             };
-            match entry.run(&self.lua, host)? {
+            #[allow(unsafe_code)]
+            // SAFETY: in Lua 5.1 only userdata have finalizers. The sandbox leaves out `newproxy`,
+            // so a script can make none, and those of mlua's own userdata never use the host.
+            let outcome = unsafe { entry.run(&self.lua, host) }?;
+            match outcome {
                 (true, value) => self.fields.write_result(&value, *host.protocol(), reply),
                 (false, error) => Err(self.describe(error)?),
             }

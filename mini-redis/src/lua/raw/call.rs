@@ -21,12 +21,13 @@ const TOO_LARGE: &[u8] = b"-ERR Lua redis lib command arguments exceed script-me
 
 /// With `raises`, an error reply is raised. Without, it is returned.
 pub fn caller(lua: &Lua, raises: bool) -> mlua::Result<Function> {
-    closure(lua, call, raises)
+    // SAFETY: `call` checks its arguments, and only tests its upvalue for truth.
+    unsafe { closure(lua, call, raises) }
 }
 
 unsafe extern "C-unwind" fn call(state: *mut lua_State) -> c_int {
-    // SAFETY: Lua calls it with room for 20 values. The reply is the host's until its next call,
-    // and pushing values runs no script.
+    // SAFETY: Lua calls it with room for 20 values. The reply is valid until the host is next used.
+    // Pushing values runs no code but finalizers, and by `lend`'s contract those leave the host alone.
     unsafe {
         stop_if_told(state);
         for index in 1..=ffi::lua_gettop(state) {

@@ -23,10 +23,18 @@ pub struct Entry<'a> {
 
 impl Entry<'_> {
     /// Returns `true` and the script's result, or `false` and its error.
-    pub fn run(&self, lua: &Lua, host: &mut dyn Host) -> mlua::Result<(bool, Value)> {
+    ///
+    /// # Safety
+    /// No finalizer in `lua` may use the host. See [`lend`].
+    pub unsafe fn run(&self, lua: &Lua, host: &mut dyn Host) -> mlua::Result<(bool, Value)> {
+        // SAFETY: the caller's promise.
+        unsafe { lend(host, || self.call_script(lua)) }
+    }
+
+    fn call_script(&self, lua: &Lua) -> mlua::Result<(bool, Value)> {
         // SAFETY: mlua protects the closure, which owns nothing. It starts with the three arguments
         // and room for 20 values, and leaves the two results.
-        lend(host, || unsafe {
+        unsafe {
             lua.exec_raw((self.globals, self.on_error, self.function), |state| {
                 for (name, words) in &self.lists {
                     push_string(state, name.as_bytes());
@@ -46,7 +54,7 @@ impl Entry<'_> {
                 ffi::lua_replace(state, 1);
                 ffi::lua_remove(state, 2);
             })
-        })
+        }
     }
 }
 
@@ -159,5 +167,25 @@ mod tests {
         assert!(checks("local s = ARGV[1]:rep(64)", &huge[..1 << 20], 80) >= 3);
         let doubling = "local s = 'x' for _ = 1, 26 do s = s .. s end";
         assert!(checks(doubling, b"", 1000) >= 30);
+    }
+
+    /// `Interpreter::run` relies on this for the contract of `Entry::run`.
+    #[test]
+    fn a_script_cannot_make_a_finalizer() {
+        let source = br#"
+            assert(not pcall(function() return newproxy end))
+            assert(not pcall(loadstring("return newproxy")))
+            assert(not pcall(setmetatable, cjson.null, {}))
+            assert(not getmetatable(cjson.null))
+            local has_run = false
+            setmetatable({}, { __gc = function() has_run = true end })
+            collectgarbage()
+            assert(not has_run)
+        "#;
+        let (lua, limit) = (Interpreter::new().ok().unwrap(), 1 << 30);
+        let script = lua.compile(source, limit).ok().unwrap();
+        let (host, reply) = (&mut Counter::default(), &mut Reply::default());
+        let failure = lua.run(&script, [&[], &[]], host, reply, limit).err();
+        assert_eq!(failure.map(|it| String::from_utf8(it.text)), None);
     }
 }

@@ -21,7 +21,12 @@ impl Drop for Restore {
     }
 }
 
-pub fn lend<R>(mut host: &mut dyn Host, work: impl FnOnce() -> R) -> R {
+/// Lets [`with_host`] reach `host` while `work` runs.
+///
+/// # Safety
+/// No finalizer that Lua runs during `work` may use the host. `redis.call` reads a reply out of the
+/// host's buffer while it allocates in Lua, and any allocation may run finalizers.
+pub unsafe fn lend<R>(mut host: &mut dyn Host, work: impl FnOnce() -> R) -> R {
     let _restore = Restore(HOST.replace(Some(NonNull::from(&mut host).cast())));
     work()
 }

@@ -46,10 +46,20 @@ pub fn raising(lua: &Lua, function: Function) -> mlua::Result<Function> {
             ffi::lua_error(state)
         }
     }
-    closure(lua, forward, function)
+    // SAFETY: `forward` only calls its upvalue, which Lua checks.
+    unsafe { closure(lua, forward, function) }
 }
 
-fn closure(lua: &Lua, body: lua_CFunction, upvalues: impl IntoLuaMulti) -> mlua::Result<Function> {
+/// Makes a Lua function of `body`.
+///
+/// # Safety
+/// `body` must be sound to call with these upvalues, of which there are at most 255, and with any
+/// arguments.
+unsafe fn closure(
+    lua: &Lua,
+    body: lua_CFunction,
+    upvalues: impl IntoLuaMulti,
+) -> mlua::Result<Function> {
     // SAFETY: the stack holds just the upvalues, which the closure replaces.
     unsafe {
         lua.exec_raw(upvalues, |state| {

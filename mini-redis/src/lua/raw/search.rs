@@ -23,7 +23,8 @@ pub fn searches(lua: &Lua) -> mlua::Result<Table> {
     ];
     let table = lua.create_table()?;
     for (name, body) in functions {
-        table.set(name, closure(lua, body, ())?)?;
+        // SAFETY: each of them checks its arguments, and uses no upvalue.
+        table.set(name, unsafe { closure(lua, body, ()) }?)?;
     }
     Ok(table)
 }
