@@ -2,6 +2,8 @@
 
 mod client;
 mod generator;
+#[cfg(test)]
+mod replay;
 mod server;
 pub mod targets;
 
