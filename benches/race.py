@@ -25,7 +25,7 @@ from harness.setting import describe
 from parts import PARTS
 from parts.throughput import WORKLOADS
 
-PAGE = ROOT / "docs/performance.md"
+PAGE = ROOT / "docs/mini-redis/performance.md"
 
 
 def positive(word: str) -> int:
@@ -47,7 +47,7 @@ def arguments() -> argparse.Namespace:
     add("--generator", type=Path, help="a wirebench to run (default: build one)")
     add("--flags", type=shlex.split, default=[], help="more flags for mini-redis, as in --flags='--hz 100'")
     add("--write", action="store_true", help="put each part's figures in the page, and redraw its chart")
-    add("--page", type=Path, default=PAGE, help="for --write (default: docs/performance.md)")
+    add("--page", type=Path, default=PAGE, help="for --write (default: the performance page)")
     add("--smoke", action="store_true", help="tiny sizes, which only show that the race works")
     args = parser.parse_args()
     if args.write and not args.page.is_file():

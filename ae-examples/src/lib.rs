@@ -2,11 +2,11 @@
 //! compiled and run as tests.
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/guide.md")]
+#[doc = include_str!("../../docs/ae/guide.md")]
 struct Guide;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/connections.md")]
+#[doc = include_str!("../../docs/ae/connections.md")]
 struct Connections;
 
 #[cfg(doctest)]
@@ -18,17 +18,17 @@ struct Readme;
 struct FrontPage;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/iteration.md")]
+#[doc = include_str!("../../docs/ae/iteration.md")]
 struct Iteration;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/backends.md")]
+#[doc = include_str!("../../docs/ae/backends.md")]
 struct Backends;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/threads.md")]
+#[doc = include_str!("../../docs/ae/threads.md")]
 struct Threads;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/tls.md")]
+#[doc = include_str!("../../docs/ae/tls.md")]
 struct Tls;

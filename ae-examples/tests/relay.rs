@@ -56,5 +56,5 @@ fn the_guide_lists_the_relay_as_it_is() {
         "```rust,no_run\n{}```\n",
         include_str!("../src/bin/relay.rs")
     );
-    assert!(include_str!("../../docs/guide.md").contains(&listing));
+    assert!(include_str!("../../docs/ae/guide.md").contains(&listing));
 }

@@ -158,5 +158,5 @@ fn the_guide_lists_the_tickets_server_as_it_is() {
         "```rust,no_run\n{}```\n",
         include_str!("../src/bin/tickets.rs")
     );
-    assert!(include_str!("../../docs/guide.md").contains(&listing));
+    assert!(include_str!("../../docs/ae/guide.md").contains(&listing));
 }

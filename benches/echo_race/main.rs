@@ -1,5 +1,5 @@
 //! Echo servers on `ae::net`, tokio, compio and monoio, raced over loopback TCP on Linux. The method
-//! and the results are in docs/comparison.md.
+//! and the results are in docs/ae/comparison.md.
 
 mod load;
 mod process;

@@ -1,5 +1,5 @@
 //! ae beside bare epoll, mio, polling, calloop and tokio, on Linux. The method and the results are
-//! in docs/comparison.md.
+//! in docs/ae/comparison.md.
 //!
 //! `cargo bench -p ae-benches --bench loops -- '^dispatch'` runs one group. Each benchmark sets
 //! itself up only if the filter selects it.

@@ -1,4 +1,4 @@
-//! Imports point down the table of layers in docs/architecture.md.
+//! Imports point down the table of layers in docs/mini-redis/architecture.md.
 
 use std::fs;
 use std::path::Path;
@@ -7,7 +7,7 @@ const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src");
 
 /// From the top down. Each row starts with a link whose text is the module's name.
 fn layers() -> Vec<&'static str> {
-    let page = include_str!("../../docs/architecture.md");
+    let page = include_str!("../../docs/mini-redis/architecture.md");
     let (_, table) = page.split_once("| layer |").unwrap();
     let rows = table.lines().skip(2).take_while(|row| !row.is_empty());
     rows.map(|row| row.split('`').nth(1).unwrap()).collect()
@@ -50,7 +50,8 @@ fn imports_point_down() {
     for (path, code) in &modules {
         let name = path.join("::");
         let rank = layers.iter().position(|layer| *layer == path[0]);
-        let rank = rank.unwrap_or_else(|| panic!("docs/architecture.md has no layer for {name}"));
+        let rank = rank
+            .unwrap_or_else(|| panic!("docs/mini-redis/architecture.md has no layer for {name}"));
         assert!(!code.contains("crate::{"), "{name} needs a `use` a layer");
         for root in ["crate::".into(), "super::".repeat(path.len())] {
             for higher in &layers[..rank] {

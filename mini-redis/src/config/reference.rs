@@ -18,7 +18,7 @@ pub fn help() -> String {
     text
 }
 
-/// The Markdown that ends docs/configuration.md.
+/// The Markdown that ends docs/mini-redis/configuration.md.
 pub fn reference() -> String {
     let mut text =
         String::from("| directive | default | CONFIG SET | meaning |\n|---|---|---|---|\n");

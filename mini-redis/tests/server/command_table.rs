@@ -83,7 +83,10 @@ fn the_reference_lists_every_command() {
             page += &format!("| `{name}` | {} |\n", command.summary);
         }
     }
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/commands.md");
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../docs/mini-redis/commands.md"
+    );
     if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(path, &page).unwrap();
     }

@@ -121,7 +121,10 @@ fn resetstat_clears_the_counters() {
 #[test]
 fn the_reference_matches_the_declarations() {
     const START: &str = "<!-- Generated from the declarations. -->\n\n";
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/configuration.md");
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../docs/mini-redis/configuration.md"
+    );
     let page = std::fs::read_to_string(path).unwrap();
     let (by_hand, _) = page.split_once(START).unwrap();
     let wanted = [by_hand, START, &mini_redis::config::reference()].concat();

@@ -1,6 +1,6 @@
 //! Every way in which mini-redis may differ from Redis in the differential test.
 //!
-//! Where Redis is wrong, as docs/compatibility.md lists, the workload does not go.
+//! Where Redis is wrong, as docs/mini-redis/compatibility.md lists, the workload does not go.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;

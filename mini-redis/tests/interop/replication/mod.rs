@@ -12,9 +12,9 @@ use tempfile::NamedTempFile;
 
 use crate::support::wait_until;
 
-/// The block of docs/replication.md that starts with this line.
+/// The block of docs/mini-redis/replication.md that starts with this line.
 fn documented(first_line: &str) -> String {
-    let page = include_str!("../../../../docs/replication.md");
+    let page = include_str!("../../../../docs/mini-redis/replication.md");
     let block = &page[page.find(first_line).unwrap()..];
     block.split_once("```").unwrap().0.into()
 }
