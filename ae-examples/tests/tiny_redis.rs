@@ -233,3 +233,18 @@ fn the_source_stays_within_300_lines() {
     let lines = SOURCE.lines().count();
     assert!(lines <= 300, "it has {lines}");
 }
+
+#[test]
+fn the_tutorial_quotes_the_source_as_it_is() {
+    let unindented = |code: &'static str| code.lines().map(str::trim_start).collect::<Vec<_>>();
+    let source = unindented(SOURCE);
+    let page = include_str!("../../docs/mini-redis/tutorial.md");
+    let blocks: Vec<_> = page.split("```rust\n").skip(1).collect();
+    assert!(!blocks.is_empty());
+    for block in blocks {
+        let (code, _) = block.split_once("```").unwrap();
+        let excerpt = unindented(code);
+        let is_quoted = source.windows(excerpt.len()).any(|lines| lines == excerpt);
+        assert!(is_quoted, "this is not in the source:\n{code}");
+    }
+}
