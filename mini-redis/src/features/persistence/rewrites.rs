@@ -6,6 +6,7 @@ use super::{Purpose, aof, fill_draft, may_fork, start_job};
 use crate::features::diagnostics::{self, Cause};
 use crate::formats::Draft;
 use crate::formats::aof::Aof;
+use crate::hooks;
 use crate::server::Server;
 
 /// Rewrites in the foreground. There may be no child.
@@ -72,7 +73,8 @@ fn is_rewrite_due(server: &Server) -> bool {
 fn begin_rewrite(server: &mut Server) -> io::Result<Draft> {
     server.persistence.rewrites.is_scheduled = false;
     server.persistence.rewrites.count += 1;
-    // The snapshot has these commands, so they must stay out of the new hooks::propagate(increment.server);
+    // The snapshot has these commands, so they must stay out of the new increment.
+    hooks::propagate(server);
     server.journal.forget_database();
     let (started, aof) = (std::time::Instant::now(), aof::open_aof(server));
     let draft = aof

@@ -11,6 +11,7 @@ use super::replicas::{self, Stage};
 use crate::client;
 use crate::features::persistence;
 use crate::formats::Draft;
+use crate::hooks;
 use crate::server::Server;
 
 /// How much of the file is read at a time.
@@ -27,7 +28,8 @@ pub fn start_sync(server: &mut Server) {
     {
         return;
     }
-    // The snapshot has these commands, and the stream must make sense from here hooks::propagate(on.server);
+    // The snapshot has these commands, and the stream must make sense from here on.
+    hooks::propagate(server);
     server.journal.forget_database();
     let state = &mut server.replication;
     let answer = format!("+FULLRESYNC {} {}\r\n", state.id, state.offset);

@@ -2,6 +2,7 @@
 
 mod as_master;
 mod as_replica;
+mod fork_point;
 mod pairs;
 mod roles;
 #[cfg(feature = "scripts")]
