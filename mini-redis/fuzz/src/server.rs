@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use mini_redis::config::{Config, Fsync};
 use mini_redis::boot::Embedded;
+use mini_redis::config::{Config, Fsync};
 use tempfile::TempDir;
 
 use crate::{Client, Dataset};

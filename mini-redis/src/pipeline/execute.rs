@@ -8,7 +8,7 @@ use crate::client::{self, ClientId, ReplyMode};
 use crate::commands::description::Flags;
 use crate::commands::table::{self, Command};
 use crate::commands::{Origin, Session};
-use crate::hooks::{self, Admission, Step};
+use crate::hooks::{self, Admission};
 use crate::resp::{Args, Limits, OwnedArgs, Parser, ProtocolError, Reply};
 use crate::server::{Loop, Server};
 
@@ -121,10 +121,7 @@ impl<'a> Executor<'a> {
 
 #[inline]
 fn execute(session: &mut Session<'_>, command: Option<&'static Command>, first_hash: Option<u64>) {
-    hooks::explain(
-        session.server,
-        Step::Parse(session.id, &session.args, command),
-    );
+    parse::explain(session, command);
     let start = session.reply.mark();
     let client = session.client();
     client.last_command = command.map(|command| command.id);

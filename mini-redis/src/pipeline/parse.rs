@@ -9,7 +9,9 @@ use std::ops::Range;
 use ae::net::Input;
 use arrayvec::ArrayVec;
 
+use crate::commands::Session;
 use crate::commands::table::{self, Command};
+use crate::hooks::{self, Step};
 use crate::resp::{self, Limits, OwnedArgs, Parser, ProtocolError, Source, Words};
 use crate::store::Key;
 
@@ -105,6 +107,15 @@ fn slice_whole<'a>(input: &'a [u8], words: &mut Words<'a>, batch: &mut ArrayVec<
             first_hash,
         });
     }
+}
+
+/// For `--explain`. A batch is parsed at once, but each request's line waits for its turn to run.
+#[inline]
+pub fn explain(session: &mut Session<'_>, command: Option<&'static Command>) {
+    hooks::explain(
+        session.server,
+        Step::Parse(session.id, &session.args, command),
+    );
 }
 
 impl Source for Input {

@@ -16,6 +16,7 @@ mod config_set;
 mod connection;
 mod diagnostics;
 mod expiry;
+mod explain;
 mod hashes;
 mod io_batching;
 mod io_threads;
