@@ -56,7 +56,9 @@ impl Embedded {
         let server = &mut self.server;
         let policy = server.config.maxmemory_policy;
         if let Some(policy) = policy.filter(|_| !server.keyspace.is_frozen()) {
-            (server.keyspace).evict(policy, server.config.maxmemory_samples);
+            server
+                .keyspace
+                .evict(policy, server.config.maxmemory_samples);
             hooks::announce_changes(server);
         }
     }

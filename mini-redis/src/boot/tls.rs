@@ -24,7 +24,10 @@ pub fn load(_: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
 fn link_settings(config: &Config) -> anyhow::Result<ClientSettings> {
     let identity = match (&config.tls_client_cert_file, &config.tls_client_key_file) {
         (Some(chain), Some(key)) => Some((chain, key)),
-        (None, None) => (config.tls_cert_file.as_ref()).zip(config.tls_key_file.as_ref()),
+        (None, None) => config
+            .tls_cert_file
+            .as_ref()
+            .zip(config.tls_key_file.as_ref()),
         _ => bail!("tls-client-cert-file and tls-client-key-file go together"),
     };
     let identity = identity.map(|(chain, key)| Identity::from_files(chain, key));

@@ -60,7 +60,9 @@ pub fn hard_output_limit(server: &Server, client: ClientId) -> usize {
 /// What output limits are about.
 pub fn unsent_output(server: &Server, id: ClientId) -> usize {
     let client = &server.clients[id];
-    let queued = (client.connection).map_or(0, |found| server.connections.unsent(found));
+    let queued = client
+        .connection
+        .map_or(0, |found| server.connections.unsent(found));
     match client.class() {
         Class::Replica => hooks::unsent_output(server, id, queued),
         _ => queued,

@@ -205,7 +205,8 @@ impl Clients {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (ClientId, &Client)> {
-        (self.slots.iter())
+        self.slots
+            .iter()
             .map(|(slot, &(number, ref client))| (ClientId { number, slot }, &**client))
     }
 

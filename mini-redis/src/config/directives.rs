@@ -1,7 +1,7 @@
 //! Every directive, declared once: its description, field, name, syntax, default and options.
 //!
 //! The options are the `const` methods of [`Directive`]. A change that takes more than storing the
-//! value is applied by `Server::apply_config`, or by `pipeline/reconfigure.rs` if it can fail.
+//! value is applied by `Server::apply_config`, or by `boot/reconfigure.rs` if it can fail.
 
 use std::path::PathBuf;
 

@@ -273,7 +273,7 @@ mod tests {
     }
 
     #[test]
-    fn messages_stay_out_of_the_log() {
+    fn messages_stay_out_of_the_aof() {
         let mut journal = Journal::default();
         for key in [b"a", b"b"] {
             journal.enter();

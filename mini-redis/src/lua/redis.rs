@@ -34,7 +34,7 @@ pub fn library(lua: &Lua) -> mlua::Result<Table> {
     library.add("setresp", setresp)?;
     library.add("set_repl", set_repl)?;
     library.add("acl_check_cmd", acl_check_cmd)?;
-    // It asks for effects to be logged in place of the script, as they always are.
+    // It asks for effects to be propagated in place of the script, as they always are.
     library.add("replicate_commands", |_| Ok(true))?;
 
     let table = library.table;
@@ -119,7 +119,7 @@ fn setresp(args: &Arguments<'_>) -> Outcome<()> {
     Ok(())
 }
 
-/// Every effect is logged whatever the script chooses, so that no copy of the data can differ.
+/// Every effect is propagated whatever the script chooses, so that no copy of the data can differ.
 fn set_repl(args: &Arguments<'_>) -> Outcome<()> {
     match args.integer_or(1, 0) {
         _ if args.count() != 1 => Err(Problem::Reply(

@@ -37,8 +37,8 @@ pub fn call(
         has_written: session.server.keyspace.writes != writes,
         must_wait: wait.is_some(),
     };
-    hooks::explain(session.server, Step::Call(session.id, &ended, &outcome));
     hooks::after_command(session, &ended);
+    hooks::explain(session.server, Step::Call(session.id, &ended, &outcome));
     wait
 }
 

@@ -22,7 +22,8 @@ impl Handler for Server {
         let Some(&client) = self.connections.main.data(connection) else {
             return;
         };
-        // A slow script of this client's is turning the loop. These bytes come again after it.
+        // Its own slow script, which a pause had held back, is turning the loop to let others be
+        // answered. These bytes are delivered again afterwards.
         if self.clients[client].is_executing {
             return;
         }

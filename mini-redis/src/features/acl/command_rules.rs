@@ -59,7 +59,9 @@ impl CommandRules {
             None => self.starts_with_all,
             Some(Verdict::Allowed) => true,
             Some(Verdict::Denied(exceptions)) => first_argument.is_some_and(|given| {
-                (exceptions.iter()).any(|word| given.eq_ignore_ascii_case(word.as_bytes()))
+                exceptions
+                    .iter()
+                    .any(|word| given.eq_ignore_ascii_case(word.as_bytes()))
             }),
         }
     }

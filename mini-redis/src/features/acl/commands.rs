@@ -82,12 +82,16 @@ fn deluser(session: &mut Session<'_>) -> Outcome {
 }
 
 fn list(session: &mut Session<'_>) -> Outcome {
-    (session.reply).bulks(session.server.acl.users().map(|user| user.line()));
+    session
+        .reply
+        .bulks(session.server.acl.users().map(|user| user.line()));
     Ok(())
 }
 
 fn users(session: &mut Session<'_>) -> Outcome {
-    (session.reply).bulks(session.server.acl.users().map(|user| &user.name));
+    session
+        .reply
+        .bulks(session.server.acl.users().map(|user| &user.name));
     Ok(())
 }
 
@@ -116,7 +120,9 @@ fn cat(session: &mut Session<'_>) -> Outcome {
     let category = str::from_utf8(name).ok().and_then(acl::find_category);
     let category = category.ok_or_else(|| Error::quoting("ERR Unknown category '", name, "'"))?;
     let members = (table::all().iter()).filter(|command| command.categories.intersects(category));
-    (session.reply).bulks(members.map(|command| command.name).collect::<Vec<_>>());
+    session
+        .reply
+        .bulks(members.map(|command| command.name).collect::<Vec<_>>());
     Ok(())
 }
 
@@ -128,7 +134,9 @@ fn genpass(session: &mut Session<'_>) -> Outcome {
     };
     let mut random = vec![0; (bits as usize).div_ceil(8)];
     getrandom::fill(&mut random).map_err(|error| format!("ERR No random bytes: {error}"))?;
-    (session.reply).bulk(&hex::encode(random)[..(bits as usize).div_ceil(4)]);
+    session
+        .reply
+        .bulk(&hex::encode(random)[..(bits as usize).div_ceil(4)]);
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 pub const SYNTAX: &str = "Syntax error";
 
-/// It holds no password, so it can go into a reply or the AOF.
+/// It holds no password, so it can go into a reply or the server's log.
 #[derive(Debug, PartialEq, Eq)]
 pub enum RuleError {
     Rule { shown: String, reason: &'static str },

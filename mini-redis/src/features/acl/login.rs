@@ -7,7 +7,7 @@ use crate::client::{self, ClientId};
 use crate::features::pubsub::Scope;
 use crate::server::Server;
 
-/// The default is for the server's own clients, such as a log's: no user, and no checks.
+/// The default is for the server's own clients, such as its master: no user, and no checks.
 #[derive(Default)]
 pub struct Login {
     pub user: Option<Rc<User>>,
@@ -34,7 +34,7 @@ impl Login {
     }
 
     pub fn username(&self) -> &[u8] {
-        (self.user.as_ref()).map_or(b"(superuser)", |user| &user.name)
+        self.user.as_ref().map_or(b"(superuser)", |user| &user.name)
     }
 }
 
@@ -105,7 +105,7 @@ pub fn review_logins(server: &mut Server) {
 fn may_keep_listening(server: &Server, client: ClientId, user: &User) -> bool {
     Scope::ALL.into_iter().all(|scope| {
         server.pubsub.names_of(client, scope).iter().all(|name| {
-            (user.selectors())
+            user.selectors()
                 .any(|selector| selector.allows_channel(name, scope == Scope::Pattern))
         })
     })

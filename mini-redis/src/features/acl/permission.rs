@@ -45,7 +45,11 @@ fn check_rules(session: &mut Session<'_>, command: &Command) -> Outcome {
         session.args.from(0),
         &session.server.clients[session.id].login,
     );
-    let Some(denial) = (login.user.as_ref()).and_then(|user| denial(user, command, args)) else {
+    let Some(denial) = login
+        .user
+        .as_ref()
+        .and_then(|user| denial(user, command, args))
+    else {
         return Ok(());
     };
     let username = login.username().to_vec();
@@ -122,7 +126,9 @@ fn denial_by<'a>(selector: &Selector, command: &Command, args: &[&'a [u8]]) -> O
         "psubscribe" => (&args[1..], true),
         _ => return None,
     };
-    let place = (channels.iter()).position(|name| !selector.allows_channel(name, are_patterns))?;
+    let place = channels
+        .iter()
+        .position(|name| !selector.allows_channel(name, are_patterns))?;
     Some(Denial::Channel(place, channels[place]))
 }
 

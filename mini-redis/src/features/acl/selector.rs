@@ -49,12 +49,15 @@ impl Selector {
     }
 
     pub fn allows_key(&self, key: &[u8], wanted: Access) -> bool {
-        (self.keys.iter())
+        self.keys
+            .iter()
             .any(|(pattern, access)| access.contains(wanted) && glob::matches(pattern, key))
     }
 
     fn has_all_keys(&self) -> bool {
-        (self.keys.iter()).any(|(pattern, access)| access.is_all() && pattern == b"*")
+        self.keys
+            .iter()
+            .any(|(pattern, access)| access.is_all() && pattern == b"*")
     }
 
     /// A pattern to subscribe to must be one of ours letter for letter, or it might match more.
@@ -131,7 +134,8 @@ impl Selector {
     }
 
     pub fn channel_rules(&self) -> Vec<Vec<u8>> {
-        (self.channels.iter())
+        self.channels
+            .iter()
             .map(|pattern| [b"&", &**pattern].concat())
             .collect()
     }

@@ -73,7 +73,9 @@ impl User {
     /// How long it takes says nothing of how close the password is, or which one it matches.
     pub fn accepts(&self, password: &[u8]) -> bool {
         let given = hash(password);
-        let found = (self.passwords.iter())
+        let found = self
+            .passwords
+            .iter()
             .fold(Choice::from(0), |found, known| found | known.ct_eq(&given));
         self.is_enabled & (self.is_nopass | bool::from(found))
     }

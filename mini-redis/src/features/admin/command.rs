@@ -68,7 +68,9 @@ fn describe(reply: &mut Reply, command: &Command) {
     }
     let subcommands = command.subcommands();
     reply.set(subcommands.len());
-    (subcommands.into_iter()).for_each(|subcommand| describe(reply, subcommand));
+    subcommands
+        .into_iter()
+        .for_each(|subcommand| describe(reply, subcommand));
 }
 
 fn names(reply: &mut Reply, names: &[impl AsRef<[u8]>]) {
@@ -77,13 +79,19 @@ fn names(reply: &mut Reply, names: &[impl AsRef<[u8]>]) {
 }
 
 fn flag_names(command: &Command) -> Vec<String> {
-    let shown =
-        (command.flags.iter_names()).filter(|(_, flag)| flag.bits() <= Flags::ALLOW_BUSY.bits());
+    let shown = command
+        .flags
+        .iter_names()
+        .filter(|(_, flag)| flag.bits() <= Flags::ALLOW_BUSY.bits());
     let mut names: Vec<_> = shown.map(|(name, _)| name.to_lowercase()).collect();
     if keys_are_optional(command) {
         names.push("no_mandatory_keys".into());
     }
-    if (command.keys.iter()).any(|spec| range_of(spec.keys).is_none()) {
+    if command
+        .keys
+        .iter()
+        .any(|spec| range_of(spec.keys).is_none())
+    {
         names.push("movablekeys".into());
     }
     names
@@ -100,7 +108,12 @@ fn key_specs(command: &Command) -> Vec<FlaggedKeys> {
     match command.name {
         "spublish" => vec![(Keys::At(1), &["not_key"])],
         "ssubscribe" | "sunsubscribe" => vec![(Keys::Rest(1), &["not_key"])],
-        _ => Vec::from_iter((command.keys.iter()).map(|&spec| (spec.keys, key_flags(spec)))),
+        _ => Vec::from_iter(
+            command
+                .keys
+                .iter()
+                .map(|&spec| (spec.keys, key_flags(spec))),
+        ),
     }
 }
 
@@ -234,7 +247,9 @@ fn list(session: &mut Session<'_>) -> Outcome {
         }
         _ => return Err(Error::SYNTAX),
     }
-    (session.reply).bulks(commands.iter().map(|command| command.name));
+    session
+        .reply
+        .bulks(commands.iter().map(|command| command.name));
     Ok(())
 }
 

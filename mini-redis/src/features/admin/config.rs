@@ -23,8 +23,11 @@ fn get(session: &mut Session<'_>) -> Outcome {
     let patterns = session.args.from(2).iter();
     let patterns = patterns.map(|word| Ok(parse::pattern(word)?.to_ascii_lowercase()));
     let patterns = patterns.collect::<Outcome<Vec<_>>>()?;
-    let is_wanted =
-        |name: &str| (patterns.iter()).any(|pattern| glob::matches(pattern, name.as_bytes()));
+    let is_wanted = |name: &str| {
+        patterns
+            .iter()
+            .any(|pattern| glob::matches(pattern, name.as_bytes()))
+    };
     let mut found = Vec::new();
     for directive in DIRECTIVES
         .iter()

@@ -41,7 +41,9 @@ impl Filters<'_> {
             let Some(connection) = live_connection(server, client) else {
                 return false;
             };
-            (self.numbers.as_ref()).is_none_or(|all| all.binary_search(&(id.number as i64)).is_ok())
+            self.numbers
+                .as_ref()
+                .is_none_or(|all| all.binary_search(&(id.number as i64)).is_ok())
                 && self.except != Some(id)
                 && self.class.is_none_or(|class| class == client.class())
                 && self
@@ -238,7 +240,8 @@ fn flags(server: &Server, id: ClientId) -> String {
         ('e', client.is_no_evict),
         ('T', client.is_no_touch),
     ];
-    let set: String = (letters.into_iter())
+    let set: String = letters
+        .into_iter()
         .filter_map(|(letter, is_set)| is_set.then_some(letter))
         .collect();
     if set.is_empty() { "N".into() } else { set }

@@ -27,7 +27,9 @@ fn id(session: &mut Session<'_>) -> Outcome {
 }
 
 fn getname(session: &mut Session<'_>) -> Outcome {
-    (session.reply).bulk_or_null(session.server.clients[session.id].name.as_deref());
+    session
+        .reply
+        .bulk_or_null(session.server.clients[session.id].name.as_deref());
     Ok(())
 }
 

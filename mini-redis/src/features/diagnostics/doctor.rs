@@ -12,7 +12,8 @@ const SPINNING: u64 = 200;
 pub fn diagnose(server: &Server) -> String {
     let mut findings: Vec<_> = server.diagnostics.latency.findings.iter().collect();
     findings.sort_by_key(|(_, finding)| Reverse(finding.total));
-    let mut paragraphs: Vec<_> = (findings.into_iter())
+    let mut paragraphs: Vec<_> = findings
+        .into_iter()
         .map(|(cause, finding)| describe(server, *cause, finding))
         .collect();
 

@@ -90,7 +90,7 @@ impl Series {
         let same_second = self.samples.pop_back_if(|(last, _)| *last == second);
         self.samples
             .drain(..self.samples.len().saturating_sub(HISTORY - 1));
-        (self.samples).push_back((
+        self.samples.push_back((
             second,
             milliseconds.max(same_second.map_or(0, |(_, earlier)| earlier)),
         ));

@@ -94,7 +94,9 @@ fn reset(session: &mut Session<'_>) -> Outcome {
         session.args.from(2),
     );
     let before = latency.events.len();
-    (latency.events).retain(|event, _| !names.is_empty() && !names.contains(&event.as_bytes()));
+    latency
+        .events
+        .retain(|event, _| !names.is_empty() && !names.contains(&event.as_bytes()));
     session.reply.count(before - latency.events.len());
     if names.is_empty() {
         latency.findings.clear();

@@ -131,7 +131,10 @@ fn add_turn(
 }
 
 fn furthest_behind(server: &Server) -> Option<ClientId> {
-    let unsent = (server.connections.main.iter())
+    let unsent = server
+        .connections
+        .main
+        .iter()
         .map(|(connection, &client)| (server.connections.main.unsent(connection), client));
     unsent
         .filter(|&(bytes, _)| bytes > 0)

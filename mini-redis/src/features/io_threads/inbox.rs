@@ -17,7 +17,10 @@ use crate::store::{Entry, Table};
 /// The channel's handler.
 pub fn receive(el: &mut Loop, server: &mut Server, reports: Reports) {
     let requests = Rc::new(reports.requests);
-    let queued = (reports.list.into_iter()).map(|(id, report)| (id, report, Rc::clone(&requests)));
+    let queued = reports
+        .list
+        .into_iter()
+        .map(|(id, report)| (id, report, Rc::clone(&requests)));
     server.connections.delegated.inbox.extend(queued);
     work_through(el, server);
 }

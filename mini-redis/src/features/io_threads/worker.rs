@@ -240,7 +240,10 @@ impl Worker {
             requests: Requests::sized_like(&self.outbox.requests),
         };
         // It fails only when the main thread has ended, and the process with it.
-        let _ = (self.setup.reports).send(mem::replace(&mut self.outbox, next));
+        let _ = self
+            .setup
+            .reports
+            .send(mem::replace(&mut self.outbox, next));
     }
 
     fn update_gauges(&self) {

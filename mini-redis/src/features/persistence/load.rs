@@ -29,7 +29,9 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 /// Loads the AOF if `appendonly` is on and there is one, and else the snapshot. No file changes
 /// unless all of it has loaded. It gives up without an error if the server is told to stop.
 pub fn load(el: &mut Loop, server: &mut Server) -> Result<()> {
-    let folder = (server.config.appendonly)
+    let folder = server
+        .config
+        .appendonly
         .then(|| aof::open_aof_folder(server, LOCK_PATIENCE))
         .transpose()?;
     let listed = folder.as_ref().map(Folder::files).unwrap_or_default();

@@ -66,7 +66,7 @@ pub struct Persistence {
     aof_error: Option<String>,
     /// The thread for `appendfsync everysec`, and when it last began a sync.
     syncer: Option<(Pool<Server>, Instant)>,
-    /// Connections whose output waits for the running command's writes to be logged.
+    /// Connections whose output waits for the running command's writes to reach the AOF.
     held: Vec<ConnectionId>,
     keys_loaded: u64,
     keys_expired_on_load: u64,

@@ -22,6 +22,8 @@ pub fn replay(el: &mut Loop, server: &mut Server, client: ClientId, args: Args<'
 /// Whether an append-only file could hold the command. It does not run.
 pub fn check_replayable(args: Args<'_>) -> Outcome {
     match in_our_terms(args) {
+        // Redis writes it in more forms than the one that we can run.
+        None if args[0].eq_ignore_ascii_case(b"hsetex") => Ok(()),
         None => find(args).map(drop),
         Some(_) => Ok(()),
     }

@@ -65,8 +65,11 @@ fn is_rewrite_due(server: &Server) -> bool {
             && u128::from(aof.size) * 100
                 >= u128::from(aof.size_when_rewritten) * (100 + percentage)
     };
-    let is_needed =
-        (server.persistence.aof.as_ref()).is_some_and(|aof| !aof.is_whole() || has_grown(aof));
+    let is_needed = server
+        .persistence
+        .aof
+        .as_ref()
+        .is_some_and(|aof| !aof.is_whole() || has_grown(aof));
     rewrites.is_scheduled || (is_needed && rewrites.may_retry())
 }
 
@@ -90,7 +93,7 @@ pub fn finish_rewrite(server: &mut Server, written: io::Result<Draft>) -> io::Re
             .persistence
             .aof
             .as_mut()
-            .expect("a rewrite has a aof");
+            .expect("a rewrite has an AOF");
         server
             .keyspace
             .garbage

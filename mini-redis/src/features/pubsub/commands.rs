@@ -33,7 +33,9 @@ pub fn rows() -> Vec<Row> {
 fn subscribe(session: &mut Session<'_>, scope: Scope) -> Outcome {
     let names = session.args.from(1);
     if scope == Pattern {
-        (names.iter()).try_for_each(|name| parse::pattern(name).map(drop))?;
+        names
+            .iter()
+            .try_for_each(|name| parse::pattern(name).map(drop))?;
     }
     for name in names {
         session.server.pubsub.subscribe(session.id, scope, name);

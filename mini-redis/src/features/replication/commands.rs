@@ -45,7 +45,9 @@ fn replicaof(session: &mut Session<'_>) -> Outcome {
     if master != session.server.config.replicaof {
         set_master(session.server, master);
     } else if master.is_some() {
-        (session.reply).simple("OK Already connected to specified master");
+        session
+            .reply
+            .simple("OK Already connected to specified master");
         return Ok(());
     }
     session.reply.ok();

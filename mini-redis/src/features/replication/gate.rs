@@ -69,7 +69,8 @@ pub fn check_read_only(server: &Server, command: &Command) -> Outcome {
 pub fn refusal_to_write(server: &Server) -> Option<&'static str> {
     let config = &server.config;
     if server.replication.is_replica() {
-        (config.replica_read_only)
+        config
+            .replica_read_only
             .then_some("READONLY You can't write against a read only replica.")
     } else {
         (replicas::good_replica_count(server))

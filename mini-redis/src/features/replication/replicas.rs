@@ -150,7 +150,7 @@ pub fn add_replica(server: &mut Server, client: ClientId, wanted: Option<(&[u8],
     server.connections.exempt_from_write_cap(connection);
 }
 
-/// Queues what each replica is due of the stream, which holds only what is logged.
+/// Queues what each replica is due of the stream, which holds only what the AOF has been given.
 #[inline]
 pub fn feed_replicas(server: &mut Server) {
     if server.replication.backlog.is_some() || !server.replication.replicas.is_empty() {
@@ -178,7 +178,9 @@ fn feed_each_replica(server: &mut Server) {
     }
     let state = &mut server.replication;
     if let Some(backlog) = &mut state.backlog {
-        let recent = (state.offset).saturating_sub(server.config.repl_backlog_size as u64);
+        let recent = state
+            .offset
+            .saturating_sub(server.config.repl_backlog_size as u64);
         let places = state.replicas.iter().filter_map(|replica| replica.next);
         backlog.forget_before(places.fold(recent, u64::min));
     }

@@ -55,7 +55,9 @@ fn finish_sync(server: &mut Server, written: io::Result<Draft>) {
         match &opened {
             Ok((len, file)) => {
                 let replica = &mut server.replication.replicas[index];
-                (server.connections).write(replica.connection, format!("${len}\r\n").as_bytes());
+                server
+                    .connections
+                    .write(replica.connection, format!("${len}\r\n").as_bytes());
                 replica.stage = Stage::Downloading {
                     file: Rc::clone(file),
                     sent: 0,

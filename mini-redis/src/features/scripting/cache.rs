@@ -44,7 +44,9 @@ impl Cache {
     }
 
     pub fn used_memory(&self) -> usize {
-        (self.interpreter.as_ref()).map_or(0, |interpreter| interpreter.used_memory())
+        self.interpreter
+            .as_ref()
+            .map_or(0, |interpreter| interpreter.used_memory())
     }
 
     /// Call it when Lua has run.

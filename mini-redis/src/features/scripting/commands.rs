@@ -58,7 +58,10 @@ fn keys_and_arguments<'a>(words: &'a [&'a [u8]]) -> Outcome<[&'a [&'a [u8]]; 2]>
 
 fn add(session: &mut Session<'_>, source: &[u8]) -> Outcome<Rc<Script>> {
     let server = &mut *session.server;
-    let script = (server.scripting.cache).add(source, server.config.script_memory_limit);
+    let script = server
+        .scripting
+        .cache
+        .add(source, server.config.script_memory_limit);
     script.map_err(|failure| failure.text.into())
 }
 
@@ -94,7 +97,11 @@ fn flush(session: &mut Session<'_>) -> Outcome {
 }
 
 fn kill(session: &mut Session<'_>) -> Outcome {
-    let busy = (session.server.scripting.busy.as_mut())
+    let busy = session
+        .server
+        .scripting
+        .busy
+        .as_mut()
         .ok_or(Error::new("NOTBUSY No scripts in execution right now."))?;
     if busy.has_written {
         return Err(Error::new(

@@ -56,7 +56,7 @@ pub fn script(
             services: session.services,
         },
     };
-    let mut outcome = (script.interpreter).run(
+    let mut outcome = script.interpreter.run(
         &script.compiled,
         keys_and_arguments,
         &mut run,
@@ -128,7 +128,9 @@ impl Host for Run<'_> {
         // MGET can name one long string thousands of times.
         if session.reply.len() > session.server.config.script_memory_limit {
             session.reply.clear();
-            (session.reply).error(b"ERR the command's reply exceeds script-memory-limit");
+            session
+                .reply
+                .error(b"ERR the command's reply exceeds script-memory-limit");
         }
         self.session.reply.flatten()
     }
@@ -176,7 +178,11 @@ impl Run<'_> {
         if !busy.is_killed && !server.persistence.is_stopping() {
             services.turn_loop(server);
         }
-        let is_killed = (server.scripting.busy.as_ref()).is_some_and(|busy| busy.is_killed);
+        let is_killed = server
+            .scripting
+            .busy
+            .as_ref()
+            .is_some_and(|busy| busy.is_killed);
         if is_killed || server.persistence.is_stopping() {
             return true;
         }

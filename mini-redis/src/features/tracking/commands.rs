@@ -121,7 +121,8 @@ fn choose_mode(options: &Options<'_>, current: Option<Mode>) -> Outcome<Mode> {
 
 /// With prefixes that overlap, a client would hear of a key twice.
 fn check_prefixes(new: &[&[u8]], current: Option<&Tracker>) -> Outcome {
-    let existing: Vec<&[u8]> = (current.into_iter())
+    let existing: Vec<&[u8]> = current
+        .into_iter()
         .flat_map(|found| &found.prefixes)
         .map(|prefix| &**prefix)
         .collect();
@@ -135,8 +136,9 @@ fn check_prefixes(new: &[&[u8]], current: Option<&Tracker>) -> Outcome {
             (&*existing, "an existing"),
             (&new[index + 1..], "another provided"),
         ] {
-            if let Some(other) =
-                (others.iter()).find(|other| other.starts_with(prefix) || prefix.starts_with(other))
+            if let Some(other) = others
+                .iter()
+                .find(|other| other.starts_with(prefix) || prefix.starts_with(other))
             {
                 let start = Error::quoting(
                     "ERR Prefix '",
@@ -194,7 +196,9 @@ pub fn redirect_number(tracker: Option<&Tracker>) -> i64 {
 }
 
 fn getredir(session: &mut Session<'_>) -> Outcome {
-    (session.reply).integer(redirect_number(session.server.tracking.of(session.id)));
+    session
+        .reply
+        .integer(redirect_number(session.server.tracking.of(session.id)));
     Ok(())
 }
 

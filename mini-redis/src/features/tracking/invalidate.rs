@@ -62,7 +62,8 @@ pub fn broadcast_invalidations(server: &mut Server) {
                         .any(|found| found.allows_key(key, Access::empty()))
                 })
             };
-            let keys: Vec<_> = (changed.iter())
+            let keys: Vec<_> = changed
+                .iter()
                 .filter(|&(key, &author)| hears_from(server, client, author) && may_know(key))
                 .map(|(key, _)| key)
                 .collect();

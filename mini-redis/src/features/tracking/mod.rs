@@ -79,7 +79,10 @@ impl Tracking {
 
     /// A client that is tracking already keeps its prefixes.
     pub fn start(&mut self, client: ClientId, mut tracker: Tracker) {
-        (tracker.prefixes.iter()).for_each(|prefix| self.prefixes.add(prefix, client));
+        tracker
+            .prefixes
+            .iter()
+            .for_each(|prefix| self.prefixes.add(prefix, client));
         tracker
             .prefixes
             .extend(self.trackers.remove(&client).unwrap_or_default().prefixes);
@@ -91,7 +94,10 @@ pub fn stop(server: &mut Server, client: ClientId) {
     let Some(tracker) = server.tracking.trackers.remove(&client) else {
         return;
     };
-    (tracker.prefixes.iter()).for_each(|prefix| server.tracking.prefixes.remove(prefix, client));
+    tracker
+        .prefixes
+        .iter()
+        .for_each(|prefix| server.tracking.prefixes.remove(prefix, client));
     if server.tracking.is_empty() {
         forget_readers(server);
     }

@@ -49,24 +49,24 @@ impl Aof {
     /// Carries on after the folder's files, which have just been loaded.
     pub fn resume(folder: Folder) -> io::Result<Self> {
         folder.remove_first_draft();
-        let mut log = Self::new(folder);
-        for path in log.folder.files() {
+        let mut aof = Self::new(folder);
+        for path in aof.folder.files() {
             // What a killed server wrote may not be on the disk yet, and is about to be read.
             let file = File::open(path)?;
             file.sync_data()?;
-            log.size += file.metadata()?.len();
+            aof.size += file.metadata()?.len();
         }
-        log.size_when_rewritten = log.size;
-        match log.folder.manifest.increments.last() {
+        aof.size_when_rewritten = aof.size;
+        match aof.folder.manifest.increments.last() {
             Some(last) => {
                 let file = File::options()
                     .append(true)
-                    .open(log.folder.path_of(last))?;
-                log.set_tail(file, true)?;
+                    .open(aof.folder.path_of(last))?;
+                aof.set_tail(file, true)?;
             }
-            None => log.add_increment()?,
+            None => aof.add_increment()?,
         }
-        Ok(log)
+        Ok(aof)
     }
 
     fn set_tail(&mut self, file: File, is_listed: bool) -> io::Result<()> {
@@ -182,7 +182,7 @@ impl Aof {
             self.sync()?;
         }
         let (folder, lost) = (&mut self.folder, || {
-            io::Error::other("the log failed meanwhile")
+            io::Error::other("the append-only file failed meanwhile")
         });
         let tail = self.tail.as_mut().ok_or_else(lost)?;
         let previous = folder.manifest.clone();

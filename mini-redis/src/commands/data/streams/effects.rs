@@ -1,6 +1,6 @@
 //! What a consumer's read or claim does to its group.
 //!
-//! A command first decides and replies, and then applies the effects here. They are logged as
+//! A command first decides and replies, and then applies the effects here. They are propagated as
 //! commands that depend on no clock, and that Redis can replay too.
 
 use smallvec::SmallVec;

@@ -13,7 +13,7 @@ use crate::store::{Key, Kind};
 
 /// What `>` stands for.
 const NEW_ENTRIES: Id = Id::MAX;
-/// The group's and the consumer's names are looked up, and logged, once for each stream.
+/// The group's and the consumer's names are looked up, and propagated, once for each stream.
 const MOST_REPEATED_BYTES: usize = 64 << 20;
 
 pub fn xreadgroup(ctx: &mut Context<'_>) -> Outcome {

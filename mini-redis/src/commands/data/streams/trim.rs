@@ -70,7 +70,7 @@ impl TrimOptions {
             (None, Some(1..)) => Err(Error::new(
                 "ERR syntax error, LIMIT cannot be used without specifying a trimming strategy",
             )),
-            // Redis logs an approximate trim as an exact one, and leaves the LIMIT in.
+            // Redis propagates an approximate trim as an exact one, and leaves the LIMIT in.
             (_, Some(_)) if !self.is_approximate && !ctx.db.is_replaying => Err(Error::new(
                 "ERR syntax error, LIMIT cannot be used without the special ~ option",
             )),

@@ -6,7 +6,9 @@ use crate::server::Server;
 pub fn keyspace(server: &Server, report: &mut Report) {
     for (index, database) in server.keyspace.databases().iter().enumerate() {
         let (keys, expires) = (database.table().len(), database.expiring());
-        let ttl = (database.average_deadline()).map_or(0, |at| (at - server.now()).max(0));
+        let ttl = database
+            .average_deadline()
+            .map_or(0, |at| (at - server.now()).max(0));
         if keys > 0 {
             report.field(
                 format_args!("db{index}"),

@@ -164,7 +164,8 @@ impl Turning<'_> {
 impl Read for Turning<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let hooks = Flags::CALL_BEFORE_SLEEP | Flags::CALL_AFTER_SLEEP;
-        (self.el).process_events(self.server, Flags::ALL_EVENTS | Flags::DONT_WAIT | hooks)?;
+        self.el
+            .process_events(self.server, Flags::ALL_EVENTS | Flags::DONT_WAIT | hooks)?;
         if state::link_of(self.server, self.master).is_none()
             || self.server.persistence.is_stopping()
         {

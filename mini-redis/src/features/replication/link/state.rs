@@ -94,7 +94,11 @@ impl Link {
 
 /// The link, if this client is its master. One that has been given up on is not.
 pub fn link_of(server: &mut Server, client: ClientId) -> Option<&mut Link> {
-    (server.replication.link.as_mut()).filter(|link| link.client == Some(client))
+    server
+        .replication
+        .link
+        .as_mut()
+        .filter(|link| link.client == Some(client))
 }
 
 /// Gives up on this connection to the master, and has cron make another.
@@ -119,7 +123,12 @@ pub fn fail_link(server: &mut Server, why: impl Display) {
 }
 
 pub fn close_link(server: &mut Server) {
-    if let Some(client) = (server.replication.link.as_mut()).and_then(|link| link.client.take()) {
+    if let Some(client) = server
+        .replication
+        .link
+        .as_mut()
+        .and_then(|link| link.client.take())
+    {
         client::kill(server, client);
     }
 }
