@@ -108,7 +108,7 @@ pub fn before_command(server: &Server) -> Lap {
 }
 
 /// It has run, and has replied unless it must wait.
-#[inline]
+#[inline(always)]
 pub fn after_command(session: &mut Session<'_>, ended: &Ended) {
     // First, so that keys which it found expired go into the journal ahead of it.
     announce_changes_by(session.server, Some(session.id));
@@ -126,6 +126,7 @@ pub fn after_command(session: &mut Session<'_>, ended: &Ended) {
 }
 
 /// A command found nothing, and has asked to wait for its keys.
+#[cold]
 pub fn command_blocked(session: &mut Session<'_>, command: &Command, wait: Wait) {
     blocking::block(session.server, session.id, command.id, wait);
 }
@@ -154,9 +155,12 @@ pub fn announce_changes(server: &mut Server) {
 /// `author` is the client whose command made them.
 #[inline]
 fn announce_changes_by(server: &mut Server, author: Option<ClientId>) {
-    if server.keyspace.changes.is_empty() {
-        return;
+    if !server.keyspace.changes.is_empty() {
+        announce(server, author);
     }
+}
+
+fn announce(server: &mut Server, author: Option<ClientId>) {
     if server.journal.is_enabled() {
         server.journal.append_removals(&server.keyspace.changes);
     }

@@ -11,6 +11,7 @@ use super::row::{self, ANY_TIME, Handler, Row};
 use super::{Context, Error, Origin, Outcome, Session, Wait};
 use crate::hooks;
 use crate::resp::Args;
+use crate::store::Access;
 
 const LONGEST_NAME: usize = 32;
 
@@ -113,16 +114,16 @@ fn find_in(names: &AHashMap<&'static [u8], CommandId>, name: &[u8]) -> Option<&'
 
 impl Command {
     /// Runs its function and nothing else. `first_hash` is the hash of `args[1]`, if that is known.
-    /// A command on data may also return what it wants to wait for.
-    #[inline]
+    /// A command on data sees the keyspace with `access`, and may also return what it wants to wait for.
+    #[inline(always)]
     pub fn run(
         &self,
         session: &mut Session<'_>,
+        access: Access,
         first_hash: Option<u64>,
     ) -> (Outcome, Option<Box<Wait>>) {
         match self.handler {
             Handler::Data(handler) => {
-                let access = session.client().access();
                 let mut context = Context {
                     args: session.args,
                     db: &mut session.server.keyspace.view(access),

@@ -9,7 +9,7 @@ use crate::throttle::warn_sparingly;
 
 /// Runs a command, with all that follows from it. One that has to wait returns what for, and has
 /// not replied.
-#[inline]
+#[inline(always)]
 pub fn call(
     session: &mut Session<'_>,
     command: &'static Command,
@@ -17,9 +17,9 @@ pub fn call(
 ) -> Option<Box<Wait>> {
     let started = hooks::before_command(session.server);
     let start = session.reply.mark();
-    let (db, writes) = (session.client().db, session.server.keyspace.writes);
+    let (access, writes) = (session.client().access(), session.server.keyspace.writes);
 
-    let (mut outcome, wait) = command.run(session, first_hash);
+    let (mut outcome, wait) = command.run(session, access, first_hash);
 
     if session.reply.is_overflowing() {
         outcome = Err(give_up_on_reply(session, command, outcome.is_ok()));
@@ -32,7 +32,7 @@ pub fn call(
     }
     let ended = Ended {
         command,
-        db,
+        db: access.db,
         started,
         has_written: session.server.keyspace.writes != writes,
         must_wait: wait.is_some(),

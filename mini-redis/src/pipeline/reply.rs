@@ -25,6 +25,7 @@ pub fn begin(server: &mut Server, client: ClientId) -> Reply {
 }
 
 /// For CLIENT REPLY OFF and SKIP: drops a request's reply, or the one that it is waiting for.
+#[cold]
 pub fn drop_since(session: &mut Session<'_>, start: Mark) {
     session.reply.rewind(start);
     if let Some(waiting) = &mut session.client().waiting {

@@ -40,6 +40,7 @@ pub fn check_permission(session: &mut Session<'_>, command: &Command) -> Outcome
     check_rules(session, command)
 }
 
+#[inline(never)]
 fn check_rules(session: &mut Session<'_>, command: &Command) -> Outcome {
     let (args, login) = (
         session.args.from(0),

@@ -11,9 +11,13 @@ use crate::store::{Access, Entry, Key, Kind};
 #[inline]
 pub fn serve(server: &mut Server, services: &mut dyn Services) {
     // A slow script that lets others be answered is only half done, so they wait on.
-    if server.blocking.signalled.is_empty() || server.scripting.is_busy() {
-        return;
+    if !server.blocking.signalled.is_empty() && !server.scripting.is_busy() {
+        serve_signalled(server, services);
     }
+}
+
+#[inline(never)]
+fn serve_signalled(server: &mut Server, services: &mut dyn Services) {
     while let Some((db, name)) = server.blocking.next_signal() {
         serve_key(server, services, db, &name);
     }

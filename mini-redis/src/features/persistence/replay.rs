@@ -48,7 +48,8 @@ fn apply(el: &mut Loop, server: &mut Server, id: ClientId, args: Args<'_>) -> Ou
         origin: Origin::Transaction,
         services: el,
     };
-    let (outcome, _) = command.run(&mut session, None);
+    let access = session.client().access();
+    let (outcome, _) = command.run(&mut session, access, None);
     reply.clear();
     server.spare_reply = reply;
     server.keyspace.changes.clear();

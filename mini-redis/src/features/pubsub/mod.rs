@@ -12,7 +12,7 @@ use ahash::AHashMap;
 use crate::client::{self, ClientId};
 use crate::commands::description::Flags;
 use crate::commands::table::Command;
-use crate::commands::{Outcome, Report, Session};
+use crate::commands::{Error, Outcome, Report, Session};
 use crate::glob;
 use crate::resp::{LARGE_ARGUMENT, Protocol, Reply};
 use crate::server::Server;
@@ -179,9 +179,14 @@ pub fn check(session: &Session<'_>, command: &Command) -> Outcome {
     {
         return Ok(());
     }
+    Err(not_while_subscribed(command))
+}
+
+#[cold]
+fn not_while_subscribed(command: &Command) -> Error {
     let allowed = "(P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET";
     let name = command.name;
-    Err(format!("ERR Can't execute '{name}': only {allowed} are allowed in this context").into())
+    format!("ERR Can't execute '{name}': only {allowed} are allowed in this context").into()
 }
 
 /// Its lines of INFO's section of counters.

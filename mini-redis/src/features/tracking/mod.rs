@@ -114,6 +114,7 @@ pub fn after_command(session: &mut Session<'_>, command: &Command, must_wait: bo
     }
 }
 
+#[inline(never)]
 fn remember_reads(server: &mut Server, client: ClientId, command: &Description, args: &[&[u8]]) {
     let Tracking {
         trackers, readers, ..

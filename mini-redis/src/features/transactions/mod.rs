@@ -24,6 +24,7 @@ pub fn queues(session: &mut Session<'_>, command: &Command) -> Outcome<bool> {
     Ok(true)
 }
 
+#[inline(never)]
 fn queue(session: &mut Session<'_>, command: &Command) {
     let queued = (command.id, session.args.to_owned());
     if let Some(transaction) = &mut session.client().transaction
