@@ -200,8 +200,10 @@ fn database_changed(server: &mut Server, db: usize) {
 #[inline]
 pub fn propagate(server: &mut Server) {
     if server.journal.has_units() {
+        // This only copies them to the backlog. Replicas are sent them later.
         replication::append_units(server);
-        persistence::append_units(server); // Last, since it takes them out of the journal.
+        // This writes the AOF, and takes them out of the journal.
+        persistence::append_units(server);
     }
 }
 
@@ -225,7 +227,7 @@ pub fn before_sleep(el: &mut Loop, server: &mut Server) {
 /// The clients' replies are about to leave. The AOF is written first, so that nobody hears of a
 /// write that a crash could take back.
 pub fn before_flush(el: &mut Loop, server: &mut Server) {
-    propagate(server);
+    propagate(server); // Writes the AOF.
     replication::ask_for_acknowledgements(server);
     replication::feed_replicas(server);
     persistence::release_held_output(server);

@@ -1,11 +1,13 @@
-//! Sending the replies. They leave here, and nowhere else.
+//! Sending the replies. No command's reply may leave until a flush has released it. One runs before
+//! each sleep, and now and then while a slow script or the loading of data keeps the loop turning.
 //!
-//! A client that is told `+OK` counts on its write surviving a crash, so the append-only file (AOF)
-//! must have the write first. Keeping all replies for this one point makes that cheap: a single
-//! write to the file, and at most one sync, cover every client of the iteration.
+//! A client that is told `+OK` counts on its write surviving a crash of the process, and with
+//! `appendfsync always` a power failure. So the append-only file (AOF) must have the write first.
+//! Keeping all replies for this one point makes that cheap: a single write to the file, and at most
+//! one sync, cover every client of the iteration.
 //!
 //! A socket that takes only part of its replies is watched for `WRITABLE`, and gets the rest later.
-//! Every connection has ae's barrier on, so even then it sends nothing newer than the last flush.
+//! ae's *barrier* is on for it, which holds back whatever was queued since the last flush.
 
 use crate::hooks::{self, Step};
 use crate::server::{Loop, Server};

@@ -115,7 +115,7 @@ fn replconf(session: &mut Session<'_>) -> Outcome {
     for &[option, value] in options {
         let introductions = &mut server.replication.introductions;
         match &*parse::keyword(option) {
-            // These two get no reply.
+            // These two get no reply. A master's GETACK never comes here: `link/stream.rs` takes it.
             b"ACK" => {
                 if let Some(offset @ 0..) = parse_integer(value) {
                     wait::acknowledge(server, client, offset as u64);

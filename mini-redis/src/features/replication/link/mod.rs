@@ -147,7 +147,7 @@ pub fn tend_link(el: &mut Loop, server: &mut Server, is_second: bool) {
     } else if !link.is_held && server.clients[master].active_at < heard_since {
         state::fail_link(server, "it has been silent for repl-timeout");
     } else if is_second && link.is_up() {
-        acknowledge(server, master);
+        send_ack(server, master);
     }
 }
 
@@ -158,11 +158,11 @@ fn go_up(server: &mut Server, master: ClientId) {
         (link.phase, link.failure) = (Phase::Up(Some(Box::default())), None);
     }
     // A master that sent its snapshot with a mark waits for this.
-    acknowledge(server, master);
+    send_ack(server, master);
 }
 
 /// Like any reply, it leaves only after our own AOF is written.
-fn acknowledge(server: &mut Server, master: ClientId) {
+fn send_ack(server: &mut Server, master: ClientId) {
     let offset = server.replication.offset.to_string();
     send(server, master, &["REPLCONF", "ACK", &offset]);
 }

@@ -8,8 +8,8 @@ use std::mem;
 use ae::net::Input;
 use anyhow::{Result, anyhow, ensure};
 
-use super::acknowledge;
 use super::obey::obey;
+use super::send_ack;
 use super::state::{self, Incoming, Phase};
 use crate::client::ClientId;
 use crate::commands::table::{self, Command};
@@ -59,7 +59,7 @@ pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut In
 
     server.replication.stream_db = server.clients[master].db;
     if is_asked_for_offset {
-        acknowledge(server, master);
+        send_ack(server, master);
     }
     if let Some(slot) = slot(server, master) {
         *slot = Some(incoming);
@@ -169,6 +169,7 @@ impl Follower<'_> {
                 }
                 self.server.journal.leave();
             }
+            // REPLCONF GETACK, which a master sends for a client's WAIT.
             (Some("replconf"), _) => self.is_asked_for_offset = true,
             (_, Some(queued)) => queued.push(args.to_owned()),
             (_, None) => self.run(args, command, first_hash),
