@@ -5,7 +5,7 @@ use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 
-use mini_redis::pipeline::Embedded;
+use mini_redis::boot::Embedded;
 use mini_redis::resp::Reply;
 
 use crate::Value;

@@ -24,7 +24,9 @@ pub use commands::rows;
 pub use error::RuleError;
 pub use log::Reason;
 pub use login::{Login, log_in, log_out};
-pub use permission::{check, check_permission, denial, log_denial};
+#[cfg(feature = "scripts")]
+pub use permission::denial;
+pub use permission::{check, check_permission, log_denial};
 pub use protected_mode::check_protected_mode;
 pub use selector::Access;
 pub use sources::{load_users, store_users_in_config};

@@ -24,7 +24,9 @@ use crate::server::{Loop, Server};
 pub use explain::{Step, explain};
 pub use info::{commandstats, errorstats, event_loop_info, latencystats};
 pub use latency::{Cause, note_work};
-pub use observe::{after_command, show_to_monitors};
+pub use observe::after_command;
+#[cfg(feature = "scripts")]
+pub use observe::show_to_monitors;
 pub use phases::{forget_short_turns, observe_phase};
 pub use stopwatch::Lap;
 

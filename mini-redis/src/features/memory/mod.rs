@@ -16,7 +16,9 @@ use crate::allocator;
 use crate::server::Server;
 
 pub use commands::rows;
-pub use eviction::{OUT_OF_MEMORY, apply_config, check, evict_backlog, make_room};
+#[cfg(feature = "scripts")]
+pub use eviction::OUT_OF_MEMORY;
+pub use eviction::{apply_config, check, evict_backlog, make_room};
 pub use expiry::{catch_up_on_expiry, expire_keys};
 pub use freeing::{free_garbage, resize_tables, return_free_memory};
 pub use info::info;

@@ -30,10 +30,9 @@ use crate::hooks;
 use crate::server::{Server, random_id};
 
 pub use commands::rows;
-pub use gate::{
-    MASTER_DOWN, check, check_read_only, check_sent_by_replica, refusal_to_write,
-    refuses_stale_reads,
-};
+#[cfg(feature = "scripts")]
+pub use gate::{MASTER_DOWN, refusal_to_write, refuses_stale_reads};
+pub use gate::{check, check_read_only, check_sent_by_replica};
 pub use info::info;
 pub use link::{flush_link, tend_link};
 pub use replicas::{feed_replicas, tend_replicas, unsent_stream};
