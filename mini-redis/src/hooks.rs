@@ -21,6 +21,7 @@ use crate::store::{Change, Event};
 pub use crate::features::diagnostics::{Lap, Step, explain};
 
 /// What becomes of a request that is not refused.
+#[derive(Clone, Copy)]
 pub enum Admission {
     Call(&'static Command),
     /// It is kept for EXEC.
@@ -30,6 +31,7 @@ pub enum Admission {
 }
 
 /// A command that has just run.
+#[derive(Clone, Copy)]
 pub struct Ended {
     pub command: &'static Command,
     /// The database that its client had selected when it began.
@@ -69,7 +71,7 @@ pub fn before_request(server: &mut Server) {
 }
 
 /// The gate's checks. They come in Redis's order, since a client sees the first error.
-#[inline]
+#[inline(always)]
 pub fn admit(session: &mut Session<'_>, command: &'static Command) -> Outcome<Admission> {
     replication::check_sent_by_replica(session, command)?;
     acl::check(session, command)?; // NOAUTH, NOPERM

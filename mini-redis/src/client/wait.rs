@@ -62,7 +62,7 @@ pub fn release(server: &mut Server, id: ClientId, reply: &mut Reply) {
     };
     hooks::wait_ended(server, id);
     if !waiting.is_silent {
-        hooks::explain(server, hooks::Step::Reply(id, reply.len()));
+        hooks::explain(server, || hooks::Step::Reply(id, reply.len()));
         queue_replies(server, id, reply);
     }
     let client = &mut server.clients[id];

@@ -34,7 +34,7 @@ pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<
     }
     let client = add_client(el, server, stream)?;
     server.stats.connections_received += 1;
-    hooks::explain(server, Step::Accept(client));
+    hooks::explain(server, || Step::Accept(client));
     Ok(())
 }
 

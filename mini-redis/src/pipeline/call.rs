@@ -38,7 +38,7 @@ pub fn call(
         must_wait: wait.is_some(),
     };
     hooks::after_command(session, &ended);
-    hooks::explain(session.server, Step::Call(session.id, &ended, &outcome));
+    hooks::explain(session.server, || Step::Call(session.id, ended, &outcome));
     wait
 }
 

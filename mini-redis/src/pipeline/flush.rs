@@ -13,7 +13,7 @@ use crate::hooks::{self, Step};
 use crate::server::{Loop, Server};
 
 pub fn flush(el: &mut Loop, server: &mut Server) {
-    hooks::explain(server, Step::Flush);
+    hooks::explain(server, || Step::Flush);
     // The AOF is written here.
     hooks::before_flush(el, server);
     // One write for each client, however many replies it has. It also removes those that closed.

@@ -10,7 +10,9 @@ use crate::throttle::warn_sparingly;
 pub fn admit(session: &mut Session<'_>, command: Option<&'static Command>) -> Outcome<Admission> {
     let known = table::check(command, session.args);
     let verdict = known.and_then(|command| hooks::admit(session, command));
-    hooks::explain(session.server, Step::Gate(session.id, &verdict));
+    hooks::explain(session.server, || {
+        Step::Gate(session.id, verdict.as_ref().copied())
+    });
     verdict
 }
 

@@ -112,10 +112,9 @@ fn slice_whole<'a>(input: &'a [u8], words: &mut Words<'a>, batch: &mut ArrayVec<
 /// For `--explain`. A batch is parsed at once, but each request's line waits for its turn to run.
 #[inline]
 pub fn explain(session: &mut Session<'_>, command: Option<&'static Command>) {
-    hooks::explain(
-        session.server,
-        Step::Parse(session.id, &session.args, command),
-    );
+    hooks::explain(session.server, || {
+        Step::Parse(session.id, &session.args, command)
+    });
 }
 
 impl Source for Input {

@@ -27,7 +27,7 @@ impl Handler for Server {
         if self.clients[client].is_executing {
             return;
         }
-        hooks::explain(self, Step::Read(client, input.len()));
+        hooks::explain(self, || Step::Read(client, input.len()));
         let mut reply = reply::begin(self, client);
         execute::requests(Executor::new(el, self, client, &mut reply), input);
         client::enforce_input_limit(self, client, input.len());

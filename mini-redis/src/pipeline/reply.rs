@@ -40,14 +40,14 @@ pub fn after_request(server: &mut Server, client: ClientId, reply: &mut Reply) {
         reply.append(&pushes);
     }
     if reply.len() >= HAND_OVER_AT {
-        hooks::explain(server, Step::Reply(client, reply.len()));
+        hooks::explain(server, || Step::Reply(client, reply.len()));
         client::queue_replies(server, client, reply);
     }
 }
 
 /// Queues the replies on the connection, and takes the buffer back.
 pub fn end(server: &mut Server, id: ClientId, mut reply: Reply) {
-    hooks::explain(server, Step::Reply(id, reply.len()));
+    hooks::explain(server, || Step::Reply(id, reply.len()));
     client::queue_replies(server, id, &mut reply);
     server.spare_reply = reply;
     let client = &mut server.clients[id];

@@ -11,7 +11,7 @@ pub fn before(el: &mut Loop, server: &mut Server) {
     server.run_deferred(el);
     let has_work_left = hooks::after_flush(el, server);
     el.set_dont_wait(has_work_left);
-    hooks::explain(server, Step::Sleep);
+    hooks::explain(server, || Step::Sleep);
 }
 
 /// Gets ready for the events that the poll has found.

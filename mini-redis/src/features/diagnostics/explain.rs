@@ -23,8 +23,8 @@ pub enum Step<'a> {
     /// With the number of requests, which an I/O thread has read and parsed.
     ReadByThread(ClientId, usize),
     Parse(ClientId, &'a [&'a [u8]], Option<&'static Command>),
-    Gate(ClientId, &'a Outcome<Admission>),
-    Call(ClientId, &'a Ended, &'a Outcome),
+    Gate(ClientId, Result<Admission, &'a Error>),
+    Call(ClientId, Ended, &'a Outcome),
     /// With the number of bytes.
     Reply(ClientId, usize),
     Flush,
@@ -46,12 +46,13 @@ impl Narration {
     }
 }
 
-/// Each line names the file that this is called from.
+/// Each line names the file that this is called from. `step` is a closure so that it costs nothing
+/// while there is no narration.
 #[inline]
 #[track_caller]
-pub fn explain(server: &mut Server, step: Step<'_>) {
+pub fn explain<'a>(server: &mut Server, step: impl FnOnce() -> Step<'a>) {
     if server.config.explain {
-        narrate(server, step, Location::caller());
+        narrate(server, step(), Location::caller());
     }
 }
 
@@ -70,7 +71,7 @@ fn narrate(server: &mut Server, step: Step<'_>, at: &Location<'_>) {
         ),
         Step::Parse(client, words, command) => ("parse", Some(client), request(words, command)),
         Step::Gate(client, verdict) => ("gate", Some(client), admission(verdict)),
-        Step::Call(client, ended, outcome) => ("call", Some(client), call(ended, outcome)),
+        Step::Call(client, ended, outcome) => ("call", Some(client), call(&ended, outcome)),
         Step::Reply(_, 0) => return,
         Step::Reply(client, bytes) => {
             server.diagnostics.narration.answered.insert(client);
@@ -125,7 +126,7 @@ fn request(words: &[&[u8]], command: Option<&Command>) -> String {
     Vec::from_iter(quoted).join(" ")
 }
 
-fn admission(verdict: &Outcome<Admission>) -> String {
+fn admission(verdict: Result<Admission, &Error>) -> String {
     match verdict {
         Ok(Admission::Call(_)) => "admitted".into(),
         Ok(Admission::Queued) => "queued for EXEC".into(),

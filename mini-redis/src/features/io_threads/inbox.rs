@@ -67,7 +67,7 @@ fn take_turn(
             .delegated
             .wait(client, requests.part(range));
     }
-    hooks::explain(server, Step::ReadByThread(client, range.len()));
+    hooks::explain(server, || Step::ReadByThread(client, range.len()));
     let mut reply = reply::begin(server, client);
     let db = server.clients[client].db;
     let rest = run(
