@@ -113,6 +113,10 @@ pub enum Keys {
     Counted(usize),
     /// The first half of what follows the option STREAMS, which is at this index or later.
     Streams(usize),
+    /// The argument at this index says how many pairs of a key and a value follow it.
+    CountedPairs(usize),
+    /// The value of the last option of this name, such as STORE, if any. Options begin at the index.
+    After(&'static str, usize),
 }
 
 impl Keys {
@@ -123,9 +127,11 @@ impl Keys {
             Self::Rest(first) => (first..args.len(), 1),
             Self::AllButLast(first) => (first..args.len() - 1, 1),
             Self::Pairs(first) => (first..args.len(), 2),
-            Self::Counted(index) => {
-                let count = usize::try_from(parse_integer(args.get(index)?)?).ok()?;
-                (index + 1..count.checked_add(index + 1)?, 1)
+            Self::Counted(index) => (counted(args, index, 1)?, 1),
+            Self::CountedPairs(index) => (counted(args, index, 2)?, 2),
+            Self::After(option, first) => {
+                let found = option_value(args, option, first);
+                (found.map_or(0..0, |index| index..index + 1), 1)
             }
             Self::Streams(_) => {
                 let first = streams_option(args)? + 1;
@@ -134,6 +140,25 @@ impl Keys {
         };
         (range.end <= args.len()).then(|| range.step_by(step))
     }
+}
+
+fn counted(args: &[&[u8]], index: usize, width: usize) -> Option<Range<usize>> {
+    let count = usize::try_from(parse_integer(args.get(index)?)?).ok()?;
+    Some(index + 1..count.checked_mul(width)?.checked_add(index + 1)?)
+}
+
+/// Another option's value may be spelled like `option`, as in `SORT key BY store`.
+fn option_value(args: &[&[u8]], option: &str, first: usize) -> Option<usize> {
+    const WITH_VALUE: [&str; 4] = ["BY", "GET", "STORE", "STOREDIST"];
+    let (mut index, mut found) = (first, None);
+    while index + 1 < args.len() {
+        let is = |name: &str| args[index].eq_ignore_ascii_case(name.as_bytes());
+        if is(option) {
+            found = Some(index + 1);
+        }
+        index += if WITH_VALUE.into_iter().any(is) { 2 } else { 1 };
+    }
+    found
 }
 
 /// A group or a consumer may be named `streams` too, wherever the GROUP option stands.

@@ -134,7 +134,7 @@ fn range_of(keys: Keys) -> Option<[i64; 3]> {
         Keys::Rest(first) => Some([first as i64, -1, 1]),
         Keys::AllButLast(first) => Some([first as i64, -2, 1]),
         Keys::Pairs(first) => Some([first as i64, -1, 2]),
-        Keys::Counted(_) | Keys::Streams(_) => None,
+        Keys::Counted(_) | Keys::CountedPairs(_) | Keys::Streams(_) | Keys::After(..) => None,
     }
 }
 
@@ -149,10 +149,14 @@ fn describe_keys(reply: &mut Reply, keys: Keys, flags: &[&str]) {
     reply.bulk("flags");
     names(reply, flags);
     match keys {
-        Keys::Streams(from) => {
+        Keys::Streams(from) | Keys::After(_, from) => {
             start_rule(reply, "begin_search", "keyword", 2);
             reply.bulk("keyword");
-            reply.bulk("STREAMS");
+            reply.bulk(if let Keys::After(option, _) = keys {
+                option
+            } else {
+                "STREAMS"
+            });
             reply.bulk("startfrom");
             reply.count(from);
         }
@@ -160,7 +164,8 @@ fn describe_keys(reply: &mut Reply, keys: Keys, flags: &[&str]) {
         | Keys::Rest(index)
         | Keys::AllButLast(index)
         | Keys::Pairs(index)
-        | Keys::Counted(index) => {
+        | Keys::Counted(index)
+        | Keys::CountedPairs(index) => {
             start_rule(reply, "begin_search", "index", 1);
             reply.bulk("index");
             reply.count(index);
@@ -173,7 +178,7 @@ fn describe_keys(reply: &mut Reply, keys: Keys, flags: &[&str]) {
         )
     };
     let (kind, fields) = match keys {
-        Keys::At(_) => range(0, 1, 0),
+        Keys::At(_) | Keys::After(..) => range(0, 1, 0),
         Keys::Rest(_) => range(-1, 1, 0),
         Keys::AllButLast(_) => range(-2, 1, 0),
         Keys::Pairs(_) => range(-1, 2, 0),
@@ -181,6 +186,10 @@ fn describe_keys(reply: &mut Reply, keys: Keys, flags: &[&str]) {
         Keys::Counted(_) => (
             "keynum",
             [("keynumidx", 0), ("firstkey", 1), ("keystep", 1)],
+        ),
+        Keys::CountedPairs(_) => (
+            "keynum",
+            [("keynumidx", 0), ("firstkey", 1), ("keystep", 2)],
         ),
     };
     start_rule(reply, "find_keys", kind, fields.len());
@@ -267,7 +276,7 @@ fn keys(session: &mut Session<'_>, with_flags: bool) -> Outcome {
     let finds_keys = |spec: &KeySpec| {
         spec.keys
             .indexes(request)
-            .is_some_and(|found| found.len() > 0)
+            .is_some_and(|found| found.len() > 0 || matches!(spec.keys, Keys::After(..)))
     };
     if !command.keys.iter().all(finds_keys) && !keys_are_optional(command) {
         return Err(Error::new("ERR Invalid arguments specified for command"));
