@@ -1,11 +1,8 @@
 //! What is known about a command without running it.
 
-use std::iter::StepBy;
-use std::ops::Range;
-
 use bitflags::bitflags;
 
-use crate::resp::number::parse_integer;
+use super::keys::{KeyFlags, KeySpec};
 
 /// A command's index in the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,7 +17,12 @@ pub struct Description {
     pub flags: Flags,
     pub categories: Categories,
     pub keys: Vec<KeySpec>,
+    /// Narrows the flags of a key that has `VARIABLE_FLAGS`, given a request.
+    pub flags_by_options: Option<fn(&[&[u8]]) -> KeyFlags>,
+    pub tips: &'static [&'static str],
     pub group: &'static str,
+    /// What follows the name, in the notation of [`syntax`](super::syntax).
+    pub syntax: &'static str,
     pub summary: &'static str,
 }
 
@@ -91,86 +93,6 @@ bitflags! {
     }
 }
 
-/// Where some of a command's keys are, and what it does to them.
-#[derive(Clone, Copy)]
-pub struct KeySpec {
-    pub keys: Keys,
-    /// Whether the client gets to see, or copy, their values.
-    pub reads: bool,
-    pub writes: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Keys {
-    At(usize),
-    /// From this index to the end.
-    Rest(usize),
-    /// From this index up to the last argument, which is a timeout.
-    AllButLast(usize),
-    /// Every second argument from this index.
-    Pairs(usize),
-    /// The argument at this index says how many follow it.
-    Counted(usize),
-    /// The first half of what follows the option STREAMS, which is at this index or later.
-    Streams(usize),
-    /// The argument at this index says how many pairs of a key and a value follow it.
-    CountedPairs(usize),
-    /// The value of the last option of this name, such as STORE, if any. Options begin at the index.
-    After(&'static str, usize),
-}
-
-impl Keys {
-    /// The indexes of the keys, or `None` if the arguments do not add up.
-    pub fn indexes(self, args: &[&[u8]]) -> Option<StepBy<Range<usize>>> {
-        let (range, step) = match self {
-            Self::At(index) => (index..index + 1, 1),
-            Self::Rest(first) => (first..args.len(), 1),
-            Self::AllButLast(first) => (first..args.len() - 1, 1),
-            Self::Pairs(first) => (first..args.len(), 2),
-            Self::Counted(index) => (counted(args, index, 1)?, 1),
-            Self::CountedPairs(index) => (counted(args, index, 2)?, 2),
-            Self::After(option, first) => {
-                let found = option_value(args, option, first);
-                (found.map_or(0..0, |index| index..index + 1), 1)
-            }
-            Self::Streams(_) => {
-                let first = streams_option(args)? + 1;
-                (first..first + (args.len() - first) / 2, 1)
-            }
-        };
-        (range.end <= args.len()).then(|| range.step_by(step))
-    }
-}
-
-fn counted(args: &[&[u8]], index: usize, width: usize) -> Option<Range<usize>> {
-    let count = usize::try_from(parse_integer(args.get(index)?)?).ok()?;
-    Some(index + 1..count.checked_mul(width)?.checked_add(index + 1)?)
-}
-
-/// Another option's value may be spelled like `option`, as in `SORT key BY store`.
-fn option_value(args: &[&[u8]], option: &str, first: usize) -> Option<usize> {
-    const WITH_VALUE: [&str; 4] = ["BY", "GET", "STORE", "STOREDIST"];
-    let (mut index, mut found) = (first, None);
-    while index + 1 < args.len() {
-        let is = |name: &str| args[index].eq_ignore_ascii_case(name.as_bytes());
-        if is(option) {
-            found = Some(index + 1);
-        }
-        index += if WITH_VALUE.into_iter().any(is) { 2 } else { 1 };
-    }
-    found
-}
-
-/// A group or a consumer may be named `streams` too, wherever the GROUP option stands.
-fn streams_option(args: &[&[u8]]) -> Option<usize> {
-    let mut index = 1;
-    while !args.get(index)?.eq_ignore_ascii_case(b"streams") {
-        let is_group = args[index].eq_ignore_ascii_case(b"group");
-        index += if is_group { 3 } else { 1 };
-    }
-    Some(index)
-}
-
 impl Description {
     #[inline]
     pub fn is(&self, flags: Flags) -> bool {
@@ -183,11 +105,18 @@ impl Description {
         word_count == arity || (self.arity < 0 && word_count > arity)
     }
 
+    /// The specs of its keys, without those of shard channels.
+    pub fn real_keys(&self) -> impl Iterator<Item = &KeySpec> {
+        let is_real = |spec: &&KeySpec| !spec.flags.contains(KeyFlags::NOT_KEY);
+        self.keys.iter().filter(is_real)
+    }
+
     /// The keys among `args`. Arguments that do not add up have none, and the command will fail.
-    pub fn keys_in<'a>(&self, args: &[&'a [u8]]) -> impl Iterator<Item = (&'a [u8], KeySpec)> {
-        self.keys.iter().flat_map(move |&spec| {
+    pub fn keys_in<'a>(&self, args: &[&'a [u8]]) -> impl Iterator<Item = (&'a [u8], KeyFlags)> {
+        self.real_keys().flat_map(move |spec| {
+            let flags = self.flags_by_options.map_or(spec.flags, |find| find(args));
             let indexes = spec.keys.indexes(args).into_iter().flatten();
-            indexes.map(move |index| (args[index], spec))
+            indexes.map(move |index| (args[index], flags))
         })
     }
 }

@@ -9,11 +9,14 @@ mod data;
 pub mod description;
 mod error;
 mod foreign;
+pub mod keys;
 pub mod parse;
 mod report;
 pub mod row;
 mod session;
+pub mod syntax;
 pub mod table;
+pub mod tips;
 
 pub use context::{Context, Wait};
 pub use error::{Error, Outcome};

@@ -1,6 +1,7 @@
 //! How a family writes its rows of the command table.
 
-use super::description::{Categories, Description, Flags, KeySpec, Keys};
+use super::description::{Categories, Description, Flags};
+use super::keys::{KeyFlags, KeySpec, Keys};
 use super::{Context, Outcome, Session};
 
 pub const WRITE: Flags = Flags::WRITE;
@@ -79,7 +80,10 @@ impl Row {
             flags,
             categories,
             keys: Vec::new(),
+            flags_by_options: None,
+            tips: &[],
             group: "",
+            syntax: "",
             summary: "",
         };
         Self {
@@ -88,32 +92,29 @@ impl Row {
         }
     }
 
-    /// Keys of which it tells only a length, a type or the like.
-    pub fn inspects(self, keys: Keys) -> Self {
-        self.keys(keys, false, false)
+    /// Says where some of its keys are, and what it does to them.
+    pub fn keys(mut self, keys: Keys, flags: KeyFlags) -> Self {
+        self.description.keys.push(KeySpec { keys, flags });
+        self
     }
 
-    /// Keys whose values it returns or copies.
-    pub fn reads(self, keys: Keys) -> Self {
-        self.keys(keys, true, false)
+    /// For a command that does less to its key without some options, as SET does without GET.
+    pub fn flags_by_options(mut self, find: fn(&[&[u8]]) -> KeyFlags) -> Self {
+        for spec in &mut self.description.keys {
+            spec.flags |= KeyFlags::VARIABLE_FLAGS;
+        }
+        self.description.flags_by_options = Some(find);
+        self
     }
 
-    /// Keys that it changes without revealing their values.
-    pub fn writes(self, keys: Keys) -> Self {
-        self.keys(keys, false, true)
+    pub fn tips(mut self, tips: &'static [&'static str]) -> Self {
+        self.description.tips = tips;
+        self
     }
 
-    /// Keys that it both reads and writes.
-    pub fn updates(self, keys: Keys) -> Self {
-        self.keys(keys, true, true)
-    }
-
-    fn keys(mut self, keys: Keys, reads: bool, writes: bool) -> Self {
-        self.description.keys.push(KeySpec {
-            keys,
-            reads,
-            writes,
-        });
+    /// Spells out its arguments, in the notation of [`syntax`](super::syntax).
+    pub fn syntax(mut self, syntax: &'static str) -> Self {
+        self.description.syntax = syntax;
         self
     }
 

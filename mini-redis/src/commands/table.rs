@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use ahash::AHashMap;
 use arrayvec::ArrayVec;
 
-use super::description::{Categories, CommandId, Description, Flags, Keys};
+use super::description::{Categories, CommandId, Description, Flags};
+use super::keys::Keys;
 use super::row::{self, ANY_TIME, Handler, Row};
-use super::{Context, Error, Origin, Outcome, Session, Wait};
+use super::{Context, Error, Origin, Outcome, Session, Wait, syntax};
 use crate::hooks;
 use crate::resp::Args;
 use crate::store::Access;
@@ -210,7 +211,7 @@ impl Table {
     fn push(&mut self, row: Row) -> CommandId {
         use Keys::{AllButLast, At, Pairs, Rest};
         let id = CommandId(self.commands.len() as u16);
-        let first_keys = row.description.keys.first().map(|spec| spec.keys);
+        let first_keys = row.description.real_keys().next().map(|spec| spec.keys);
         self.commands.push(Command {
             id,
             starts_with_key: matches!(first_keys, Some(At(1) | Rest(1) | Pairs(1) | AllButLast(1))),
@@ -230,7 +231,9 @@ fn help(session: &mut Session<'_>) -> Outcome {
         "{name} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"
     ));
     for subcommand in subcommands {
-        (session.reply).simple(subcommand.name[name.len() + 1..].to_uppercase());
+        let own_name = subcommand.name[name.len() + 1..].to_uppercase();
+        let usage = format!("{own_name} {}", syntax::without_types(subcommand.syntax));
+        session.reply.simple(usage.trim_end());
         session.reply.simple(format!("    {}", subcommand.summary));
     }
     Ok(())
