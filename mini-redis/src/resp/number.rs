@@ -47,13 +47,18 @@ type FloatText = ArrayString<40>;
 /// Few digits that read back as `value`, in Redis's choice of notation.
 pub fn format_float(value: f64) -> FloatText {
     const LARGEST_PLAIN: f64 = (1u64 << 62) as f64;
-    if value == 0.0 || !value.is_finite() {
-        return format(format_args!("{value}"));
-    }
-    if value as i64 as f64 == value && value.abs() <= LARGEST_PLAIN {
+    if value != 0.0 && value as i64 as f64 == value && value.abs() <= LARGEST_PLAIN {
         let mut text = FloatText::new();
         text.push_str(itoa::Buffer::new().format(value as i64));
         return text;
+    }
+    format_float_shortest(value)
+}
+
+/// The same, but an integer may get an exponent too.
+pub fn format_float_shortest(value: f64) -> FloatText {
+    if value == 0.0 || !value.is_finite() {
+        return format(format_args!("{value}"));
     }
     // The crate's `compact` feature is Grisu2, whose last digit is now and then not the best one.
     // Redis gives the same digit.

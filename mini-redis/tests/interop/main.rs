@@ -15,6 +15,7 @@ mod access;
 mod apps;
 mod command_table;
 mod configuration;
+mod debug;
 mod differential;
 mod eviction;
 mod monitoring;

@@ -14,6 +14,7 @@ mod command_table;
 mod config_file;
 mod config_set;
 mod connection;
+mod debug;
 mod diagnostics;
 mod expiry;
 mod explain;

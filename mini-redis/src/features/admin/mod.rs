@@ -1,13 +1,14 @@
-//! Looking at the server as a whole, and changing its settings: INFO, CONFIG, COMMAND and DEBUG.
+//! Looking at the server as a whole, and changing its settings: INFO, CONFIG, COMMAND, TIME and DEBUG.
 
 mod command;
 mod config;
 mod debug;
 mod info;
+mod time;
 
 use crate::commands::row::Row;
 
 pub fn rows() -> Vec<Row> {
-    let groups = [command::rows(), config::rows(), debug::rows(), info::rows()];
+    let groups = [command::rows(), config::rows(), debug::rows(), info::rows(), time::rows()];
     groups.into_iter().flatten().collect()
 }

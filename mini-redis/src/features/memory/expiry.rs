@@ -11,7 +11,9 @@ const LONGEST_SWEEP: Duration = Duration::from_millis(25);
 
 /// Cron's part.
 pub fn expire_keys(server: &mut Server) {
-    sweep(server, CRON_BUDGET);
+    if server.memory.expires_actively {
+        sweep(server, CRON_BUDGET);
+    }
 }
 
 /// Carries on with a sweep that ran out of time. Returns whether there was one.

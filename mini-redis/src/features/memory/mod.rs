@@ -30,6 +30,8 @@ pub struct Memory {
     backlog: Option<usize>,
     /// The sweep for expired keys ran out of time, so it carries on before each sleep.
     is_expiry_behind: bool,
+    /// DEBUG can turn the sweep off.
+    expires_actively: bool,
     /// When the loop last woke.
     woke_at: Instant,
     /// In use before the data was loaded.
@@ -47,6 +49,7 @@ impl Memory {
             is_full: false,
             backlog: None,
             is_expiry_behind: false,
+            expires_actively: true,
             woke_at: Instant::now(),
             at_start: 0,
             peak: 0,
@@ -63,6 +66,11 @@ impl Memory {
     /// Whether keys are waiting to be evicted or expired.
     pub fn is_behind(&self) -> bool {
         self.backlog.is_some() || self.is_expiry_behind
+    }
+
+    pub fn set_active_expiry(&mut self, is_on: bool) {
+        self.expires_actively = is_on;
+        self.is_expiry_behind &= is_on;
     }
 
     pub fn note_start(&mut self) {

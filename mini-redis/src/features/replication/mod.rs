@@ -206,6 +206,19 @@ fn branch_history(server: &mut Server, id: String) {
     replicas::drop_replicas(server);
 }
 
+/// Takes an id that no other server knows, so that no later sync with one can be partial.
+pub fn change_id(server: &mut Server) {
+    (server.replication.id, server.replication.previous) = (random_id(), None);
+}
+
+/// The data has changed in a way that the stream does not tell. Full syncs follow, both from a
+/// master and to replicas.
+pub fn resync_all(server: &mut Server) {
+    link::close_link(server);
+    replicas::drop_replicas(server);
+    change_id(server);
+}
+
 /// Says that the data is now that of `id` at `offset`, whatever it was before.
 fn begin_history(server: &mut Server, id: String, offset: u64) {
     let state = &mut server.replication;
