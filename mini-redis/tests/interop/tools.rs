@@ -47,6 +47,7 @@ fn redis_cli_pipes_keys_in_and_scans_them_out() {
 #[test]
 #[ignore = "needs Redis"]
 fn redis_cli_builds_its_help_from_command_docs() {
-    let help = run_tool("redis-cli", &Server::start(&[]), &[], b"help get\n");
-    assert!(help.contains("Returns a string."), "{help}");
+    let help = run_tool("redis-cli", &Server::start(&[]), &[], b"help getrange\n");
+    assert!(help.contains("key start end"), "{help}");
+    assert!(help.contains("Returns part of a string."), "{help}");
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::{env, fs};
 
+use mini_redis::commands::keys::Keys;
+use mini_redis::commands::syntax::{self, Argument, Form};
 use mini_redis::commands::table;
 
 use crate::support::Server;
@@ -15,7 +17,7 @@ fn info_and_docs_describe_a_command() {
         COMMAND INFO rename => [["rename", 3, [+write], 1, 2, 1, ...
         COMMAND INFO object|encoding => [["object|encoding", 3, [+readonly], 2, 2, 1, ...
         HELLO 3 => {...
-        COMMAND DOCS nope get => {"get": {"summary": "Returns a string.", "group": "string"}}
+        COMMAND DOCS nope get => {"get": {"summary": "Returns a string.", "group": "string", "arguments": [{"name": "key", "type": "key", "display_text": "key", "key_spec_index": 0}]}}
         COMMAND DOCS pubsub => {"pubsub": {"summary": "Holds subcommands.", "group": "pubsub", "subcommands": {"pubsub|channels": {..."#,
     );
 }
@@ -54,11 +56,42 @@ fn getkeys_finds_keys_or_says_why_not() {
     Server::start(&[]).client().check(
         r#"COMMAND GETKEYS MSET a 1 b 2 => ["a", "b"]
         COMMAND GETKEYS OBJECT ENCODING a => ["a"]
-        COMMAND GETKEYSANDFLAGS COPY a b => [["a", [+RO, +access]], ["b", [+RW, +update]]]
+        COMMAND GETKEYSANDFLAGS COPY a b => [["a", [+RO, +access]], ["b", [+OW, +update]]]
+        COMMAND GETKEYSANDFLAGS SET a 1 => [["a", [+OW, +update]]]
+        COMMAND GETKEYSANDFLAGS SET a 1 GET => [["a", [+RW, +access, +update]]]
         COMMAND GETKEYS NOPE a => -ERR Invalid command specified
         COMMAND GETKEYS SPUBLISH c m => -ERR The command has no key arguments
         COMMAND GETKEYS SET a => -ERR Invalid number of arguments specified for command"#,
     );
+}
+
+#[test]
+fn each_syntax_agrees_with_the_arity_and_the_keys_of_its_row() {
+    fn fewest_words(argument: &Argument) -> usize {
+        let own = match &argument.form {
+            _ if argument.is_optional => return 0,
+            Form::PureToken => 0,
+            Form::Value { .. } => 1,
+            Form::OneOf(choices) => choices.iter().map(fewest_words).min().unwrap(),
+            Form::Block(parts) => parts.iter().map(fewest_words).sum(),
+        };
+        own + usize::from(argument.token.is_some())
+    }
+    fn key_count(argument: &Argument) -> usize {
+        match &argument.form {
+            Form::OneOf(parts) | Form::Block(parts) => parts.iter().map(key_count).sum(),
+            form => usize::from(matches!(form, Form::Value { kind: "key", .. })),
+        }
+    }
+    for command in table::all().iter().filter(|it| it.subcommands().is_empty()) {
+        let (name, arguments) = (command.name, syntax::parse(command.syntax));
+        let words = name.split('|').count() + arguments.iter().map(fewest_words).sum::<usize>();
+        assert!(command.accepts(words), "{name} does not take {words} words");
+        let specs = command.real_keys().filter(|spec| spec.keys != Keys::Patterns);
+        assert_eq!(arguments.iter().map(key_count).sum::<usize>(), specs.count(), "{name}");
+        let count = |brackets: [char; 2]| command.syntax.matches(brackets).count();
+        assert_eq!(count(['(', '[']), count([')', ']']), "{name}");
+    }
 }
 
 #[test]
@@ -73,14 +106,18 @@ fn the_reference_lists_every_command() {
     let mut page = String::from(
         "# Commands\n\n\
          Every command of mini-redis, in the groups of `COMMAND DOCS`. One that has subcommands also \
-         takes `HELP`.\n[Compatibility](compatibility.md) says how they differ from Redis's.\n\n\
+         takes `HELP`.\n[Compatibility](compatibility.md) says how they differ from Redis's.\n\
+         Square brackets hold what is optional, a bar divides alternatives, and `...` repeats what is \
+         before it.\n\n\
          <!-- Generated from the command table. -->\n",
     );
     for (group, commands) in groups {
         page += &format!("\n## {group}\n\n| command | what it does |\n|---|---|\n");
         for command in commands {
             let name = command.name.to_uppercase().replace('|', " ");
-            page += &format!("| `{name}` | {} |\n", command.summary);
+            let usage = format!("{name} {}", syntax::without_types(command.syntax));
+            let usage = usage.trim_end().replace('|', "\\|");
+            page += &format!("| `{usage}` | {} |\n", command.summary);
         }
     }
     let path = concat!(
