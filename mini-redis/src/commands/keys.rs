@@ -54,6 +54,8 @@ pub const NOT_KEY: KeyFlags = KeyFlags::NOT_KEY;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keys {
     At(usize),
+    /// At this index and the next.
+    Two(usize),
     /// From this index to the end.
     Rest(usize),
     /// From this index up to the last argument, which is a timeout.
@@ -77,6 +79,7 @@ impl Keys {
     pub fn indexes(self, args: &[&[u8]]) -> Option<StepBy<Range<usize>>> {
         let (range, step) = match self {
             Self::At(index) => (index..index + 1, 1),
+            Self::Two(first) => (first..first + 2, 1),
             Self::Rest(first) => (first..args.len(), 1),
             Self::AllButLast(first) => (first..args.len() - 1, 1),
             Self::Pairs(first) => (first..args.len(), 2),

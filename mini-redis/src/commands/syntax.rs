@@ -172,7 +172,11 @@ mod tests {
         assert_eq!(expiry.name(), "seconds-or-keepttl");
         assert_eq!(
             parse("key [EX seconds:int | KEEPTTL] value"),
-            [value(None, "key", "key"), expiry, value(None, "value", "string")]
+            [
+                value(None, "key", "key"),
+                expiry,
+                value(None, "value", "string")
+            ]
         );
     }
 

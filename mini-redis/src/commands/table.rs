@@ -209,12 +209,15 @@ impl Table {
     }
 
     fn push(&mut self, row: Row) -> CommandId {
-        use Keys::{AllButLast, At, Pairs, Rest};
+        use Keys::{AllButLast, At, Pairs, Rest, Two};
         let id = CommandId(self.commands.len() as u16);
         let first_keys = row.description.real_keys().next().map(|spec| spec.keys);
         self.commands.push(Command {
             id,
-            starts_with_key: matches!(first_keys, Some(At(1) | Rest(1) | Pairs(1) | AllButLast(1))),
+            starts_with_key: matches!(
+                first_keys,
+                Some(At(1) | Two(1) | Rest(1) | Pairs(1) | AllButLast(1))
+            ),
             description: row.description,
             handler: row.handler,
             subcommands: AHashMap::new(),

@@ -13,19 +13,29 @@ const OWN_SYNTAX: &[&str] = &["client|kill", "debug", "xadd"];
 
 /// Compares `describe` of each command's entry in the reply to COMMAND `subcommand`.
 fn compare(subcommand: &str, except: &[&str], describe: impl Fn(&Value) -> String) {
-    let servers = [Server::start(&[]), redis(&[]), Server::launch(&["valkey-server"], &[])];
+    let servers = [
+        Server::start(&[]),
+        redis(&[]),
+        Server::launch(&["valkey-server"], &[]),
+    ];
     let mut clients = servers.each_ref().map(Server::client);
     let mut differences = Vec::new();
     for command in table::all().iter().filter(|it| !except.contains(&it.name)) {
         let [ours, redis, valkey] = clients.each_mut().map(|client| {
-            match client.call_words(["COMMAND", subcommand, command.name]).items() {
+            match client
+                .call_words(["COMMAND", subcommand, command.name])
+                .items()
+            {
                 [.., entry @ Value::Aggregate(..)] => Some(describe(entry)),
                 _ => None,
             }
         });
         let theirs = redis.or(valkey);
         if ours != theirs {
-            differences.push(format!("{}\n  ours   {ours:?}\n  theirs {theirs:?}", command.name));
+            differences.push(format!(
+                "{}\n  ours   {ours:?}\n  theirs {theirs:?}",
+                command.name
+            ));
         }
     }
     assert!(differences.is_empty(), "\n{}", differences.join("\n"));
@@ -96,10 +106,20 @@ fn key_flags_follow_the_options_as_in_redis() {
 #[ignore = "needs Redis"]
 fn redis_cli_gives_the_hints_that_it_gives_for_redis() {
     let servers = [Server::start(&[]), redis(&[])];
-    for typed in ["zadd ", "zadd k NX ", "lmpop 1 k ", "scan 0 COUNT ", "client tracking ON ", "xread "] {
+    for typed in [
+        "zadd ",
+        "zadd k NX ",
+        "lmpop 1 k ",
+        "scan 0 COUNT ",
+        "client tracking ON ",
+        "xread ",
+    ] {
         let [ours, theirs] = servers
             .each_ref()
             .map(|server| run_tool("redis-cli", server, &["--test_hint", typed], b""));
-        assert!(ours.contains('[') && ours == theirs, "{typed}\n{ours}{theirs}");
+        assert!(
+            ours.contains('[') && ours == theirs,
+            "{typed}\n{ours}{theirs}"
+        );
     }
 }

@@ -19,7 +19,11 @@ fn assert_same_digest(first: &mut Client, second: &mut Client) {
         for key in first.call("KEYS *").items().iter().map(Value::bytes) {
             let request = [b"DEBUG", &b"DIGEST-VALUE"[..], key];
             let (kind, name) = (first.call_words([b"TYPE", key]), key.escape_ascii());
-            assert_eq!(first.call_words(request), second.call_words(request), "{kind} {name}");
+            assert_eq!(
+                first.call_words(request),
+                second.call_words(request),
+                "{kind} {name}"
+            );
         }
     }
     panic!("the digests differ, though those of the values agree");

@@ -87,8 +87,16 @@ fn each_syntax_agrees_with_the_arity_and_the_keys_of_its_row() {
         let (name, arguments) = (command.name, syntax::parse(command.syntax));
         let words = name.split('|').count() + arguments.iter().map(fewest_words).sum::<usize>();
         assert!(command.accepts(words), "{name} does not take {words} words");
-        let specs = command.real_keys().filter(|spec| spec.keys != Keys::Patterns);
-        assert_eq!(arguments.iter().map(key_count).sum::<usize>(), specs.count(), "{name}");
+        let keys = command.real_keys().map(|spec| match spec.keys {
+            Keys::Patterns => 0,
+            Keys::Two(_) => 2,
+            _ => 1,
+        });
+        assert_eq!(
+            arguments.iter().map(key_count).sum::<usize>(),
+            keys.sum(),
+            "{name}"
+        );
         let count = |brackets: [char; 2]| command.syntax.matches(brackets).count();
         assert_eq!(count(['(', '[']), count([')', ']']), "{name}");
     }

@@ -51,8 +51,14 @@ fn object_describes_a_value() {
     let mut client = server.client();
     client.check("SET k hello => +OK \n DEBUG OBJECT nope => -ERR no such key");
     let text = client.call("DEBUG OBJECT k").text().to_owned();
-    assert!(text.starts_with("Value at:0x") && text.contains(" lru_seconds_idle:"), "{text}");
-    assert!(text.contains(" refcount:1 encoding:embstr serializedlength:6 lru:"), "{text}");
+    assert!(
+        text.starts_with("Value at:0x") && text.contains(" lru_seconds_idle:"),
+        "{text}"
+    );
+    assert!(
+        text.contains(" refcount:1 encoding:embstr serializedlength:6 lru:"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -67,7 +73,9 @@ fn without_active_expiry_a_key_stays_until_it_is_looked_up() {
     );
     client.wait_for_cron();
     client.check("DBSIZE => 2 \n GET a => nil \n DBSIZE => 1 \n DEBUG SET-ACTIVE-EXPIRE 1 => +OK");
-    wait_until("the sweep finds the other", || client.call("DBSIZE").integer() == 0);
+    wait_until("the sweep finds the other", || {
+        client.call("DBSIZE").integer() == 0
+    });
 }
 
 #[test]
@@ -76,7 +84,9 @@ fn a_new_replication_id_makes_the_next_sync_a_full_one() {
     follow(&replica, master.port);
     catch_up(&master, &replica);
     let [full, partial] = syncs(&master);
-    master.client().check("DEBUG CHANGE-REPL-ID => +OK \n CLIENT KILL TYPE replica => 1");
+    master
+        .client()
+        .check("DEBUG CHANGE-REPL-ID => +OK \n CLIENT KILL TYPE replica => 1");
     wait_until("it syncs again", || syncs(&master) == [full + 1, partial]);
 }
 

@@ -2,7 +2,7 @@
 
 use super::strings::bytes_of;
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::At;
+use crate::commands::description::Keys::Two;
 use crate::commands::row::{READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
@@ -11,7 +11,7 @@ use crate::store::Kind;
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("string", Categories::STRING, [
-        data("lcs", -3, READONLY, lcs).reads(At(1)).reads(At(2)).doc("Finds the longest common subsequence of two strings."),
+        data("lcs", -3, READONLY, lcs).reads(Two(1)).doc("Finds the longest common subsequence of two strings."),
     ])
 }
 

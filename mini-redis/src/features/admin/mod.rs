@@ -9,6 +9,12 @@ mod time;
 use crate::commands::row::Row;
 
 pub fn rows() -> Vec<Row> {
-    let groups = [command::rows(), config::rows(), debug::rows(), info::rows(), time::rows()];
+    let groups = [
+        command::rows(),
+        config::rows(),
+        debug::rows(),
+        info::rows(),
+        time::rows(),
+    ];
     groups.into_iter().flatten().collect()
 }

@@ -18,16 +18,25 @@ pub fn document(reply: &mut Reply, commands: &[&Command]) {
             reply.bulk(word);
         }
         if !arguments.is_empty() {
-            // The syntax names its keys in the order of the row's specs.
-            let specs = command.keys.iter().enumerate();
-            let named = specs.filter(|(_, spec)| spec.keys != Keys::Patterns);
-            describe_all(reply, &arguments, &mut named.map(|(index, _)| index));
+            describe_all(reply, &arguments, &mut spec_indexes(command));
         }
         if !subcommands.is_empty() {
             reply.bulk("subcommands");
             document(reply, &subcommands);
         }
     }
+}
+
+/// For each key that the syntax names, in turn, the index of its spec in the row.
+fn spec_indexes(command: &Command) -> impl Iterator<Item = usize> {
+    command.keys.iter().enumerate().flat_map(|(index, spec)| {
+        let names = match spec.keys {
+            Keys::Patterns => 0,
+            Keys::Two(_) => 2,
+            _ => 1,
+        };
+        std::iter::repeat_n(index, names)
+    })
 }
 
 fn describe_all(reply: &mut Reply, arguments: &[Argument], specs: &mut dyn Iterator<Item = usize>) {

@@ -71,6 +71,7 @@ pub fn key_flags(reply: &mut Reply, flags: KeyFlags) {
 fn range_of(keys: Keys) -> Option<[i64; 3]> {
     match keys {
         Keys::At(index) => Some([index as i64, index as i64, 1]),
+        Keys::Two(first) => Some([first as i64, first as i64 + 1, 1]),
         Keys::Rest(first) => Some([first as i64, -1, 1]),
         Keys::AllButLast(first) => Some([first as i64, -2, 1]),
         Keys::Pairs(first) => Some([first as i64, -1, 2]),
@@ -113,6 +114,7 @@ fn begin_search(reply: &mut Reply, keys: Keys) {
         Keys::After(option, from) => keyword(option, from),
         Keys::Patterns => start_rule(reply, "begin_search", "unknown", 0),
         Keys::At(index)
+        | Keys::Two(index)
         | Keys::Rest(index)
         | Keys::AllButLast(index)
         | Keys::Pairs(index)
@@ -130,6 +132,7 @@ fn find_keys(reply: &mut Reply, keys: Keys) {
     const COUNTED: (&str, [&str; 3]) = ("keynum", ["keynumidx", "firstkey", "keystep"]);
     let ((kind, names), values) = match keys {
         Keys::At(_) | Keys::After(..) => (RANGE, [0, 1, 0]),
+        Keys::Two(_) => (RANGE, [1, 1, 0]),
         Keys::Rest(_) => (RANGE, [-1, 1, 0]),
         Keys::AllButLast(_) => (RANGE, [-2, 1, 0]),
         Keys::Pairs(_) => (RANGE, [-1, 2, 0]),

@@ -6,13 +6,13 @@ mod protocol;
 
 use std::time::Duration;
 
+use crate::client;
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::features::replication;
 use crate::formats::rdb;
 use crate::store::{Entry, Key};
-use crate::client;
 
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 const LONGEST_LOG_LINE: usize = 1024;
@@ -61,7 +61,9 @@ fn debug(session: &mut Session<'_>) -> Outcome {
             session.reply.array(keys.len());
             for key in keys {
                 let digest = find(session, key).map(digest::of_value);
-                session.reply.simple(hex::encode(digest.unwrap_or_default()));
+                session
+                    .reply
+                    .simple(hex::encode(digest.unwrap_or_default()));
             }
         }
         (b"OBJECT", [key]) => object(session, key)?,
@@ -103,7 +105,9 @@ fn act(session: &mut Session<'_>, name: &[u8], words: &[&[u8]]) -> Outcome {
 /// It finds a key that has expired too, for as long as that is stored.
 fn find<'a>(session: &'a Session<'_>, key: &[u8]) -> Option<&'a Entry> {
     let db = session.server.clients[session.id].db;
-    session.server.keyspace.databases()[db].table().get(Key::new(key))
+    session.server.keyspace.databases()[db]
+        .table()
+        .get(Key::new(key))
 }
 
 fn object(session: &mut Session<'_>, key: &[u8]) -> Outcome {

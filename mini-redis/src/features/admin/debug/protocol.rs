@@ -37,7 +37,9 @@ pub fn sample(reply: &mut Reply, name: &[u8]) -> Outcome {
             }
             reply.bulk("Some real reply following the attribute");
         }
-        b"PUSH" if !is_resp3 => return Err(Error::new("ERR RESP2 is not supported by this command")),
+        b"PUSH" if !is_resp3 => {
+            return Err(Error::new("ERR RESP2 is not supported by this command"));
+        }
         b"PUSH" => {
             reply.bulk("Some real reply following the push reply");
             reply.push(2);
