@@ -2,16 +2,20 @@
 
 use crate::commands::description::Categories;
 use crate::commands::row::{FAST, READONLY, Row, WRITE, data, family};
+use crate::commands::tips::{AGG_SUM, ALL_SHARDS, ALL_SUCCEEDED};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::number::parse_integer;
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("server", Categories::KEYSPACE, [
-        data("dbsize", 1, READONLY | FAST, dbsize).doc("Counts the keys of the database."),
-        data("flushdb", -1, WRITE, |ctx| flush(ctx, [ctx.db.selected()])).category(Categories::DANGEROUS).doc("Empties the database."),
-        data("flushall", -1, WRITE, |ctx| flush(ctx, 0..ctx.config.databases)).category(Categories::DANGEROUS).doc("Empties every database."),
-        data("swapdb", 3, WRITE | FAST, swapdb).category(Categories::DANGEROUS).doc("Exchanges the contents of two databases."),
+        data("dbsize", 1, READONLY | FAST, dbsize).tips(&[ALL_SHARDS, AGG_SUM]).doc("Counts the keys of the database."),
+        data("flushdb", -1, WRITE, |ctx| flush(ctx, [ctx.db.selected()])).category(Categories::DANGEROUS).tips(&[ALL_SHARDS, ALL_SUCCEEDED])
+            .syntax("[ASYNC | SYNC]").doc("Empties the database."),
+        data("flushall", -1, WRITE, |ctx| flush(ctx, 0..ctx.config.databases)).category(Categories::DANGEROUS).tips(&[ALL_SHARDS, ALL_SUCCEEDED])
+            .syntax("[ASYNC | SYNC]").doc("Empties every database."),
+        data("swapdb", 3, WRITE | FAST, swapdb).category(Categories::DANGEROUS)
+            .syntax("index1:int index2:int").doc("Exchanges the contents of two databases."),
     ])
 }
 

@@ -2,8 +2,10 @@
 
 use super::expire::{self, Time};
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::At;
+use crate::commands::keys::Keys::At;
+use crate::commands::keys::{ACCESS, OW, RO, UPDATE};
 use crate::commands::row::{GROWS, READONLY, Row, data, family};
+use crate::commands::tips::NONDETERMINISTIC;
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::formats::rdb::{self, Payload, Unsupported};
 use crate::store::{Event, Use};
@@ -11,8 +13,11 @@ use crate::store::{Event, Use};
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("generic", Categories::KEYSPACE, [
-        data("dump", 2, READONLY, dump).reads(At(1)).doc("Returns a key's value in the form that RESTORE takes."),
-        data("restore", -4, GROWS, restore).writes(At(1)).category(Categories::DANGEROUS).doc("Creates a key from what DUMP returned."),
+        data("dump", 2, READONLY, dump).keys(At(1), RO | ACCESS).tips(&[NONDETERMINISTIC])
+            .syntax("key").doc("Returns a key's value in the form that RESTORE takes."),
+        data("restore", -4, GROWS, restore).keys(At(1), OW | UPDATE).category(Categories::DANGEROUS)
+            .syntax("key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds:int] [FREQ frequency:int]")
+            .doc("Creates a key from what DUMP returned."),
     ])
 }
 

@@ -1,23 +1,33 @@
 //! Setting and reading deadlines.
 
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::At;
+use crate::commands::keys::Keys::At;
+use crate::commands::keys::{ACCESS, RO, RW, UPDATE};
 use crate::commands::row::{FAST, READONLY, Row, WRITE, data, family};
+use crate::commands::tips::NONDETERMINISTIC;
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::store::{Event, Key};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("generic", Categories::KEYSPACE, [
-        data("expire", -3, WRITE | FAST, |ctx| expire(ctx, Time::EX)).writes(At(1)).doc("Makes a key expire in some seconds."),
-        data("pexpire", -3, WRITE | FAST, |ctx| expire(ctx, Time::PX)).writes(At(1)).doc("Makes a key expire in some milliseconds."),
-        data("expireat", -3, WRITE | FAST, |ctx| expire(ctx, Time::EXAT)).writes(At(1)).doc("Makes a key expire at a Unix second."),
-        data("pexpireat", -3, WRITE | FAST, |ctx| expire(ctx, Time::PXAT)).writes(At(1)).doc("Makes a key expire at a Unix millisecond."),
-        data("ttl", 2, READONLY | FAST, |ctx| ttl(ctx, Time::EX)).reads(At(1)).doc("Tells how many seconds a key has left."),
-        data("pttl", 2, READONLY | FAST, |ctx| ttl(ctx, Time::PX)).reads(At(1)).doc("Tells how many milliseconds a key has left."),
-        data("expiretime", 2, READONLY | FAST, |ctx| ttl(ctx, Time::EXAT)).reads(At(1)).doc("Tells the Unix second at which a key expires."),
-        data("pexpiretime", 2, READONLY | FAST, |ctx| ttl(ctx, Time::PXAT)).reads(At(1)).doc("Tells the Unix millisecond at which a key expires."),
-        data("persist", 2, WRITE | FAST, persist).writes(At(1)).doc("Stops a key from expiring."),
+        data("expire", -3, WRITE | FAST, |ctx| expire(ctx, Time::EX)).keys(At(1), RW | UPDATE)
+            .syntax("key seconds:int [NX | XX | GT | LT]").doc("Makes a key expire in some seconds."),
+        data("pexpire", -3, WRITE | FAST, |ctx| expire(ctx, Time::PX)).keys(At(1), RW | UPDATE)
+            .syntax("key milliseconds:int [NX | XX | GT | LT]").doc("Makes a key expire in some milliseconds."),
+        data("expireat", -3, WRITE | FAST, |ctx| expire(ctx, Time::EXAT)).keys(At(1), RW | UPDATE)
+            .syntax("key unix-time-seconds:time [NX | XX | GT | LT]").doc("Makes a key expire at a Unix second."),
+        data("pexpireat", -3, WRITE | FAST, |ctx| expire(ctx, Time::PXAT)).keys(At(1), RW | UPDATE)
+            .syntax("key unix-time-milliseconds:time [NX | XX | GT | LT]").doc("Makes a key expire at a Unix millisecond."),
+        data("ttl", 2, READONLY | FAST, |ctx| ttl(ctx, Time::EX)).keys(At(1), RO | ACCESS).tips(&[NONDETERMINISTIC])
+            .syntax("key").doc("Tells how many seconds a key has left."),
+        data("pttl", 2, READONLY | FAST, |ctx| ttl(ctx, Time::PX)).keys(At(1), RO | ACCESS).tips(&[NONDETERMINISTIC])
+            .syntax("key").doc("Tells how many milliseconds a key has left."),
+        data("expiretime", 2, READONLY | FAST, |ctx| ttl(ctx, Time::EXAT)).keys(At(1), RO | ACCESS)
+            .syntax("key").doc("Tells the Unix second at which a key expires."),
+        data("pexpiretime", 2, READONLY | FAST, |ctx| ttl(ctx, Time::PXAT)).keys(At(1), RO | ACCESS)
+            .syntax("key").doc("Tells the Unix millisecond at which a key expires."),
+        data("persist", 2, WRITE | FAST, persist).keys(At(1), RW | UPDATE).syntax("key").doc("Stops a key from expiring."),
     ])
 }
 

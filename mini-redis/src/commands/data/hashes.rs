@@ -4,8 +4,10 @@ use super::decimal::Decimal;
 use super::draw::{self, Pool};
 use super::scan::{ScanOptions, option_words, parse_cursor, reply_with_cursor};
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::At;
+use crate::commands::keys::Keys::At;
+use crate::commands::keys::{ACCESS, DELETE, INSERT, RO, RW, UPDATE};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
+use crate::commands::tips::{NONDETERMINISTIC, UNORDERED};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
 use crate::resp::number::parse_integer;
@@ -16,22 +18,34 @@ use crate::store::{Event, Key, Kind, View};
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("hash", Categories::HASH, [
-        data("hset", -4, GROWS | FAST, hset).writes(At(1)).doc("Sets fields of a hash."),
-        data("hmset", -4, GROWS | FAST, hmset).writes(At(1)).doc("The old form of HSET."),
-        data("hsetnx", 4, GROWS | FAST, hsetnx).writes(At(1)).doc("Sets a field if it is new."),
-        data("hdel", -3, WRITE | FAST, hdel).writes(At(1)).doc("Removes fields from a hash."),
-        data("hincrby", 4, GROWS | FAST, hincrby).updates(At(1)).doc("Adds to an integer in a field."),
-        data("hincrbyfloat", 4, GROWS | FAST, hincrbyfloat).updates(At(1)).doc("Adds to a decimal number in a field."),
-        data("hget", 3, READONLY | FAST, hget).reads(At(1)).doc("Returns a field's value."),
-        data("hmget", -3, READONLY | FAST, hmget).reads(At(1)).doc("Returns the values of several fields."),
-        data("hlen", 2, READONLY | FAST, hlen).inspects(At(1)).doc("Tells how many fields a hash has."),
-        data("hstrlen", 3, READONLY | FAST, hstrlen).inspects(At(1)).doc("Tells the length of a field's value."),
-        data("hexists", 3, READONLY | FAST, hexists).inspects(At(1)).doc("Tells whether a hash has a field."),
-        data("hkeys", 2, READONLY, |ctx| list_all(ctx, |pair| pair.0)).reads(At(1)).doc("Returns all the fields of a hash."),
-        data("hvals", 2, READONLY, |ctx| list_all(ctx, |pair| pair.1)).reads(At(1)).doc("Returns all the values of a hash."),
-        data("hgetall", 2, READONLY, hgetall).reads(At(1)).doc("Returns all the fields of a hash, with their values."),
-        data("hrandfield", -2, READONLY, hrandfield).reads(At(1)).doc("Returns fields at random."),
-        data("hscan", -3, READONLY, hscan).reads(At(1)).doc("Returns the fields of a hash a few at a time."),
+        data("hset", -4, GROWS | FAST, hset).keys(At(1), RW | UPDATE).syntax("key (field value)...").doc("Sets fields of a hash."),
+        data("hmset", -4, GROWS | FAST, hmset).keys(At(1), RW | UPDATE)
+            .syntax("key (field value)...").doc("The old form of HSET."),
+        data("hsetnx", 4, GROWS | FAST, hsetnx).keys(At(1), RW | INSERT)
+            .syntax("key field value").doc("Sets a field if it is new."),
+        data("hdel", -3, WRITE | FAST, hdel).keys(At(1), RW | DELETE).syntax("key field...").doc("Removes fields from a hash."),
+        data("hincrby", 4, GROWS | FAST, hincrby).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key field increment:int").doc("Adds to an integer in a field."),
+        data("hincrbyfloat", 4, GROWS | FAST, hincrbyfloat).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key field increment:float").doc("Adds to a decimal number in a field."),
+        data("hget", 3, READONLY | FAST, hget).keys(At(1), RO | ACCESS).syntax("key field").doc("Returns a field's value."),
+        data("hmget", -3, READONLY | FAST, hmget).keys(At(1), RO | ACCESS)
+            .syntax("key field...").doc("Returns the values of several fields."),
+        data("hlen", 2, READONLY | FAST, hlen).keys(At(1), RO).syntax("key").doc("Tells how many fields a hash has."),
+        data("hstrlen", 3, READONLY | FAST, hstrlen).keys(At(1), RO)
+            .syntax("key field").doc("Tells the length of a field's value."),
+        data("hexists", 3, READONLY | FAST, hexists).keys(At(1), RO).syntax("key field").doc("Tells whether a hash has a field."),
+        data("hkeys", 2, READONLY, |ctx| list_all(ctx, |pair| pair.0)).keys(At(1), RO | ACCESS).tips(&[UNORDERED])
+            .syntax("key").doc("Returns all the fields of a hash."),
+        data("hvals", 2, READONLY, |ctx| list_all(ctx, |pair| pair.1)).keys(At(1), RO | ACCESS).tips(&[UNORDERED])
+            .syntax("key").doc("Returns all the values of a hash."),
+        data("hgetall", 2, READONLY, hgetall).keys(At(1), RO | ACCESS).tips(&[UNORDERED])
+            .syntax("key").doc("Returns all the fields of a hash, with their values."),
+        data("hrandfield", -2, READONLY, hrandfield).keys(At(1), RO | ACCESS).tips(&[NONDETERMINISTIC])
+            .syntax("key [count:int [WITHVALUES]]").doc("Returns fields at random."),
+        data("hscan", -3, READONLY, hscan).keys(At(1), RO | ACCESS).tips(&[NONDETERMINISTIC])
+            .syntax("key cursor:int [MATCH pattern] [COUNT count:int] [NOVALUES]")
+            .doc("Returns the fields of a hash a few at a time."),
     ])
 }
 

@@ -1,8 +1,10 @@
 //! Commands on keys of any type.
 
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::{At, Rest};
+use crate::commands::keys::Keys::{At, Rest};
+use crate::commands::keys::{ACCESS, DELETE, INSERT, OW, RM, RO, RW, UPDATE};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
+use crate::commands::tips::{AGG_SUM, ALL_SHARDS, MULTI_SHARD, NONDETERMINISTIC, SPECIAL_RESPONSE};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::store::{Entry, Event, Key, View};
 
@@ -11,16 +13,25 @@ const SAME_KEY: Error = Error::new("ERR source and destination objects are the s
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("generic", Categories::KEYSPACE, [
-        data("del", -2, WRITE, |ctx| delete(ctx, |_, entry| drop(entry))).writes(Rest(1)).doc("Deletes keys."),
-        data("unlink", -2, WRITE | FAST, |ctx| delete(ctx, View::discard)).writes(Rest(1)).doc("Deletes keys, and frees large values in the background."),
-        data("exists", -2, READONLY | FAST, |ctx| count_found(ctx, View::inspect)).inspects(Rest(1)).doc("Counts the keys that exist."),
-        data("touch", -2, READONLY | FAST, touch).inspects(Rest(1)).doc("Marks keys as just used."),
-        data("type", 2, READONLY | FAST, type_of).inspects(At(1)).doc("Tells the type of a key's value."),
-        data("rename", 3, WRITE, rename).updates(At(1)).writes(At(2)).doc("Renames a key."),
-        data("renamenx", 3, WRITE | FAST, renamenx).updates(At(1)).writes(At(2)).doc("Renames a key if the new name is free."),
-        data("copy", -3, GROWS, copy).reads(At(1)).writes(At(2)).doc("Copies a value to another key."),
-        data("move", 3, WRITE | FAST, move_key).updates(At(1)).doc("Moves a key to another database."),
-        data("randomkey", 1, READONLY, randomkey).doc("Returns a key chosen at random."),
+        data("del", -2, WRITE, |ctx| delete(ctx, |_, entry| drop(entry))).keys(Rest(1), RM | DELETE).tips(&[MULTI_SHARD, AGG_SUM])
+            .syntax("key...").doc("Deletes keys."),
+        data("unlink", -2, WRITE | FAST, |ctx| delete(ctx, View::discard)).keys(Rest(1), RM | DELETE).tips(&[MULTI_SHARD, AGG_SUM])
+            .syntax("key...").doc("Deletes keys, and frees large values in the background."),
+        data("exists", -2, READONLY | FAST, |ctx| count_found(ctx, View::inspect)).keys(Rest(1), RO).tips(&[MULTI_SHARD, AGG_SUM])
+            .syntax("key...").doc("Counts the keys that exist."),
+        data("touch", -2, READONLY | FAST, touch).keys(Rest(1), RO).tips(&[MULTI_SHARD, AGG_SUM])
+            .syntax("key...").doc("Marks keys as just used."),
+        data("type", 2, READONLY | FAST, type_of).keys(At(1), RO).syntax("key").doc("Tells the type of a key's value."),
+        data("rename", 3, WRITE, rename).keys(At(1), RW | ACCESS | DELETE).keys(At(2), OW | UPDATE)
+            .syntax("key newkey:key").doc("Renames a key."),
+        data("renamenx", 3, WRITE | FAST, renamenx).keys(At(1), RW | ACCESS | DELETE).keys(At(2), OW | INSERT)
+            .syntax("key newkey:key").doc("Renames a key if the new name is free."),
+        data("copy", -3, GROWS, copy).keys(At(1), RO | ACCESS).keys(At(2), OW | UPDATE)
+            .syntax("source:key destination:key [DB destination-db:int] [REPLACE]").doc("Copies a value to another key."),
+        data("move", 3, WRITE | FAST, move_key).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key db:int").doc("Moves a key to another database."),
+        data("randomkey", 1, READONLY, randomkey).tips(&[ALL_SHARDS, SPECIAL_RESPONSE, NONDETERMINISTIC])
+            .doc("Returns a key chosen at random."),
     ])
 }
 

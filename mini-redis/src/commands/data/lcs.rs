@@ -2,7 +2,8 @@
 
 use super::strings::bytes_of;
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::Two;
+use crate::commands::keys::Keys::Two;
+use crate::commands::keys::{ACCESS, RO};
 use crate::commands::row::{READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
@@ -11,7 +12,9 @@ use crate::store::Kind;
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("string", Categories::STRING, [
-        data("lcs", -3, READONLY, lcs).reads(Two(1)).doc("Finds the longest common subsequence of two strings."),
+        data("lcs", -3, READONLY, lcs).keys(Two(1), RO | ACCESS)
+            .syntax("key1:key key2:key [LEN] [IDX] [MINMATCHLEN min-match-len:int] [WITHMATCHLEN]")
+            .doc("Finds the longest common subsequence of two strings."),
     ])
 }
 

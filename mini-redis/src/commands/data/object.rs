@@ -1,17 +1,23 @@
 //! OBJECT: how a value is stored, and how it has been used.
 
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::At;
+use crate::commands::keys::Keys::At;
+use crate::commands::keys::RO;
 use crate::commands::row::{READONLY, Row, data, family};
+use crate::commands::tips::NONDETERMINISTIC;
 use crate::commands::{Context, Error, Outcome};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("generic", Categories::KEYSPACE, [
-        data("object|encoding", 3, READONLY, encoding).inspects(At(2)).doc("Names the form in which a value is stored."),
-        data("object|freq", 3, READONLY, frequency).inspects(At(2)).doc("Tells a key's logarithmic count of uses, under an LFU policy."),
-        data("object|idletime", 3, READONLY, idle_time).inspects(At(2)).doc("Tells the seconds since a key was last used."),
-        data("object|refcount", 3, READONLY, reference_count).inspects(At(2)).doc("Tells how many keys hold a value, which is 1."),
+        data("object|encoding", 3, READONLY, encoding).keys(At(2), RO).tips(&[NONDETERMINISTIC])
+            .syntax("key").doc("Names the form in which a value is stored."),
+        data("object|freq", 3, READONLY, frequency).keys(At(2), RO).tips(&[NONDETERMINISTIC])
+            .syntax("key").doc("Tells a key's logarithmic count of uses, under an LFU policy."),
+        data("object|idletime", 3, READONLY, idle_time).keys(At(2), RO).tips(&[NONDETERMINISTIC])
+            .syntax("key").doc("Tells the seconds since a key was last used."),
+        data("object|refcount", 3, READONLY, reference_count).keys(At(2), RO).tips(&[NONDETERMINISTIC])
+            .syntax("key").doc("Tells how many keys hold a value, which is 1."),
     ])
 }
 

@@ -2,6 +2,9 @@
 
 use crate::commands::description::Categories;
 use crate::commands::row::{READONLY, Row, data, family};
+use crate::commands::tips::{
+    ALL_SHARDS, NONDETERMINISTIC, SPECIAL_REQUEST, SPECIAL_RESPONSE, UNORDERED,
+};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::glob::Glob;
 use crate::resp::{Args, Reply};
@@ -10,8 +13,10 @@ use crate::store::{Entry, Item, Table};
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("generic", Categories::KEYSPACE, [
-        data("keys", 2, READONLY, keys).category(Categories::DANGEROUS).doc("Returns all the keys that match a pattern."),
-        data("scan", -2, READONLY, scan).doc("Returns the keys a few at a time."),
+        data("keys", 2, READONLY, keys).category(Categories::DANGEROUS).tips(&[ALL_SHARDS, UNORDERED])
+            .syntax("pattern").doc("Returns all the keys that match a pattern."),
+        data("scan", -2, READONLY, scan).tips(&[NONDETERMINISTIC, SPECIAL_REQUEST, SPECIAL_RESPONSE])
+            .syntax("cursor:int [MATCH pattern] [COUNT count:int] [TYPE type]").doc("Returns the keys a few at a time."),
     ])
 }
 

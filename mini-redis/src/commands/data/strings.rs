@@ -3,8 +3,10 @@
 use super::decimal::Decimal;
 use super::expire::{self, Time};
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::{At, Pairs, Rest};
+use crate::commands::keys::Keys::{At, Pairs, Rest};
+use crate::commands::keys::{ACCESS, DELETE, INSERT, OW, RO, RW, UPDATE};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
+use crate::commands::tips::{ALL_SUCCEEDED, MULTI_SHARD};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
 use crate::store::{Entry, Event, Key, Kind, Text, string};
@@ -12,27 +14,48 @@ use crate::store::{Entry, Event, Key, Kind, Text, string};
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("string", Categories::STRING, [
-        data("get", 2, READONLY | FAST, get).reads(At(1)).doc("Returns a string."),
-        data("mget", -2, READONLY | FAST, mget).reads(Rest(1)).doc("Returns several strings."),
-        data("getdel", 2, WRITE | FAST, getdel).updates(At(1)).doc("Returns a string and deletes it."),
-        data("getex", -2, WRITE | FAST, getex).updates(At(1)).doc("Returns a string and changes when it expires."),
-        data("getset", 3, GROWS | FAST, getset).updates(At(1)).doc("Stores a string and returns the old one."),
-        data("set", -3, GROWS, set).updates(At(1)).doc("Stores a string."),
-        data("setnx", 3, GROWS | FAST, set_all_if_new).writes(At(1)).doc("Stores a string if the key is new."),
-        data("setex", 4, GROWS, |ctx| setex(ctx, Time::EX)).writes(At(1)).doc("Stores a string for some seconds."),
-        data("psetex", 4, GROWS, |ctx| setex(ctx, Time::PX)).writes(At(1)).doc("Stores a string for some milliseconds."),
-        data("mset", -3, GROWS, mset).writes(Pairs(1)).doc("Stores several strings."),
-        data("msetnx", -3, GROWS, set_all_if_new).writes(Pairs(1)).doc("Stores several strings if all the keys are new."),
-        data("strlen", 2, READONLY | FAST, strlen).inspects(At(1)).doc("Tells a string's length."),
-        data("append", 3, GROWS | FAST, append).writes(At(1)).doc("Adds bytes to the end of a string."),
-        data("getrange", 4, READONLY, getrange).reads(At(1)).doc("Returns part of a string."),
-        data("substr", 4, READONLY, getrange).reads(At(1)).doc("The old name of GETRANGE."),
-        data("setrange", 4, GROWS, setrange).writes(At(1)).doc("Overwrites part of a string."),
-        data("incr", 2, GROWS | FAST, |ctx| add(ctx, 1)).updates(At(1)).doc("Adds one to an integer."),
-        data("decr", 2, GROWS | FAST, |ctx| add(ctx, -1)).updates(At(1)).doc("Takes one from an integer."),
-        data("incrby", 3, GROWS | FAST, incrby).updates(At(1)).doc("Adds to an integer."),
-        data("decrby", 3, GROWS | FAST, decrby).updates(At(1)).doc("Takes from an integer."),
-        data("incrbyfloat", 3, GROWS | FAST, incrbyfloat).updates(At(1)).doc("Adds to a decimal number."),
+        data("get", 2, READONLY | FAST, get).keys(At(1), RO | ACCESS).syntax("key").doc("Returns a string."),
+        data("mget", -2, READONLY | FAST, mget).keys(Rest(1), RO | ACCESS).tips(&[MULTI_SHARD])
+            .syntax("key...").doc("Returns several strings."),
+        data("getdel", 2, WRITE | FAST, getdel).keys(At(1), RW | ACCESS | DELETE)
+            .syntax("key").doc("Returns a string and deletes it."),
+        data("getex", -2, WRITE | FAST, getex).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key [EX seconds:int | PX milliseconds:int | EXAT unix-time-seconds:time | PXAT unix-time-milliseconds:time | PERSIST]")
+            .doc("Returns a string and changes when it expires."),
+        data("getset", 3, GROWS | FAST, getset).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key value").doc("Stores a string and returns the old one."),
+        data("set", -3, GROWS, set).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key value [NX | XX | IFEQ old | IFNE old | IFDEQ digest | IFDNE digest] [GET] [EX seconds:int | PX milliseconds:int | EXAT unix-time-seconds:time | PXAT unix-time-milliseconds:time | KEEPTTL]")
+            .doc("Stores a string."),
+        data("setnx", 3, GROWS | FAST, set_all_if_new).keys(At(1), OW | INSERT)
+            .syntax("key value").doc("Stores a string if the key is new."),
+        data("setex", 4, GROWS, |ctx| setex(ctx, Time::EX)).keys(At(1), OW | UPDATE)
+            .syntax("key seconds:int value").doc("Stores a string for some seconds."),
+        data("psetex", 4, GROWS, |ctx| setex(ctx, Time::PX)).keys(At(1), OW | UPDATE)
+            .syntax("key milliseconds:int value").doc("Stores a string for some milliseconds."),
+        data("mset", -3, GROWS, mset).keys(Pairs(1), OW | UPDATE).tips(&[MULTI_SHARD, ALL_SUCCEEDED])
+            .syntax("(key value)...").doc("Stores several strings."),
+        data("msetnx", -3, GROWS, set_all_if_new).keys(Pairs(1), OW | INSERT)
+            .syntax("(key value)...").doc("Stores several strings if all the keys are new."),
+        data("strlen", 2, READONLY | FAST, strlen).keys(At(1), RO).syntax("key").doc("Tells a string's length."),
+        data("append", 3, GROWS | FAST, append).keys(At(1), RW | INSERT)
+            .syntax("key value").doc("Adds bytes to the end of a string."),
+        data("getrange", 4, READONLY, getrange).keys(At(1), RO | ACCESS)
+            .syntax("key start:int end:int").doc("Returns part of a string."),
+        data("substr", 4, READONLY, getrange).keys(At(1), RO | ACCESS)
+            .syntax("key start:int end:int").doc("The old name of GETRANGE."),
+        data("setrange", 4, GROWS, setrange).keys(At(1), RW | UPDATE)
+            .syntax("key offset:int value").doc("Overwrites part of a string."),
+        data("incr", 2, GROWS | FAST, |ctx| add(ctx, 1)).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key").doc("Adds one to an integer."),
+        data("decr", 2, GROWS | FAST, |ctx| add(ctx, -1)).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key").doc("Takes one from an integer."),
+        data("incrby", 3, GROWS | FAST, incrby).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key increment:int").doc("Adds to an integer."),
+        data("decrby", 3, GROWS | FAST, decrby).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key decrement:int").doc("Takes from an integer."),
+        data("incrbyfloat", 3, GROWS | FAST, incrbyfloat).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key increment:float").doc("Adds to a decimal number."),
     ])
 }
 

@@ -5,6 +5,7 @@ use super::selector::Selector;
 use super::{DEFAULT_USER, delete_users, permission, set_user, sources};
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
+use crate::commands::tips::{ALL_NODES, ALL_SUCCEEDED};
 use crate::commands::{Error, Outcome, Session, parse, table};
 use crate::features::acl;
 use crate::resp::Reply;
@@ -13,18 +14,20 @@ use crate::resp::Reply;
 pub fn rows() -> Vec<Row> {
     let (open, admin) = (NOSCRIPT | ANY_TIME, ADMIN | NOSCRIPT | ANY_TIME);
     family("server", Categories::empty(), [
-        server("acl|setuser", -3, admin, setuser).doc("Creates or changes a user."),
-        server("acl|getuser", 3, admin, getuser).doc("Describes a user."),
-        server("acl|deluser", -3, admin, deluser).doc("Deletes users, and closes their connections."),
+        server("acl|setuser", -3, admin, setuser).tips(&[ALL_NODES, ALL_SUCCEEDED])
+            .syntax("username [rule]...").doc("Creates or changes a user."),
+        server("acl|getuser", 3, admin, getuser).syntax("username").doc("Describes a user."),
+        server("acl|deluser", -3, admin, deluser).tips(&[ALL_NODES, ALL_SUCCEEDED])
+            .syntax("username...").doc("Deletes users, and closes their connections."),
         server("acl|list", 2, admin, list).doc("Lists the users with their rules."),
         server("acl|users", 2, admin, users).doc("Lists the users' names."),
         server("acl|whoami", 2, open, whoami).doc("Tells the connection's user."),
-        server("acl|cat", -2, open, cat).doc("Lists the categories, or the commands in one."),
-        server("acl|genpass", -2, open, genpass).doc("Makes a random password."),
-        server("acl|dryrun", -4, admin, dryrun).doc("Tells whether a user may run a command."),
-        server("acl|log", -2, admin, log).doc("Lists or forgets what was denied."),
+        server("acl|cat", -2, open, cat).syntax("[category]").doc("Lists the categories, or the commands in one."),
+        server("acl|genpass", -2, open, genpass).syntax("[bits:int]").doc("Makes a random password."),
+        server("acl|dryrun", -4, admin, dryrun).syntax("username command [arg]...").doc("Tells whether a user may run a command."),
+        server("acl|log", -2, admin, log).syntax("[count:int | RESET]").doc("Lists or forgets what was denied."),
         server("acl|load", 2, admin, load).doc("Replaces the users by those of the ACL file."),
-        server("acl|save", 2, admin, save).doc("Writes the users to the ACL file."),
+        server("acl|save", 2, admin, save).tips(&[ALL_NODES, ALL_SUCCEEDED]).doc("Writes the users to the ACL file."),
     ])
 }
 

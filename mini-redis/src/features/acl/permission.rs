@@ -5,9 +5,10 @@ use super::log::{Incident, Reason};
 use super::login::Standing;
 use super::selector::Selector;
 use super::user::User;
-use crate::commands::description::{Flags, KeySpec};
+use crate::commands::description::Flags;
+use crate::commands::keys::KeyFlags;
 use crate::commands::table::Command;
-use crate::commands::{Error, Origin, Outcome, Session, parse};
+use crate::commands::{Error, Origin, Outcome, Session};
 use crate::features::connection;
 
 /// Ordered by how far a request got. Of a user's selectors, the one that went furthest is reported.
@@ -116,8 +117,8 @@ fn denial_by<'a>(selector: &Selector, command: &Command, args: &[&'a [u8]]) -> O
     if !command.is(Flags::NO_AUTH) && !selector.commands.allow(command.id, args.get(1).copied()) {
         return Some(Denial::Command);
     }
-    for (place, (key, spec)) in command.keys_in(args).enumerate() {
-        if !selector.allows_key(key, access(command, spec, args)) {
+    for (place, (key, flags)) in command.keys_in(args).enumerate() {
+        if !selector.allows_key(key, access(flags)) {
             return Some(Denial::Key(place, key));
         }
     }
@@ -133,32 +134,14 @@ fn denial_by<'a>(selector: &Selector, command: &Command, args: &[&'a [u8]]) -> O
     Some(Denial::Channel(place, channels[place]))
 }
 
-/// For two commands it depends on their options.
-fn access(command: &Command, spec: KeySpec, args: &[&[u8]]) -> Access {
-    let (reads, writes) = match command.name {
-        "set" => (
-            args[3..]
-                .iter()
-                .any(|word| word.eq_ignore_ascii_case(b"get")),
-            true,
-        ),
-        "bitfield" => (true, !only_gets_fields(&args[2..])),
-        _ => (spec.reads, spec.writes),
-    };
+fn access(flags: KeyFlags) -> Access {
     let mut access = Access::empty();
-    access.set(Access::READ, reads);
-    access.set(Access::WRITE, writes);
+    access.set(Access::READ, flags.contains(KeyFlags::ACCESS));
+    access.set(
+        Access::WRITE,
+        flags.intersects(KeyFlags::UPDATE | KeyFlags::INSERT | KeyFlags::DELETE),
+    );
     access
-}
-
-fn only_gets_fields(mut words: &[&[u8]]) -> bool {
-    while let [operation, rest @ ..] = words {
-        words = match (&*parse::keyword(operation), rest) {
-            (b"GET", [_, _, rest @ ..]) | (b"OVERFLOW", [_, rest @ ..]) => rest,
-            _ => return false,
-        };
-    }
-    true
 }
 
 impl Denial<'_> {

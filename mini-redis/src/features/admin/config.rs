@@ -3,6 +3,7 @@
 use crate::client;
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
+use crate::commands::tips::{ALL_NODES, ALL_SUCCEEDED};
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::config::{self, Changes, Config, DIRECTIVES, Directive, Lacking};
 use crate::features::acl;
@@ -12,10 +13,13 @@ use crate::glob;
 pub fn rows() -> Vec<Row> {
     let flags = ADMIN | NOSCRIPT | ANY_TIME;
     family("server", Categories::empty(), [
-        server("config|get", -3, flags, get).doc("Returns the directives that match patterns."),
-        server("config|set", -4, flags, set).doc("Changes directives: all of them, or none."),
-        server("config|rewrite", 2, flags, rewrite).doc("Brings the config file into line with the running settings."),
-        server("config|resetstat", 2, flags, reset_statistics).doc("Sets INFO's counters to zero."),
+        server("config|get", -3, flags, get).syntax("parameter...").doc("Returns the directives that match patterns."),
+        server("config|set", -4, flags, set).tips(&[ALL_NODES, ALL_SUCCEEDED])
+            .syntax("(parameter value)...").doc("Changes directives: all of them, or none."),
+        server("config|rewrite", 2, flags, rewrite).tips(&[ALL_NODES, ALL_SUCCEEDED])
+            .doc("Brings the config file into line with the running settings."),
+        server("config|resetstat", 2, flags, reset_statistics).tips(&[ALL_NODES, ALL_SUCCEEDED])
+            .doc("Sets INFO's counters to zero."),
     ])
 }
 

@@ -4,12 +4,13 @@ use std::time::SystemTime;
 
 use crate::commands::description::Categories;
 use crate::commands::row::{ANY_TIME, FAST, Row, family, server};
+use crate::commands::tips::NONDETERMINISTIC;
 use crate::commands::{Outcome, Session};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("server", Categories::empty(), [
-        server("time", 1, ANY_TIME | FAST, time).doc("Tells the time of day."),
+        server("time", 1, ANY_TIME | FAST, time).tips(&[NONDETERMINISTIC]).doc("Tells the time of day."),
     ])
 }
 

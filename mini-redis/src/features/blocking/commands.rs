@@ -8,7 +8,8 @@ use crate::commands::{Error, Outcome, Session, parse};
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("connection", Categories::CONNECTION, [
-        server("client|unblock", -3, ADMIN | NOSCRIPT | ANY_TIME, unblock).doc("Ends another client's blocking command."),
+        server("client|unblock", -3, ADMIN | NOSCRIPT | ANY_TIME, unblock)
+            .syntax("client-id:int [TIMEOUT | ERROR]").doc("Ends another client's blocking command."),
     ])
 }
 

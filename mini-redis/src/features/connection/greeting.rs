@@ -4,6 +4,7 @@ use super::settings;
 use crate::client::{self, ReplyMode};
 use crate::commands::description::{Categories, Flags};
 use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
+use crate::commands::tips::{ALL_SHARDS, ALL_SUCCEEDED};
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::features::acl::{self, DEFAULT_USER, Reason};
 use crate::features::{diagnostics, pubsub, tracking, transactions};
@@ -15,11 +16,15 @@ pub fn rows() -> Vec<Row> {
     let opening = NOSCRIPT | ANY_TIME | FAST | Flags::NO_AUTH | Flags::ALLOW_BUSY;
     let leaving = opening | Flags::NEVER_QUEUED | Flags::WHILE_SUBSCRIBED;
     family("connection", Categories::CONNECTION, [
-        server("ping", -1, FAST | Flags::WHILE_SUBSCRIBED | Flags::FROM_MASTER | Flags::FROM_REPLICA, ping).doc("Checks that the server answers."),
-        server("echo", 2, ANY_TIME | FAST, echo).doc("Returns its argument."),
-        server("select", 2, ANY_TIME | FAST | Flags::FROM_AOF | Flags::FROM_MASTER, select).doc("Changes the connection's database."),
-        server("auth", -2, opening, auth).doc("Logs in as a user, or as the default one."),
-        server("hello", -1, opening, hello).doc("Chooses the protocol, and describes the server."),
+        server("ping", -1, FAST | Flags::WHILE_SUBSCRIBED | Flags::FROM_MASTER | Flags::FROM_REPLICA, ping).tips(&[ALL_SHARDS, ALL_SUCCEEDED])
+            .syntax("[message]").doc("Checks that the server answers."),
+        server("echo", 2, ANY_TIME | FAST, echo).syntax("message").doc("Returns its argument."),
+        server("select", 2, ANY_TIME | FAST | Flags::FROM_AOF | Flags::FROM_MASTER, select)
+            .syntax("index:int").doc("Changes the connection's database."),
+        server("auth", -2, opening, auth).syntax("[username] password").doc("Logs in as a user, or as the default one."),
+        server("hello", -1, opening, hello)
+            .syntax("[protover:int [AUTH username password] [SETNAME clientname]]")
+            .doc("Chooses the protocol, and describes the server."),
         server("reset", 1, leaving, reset).doc("Returns the connection to how it started."),
         server("quit", -1, leaving, quit).doc("Closes the connection."),
     ])

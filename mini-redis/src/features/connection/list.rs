@@ -5,6 +5,7 @@ use ae::net::Address;
 use crate::client::{self, Class, Client, ClientId, ConnectionId};
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
+use crate::commands::tips::NONDETERMINISTIC;
 use crate::commands::{Error, Outcome, Session, parse, table};
 use crate::features::pubsub::Scope;
 use crate::features::tracking::{self, Mode};
@@ -15,9 +16,12 @@ use crate::server::Server;
 pub fn rows() -> Vec<Row> {
     let flags = NOSCRIPT | ANY_TIME;
     family("connection", Categories::CONNECTION, [
-        server("client|info", 2, flags, info).doc("Describes the connection."),
-        server("client|list", -2, flags | ADMIN, list).doc("Describes the connections."),
-        server("client|kill", -3, flags | ADMIN, kill).doc("Closes the connections that match filters."),
+        server("client|info", 2, flags, info).tips(&[NONDETERMINISTIC]).doc("Describes the connection."),
+        server("client|list", -2, flags | ADMIN, list).tips(&[NONDETERMINISTIC])
+            .syntax("[TYPE (NORMAL | MASTER | REPLICA | PUBSUB)] [ID client-id:int...]").doc("Describes the connections."),
+        server("client|kill", -3, flags | ADMIN, kill)
+            .syntax("(address | (ID client-id:int | TYPE (NORMAL | MASTER | SLAVE | REPLICA | PUBSUB) | USER username | ADDR address | LADDR address | SKIPME (YES | NO) | MAXAGE seconds:int)...)")
+            .doc("Closes the connections that match filters."),
     ])
 }
 

@@ -3,6 +3,7 @@
 use crate::client::ReplyMode;
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
+use crate::commands::tips::{ALL_NODES, ALL_SUCCEEDED};
 use crate::commands::{Error, Origin, Outcome, Session, parse};
 
 const LONGEST_LABEL: usize = 64 * 1024;
@@ -13,11 +14,15 @@ pub fn rows() -> Vec<Row> {
     family("connection", Categories::CONNECTION, [
         server("client|id", 2, flags, id).doc("Tells the connection's number."),
         server("client|getname", 2, flags, getname).doc("Tells the connection's name."),
-        server("client|setname", 3, flags, setname).doc("Names the connection."),
-        server("client|setinfo", 4, flags, setinfo).doc("Records the client library's name or version."),
-        server("client|reply", 3, flags, reply).doc("Turns replies on or off, or skips the next."),
-        server("client|no-evict", 3, flags | ADMIN, no_evict).doc("Marks the connection as one to keep when memory is short."),
-        server("client|no-touch", 3, flags, no_touch).doc("Stops the connection's commands from counting as uses of keys."),
+        server("client|setname", 3, flags, setname).tips(&[ALL_NODES, ALL_SUCCEEDED])
+            .syntax("connection-name").doc("Names the connection."),
+        server("client|setinfo", 4, flags, setinfo).tips(&[ALL_NODES, ALL_SUCCEEDED])
+            .syntax("(LIB-NAME libname | LIB-VER libver)").doc("Records the client library's name or version."),
+        server("client|reply", 3, flags, reply).syntax("(ON | OFF | SKIP)").doc("Turns replies on or off, or skips the next."),
+        server("client|no-evict", 3, flags | ADMIN, no_evict)
+            .syntax("(ON | OFF)").doc("Marks the connection as one to keep when memory is short."),
+        server("client|no-touch", 3, flags, no_touch)
+            .syntax("(ON | OFF)").doc("Stops the connection's commands from counting as uses of keys."),
     ])
 }
 

@@ -5,17 +5,22 @@ use std::collections::BTreeMap;
 use super::doctor;
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
+use crate::commands::tips::{AGG_SUM, ALL_NODES, NONDETERMINISTIC, SPECIAL_RESPONSE};
 use crate::commands::{Outcome, Session, table};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     let flags = ADMIN | NOSCRIPT | ANY_TIME;
     family("server", Categories::empty(), [
-        server("latency|latest", 2, flags, latest).doc("Returns the latest and longest delay of each event."),
-        server("latency|history", 3, flags, history).doc("Returns the recent delays of an event."),
-        server("latency|histogram", -2, flags, histogram).doc("Returns how long commands have taken."),
-        server("latency|reset", -2, flags, reset).doc("Forgets the delays."),
-        server("latency|doctor", 2, flags, doctor).doc("Explains where time has gone, and for which client."),
+        server("latency|latest", 2, flags, latest).tips(&[NONDETERMINISTIC, ALL_NODES, SPECIAL_RESPONSE])
+            .doc("Returns the latest and longest delay of each event."),
+        server("latency|history", 3, flags, history).tips(&[NONDETERMINISTIC, ALL_NODES, SPECIAL_RESPONSE])
+            .syntax("event").doc("Returns the recent delays of an event."),
+        server("latency|histogram", -2, flags, histogram).tips(&[NONDETERMINISTIC, ALL_NODES, SPECIAL_RESPONSE])
+            .syntax("[command]...").doc("Returns how long commands have taken."),
+        server("latency|reset", -2, flags, reset).tips(&[ALL_NODES, AGG_SUM]).syntax("[event]...").doc("Forgets the delays."),
+        server("latency|doctor", 2, flags, doctor).tips(&[NONDETERMINISTIC, ALL_NODES, SPECIAL_RESPONSE])
+            .doc("Explains where time has gone, and for which client."),
     ])
 }
 

@@ -3,6 +3,7 @@
 use super::apply_config;
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
+use crate::commands::tips::{AGG_SUM, ALL_NODES, ALL_SUCCEEDED, NONDETERMINISTIC};
 use crate::commands::{Error, Origin, Outcome, Session};
 use crate::resp::number::parse_integer;
 
@@ -10,9 +11,11 @@ use crate::resp::number::parse_integer;
 pub fn rows() -> Vec<Row> {
     let flags = ADMIN | ANY_TIME;
     family("server", Categories::empty(), [
-        server("slowlog|get", -2, flags, get).doc("Returns the latest slow commands."),
-        server("slowlog|len", 2, flags, len).doc("Counts the slow commands that are kept."),
-        server("slowlog|reset", 2, flags, reset).doc("Forgets the slow commands."),
+        server("slowlog|get", -2, flags, get).tips(&[ALL_NODES, NONDETERMINISTIC])
+            .syntax("[count:int]").doc("Returns the latest slow commands."),
+        server("slowlog|len", 2, flags, len).tips(&[ALL_NODES, AGG_SUM, NONDETERMINISTIC])
+            .doc("Counts the slow commands that are kept."),
+        server("slowlog|reset", 2, flags, reset).tips(&[ALL_NODES, ALL_SUCCEEDED]).doc("Forgets the slow commands."),
         server("monitor", 1, flags | NOSCRIPT, monitor).doc("Shows every command that the server runs."),
     ])
 }

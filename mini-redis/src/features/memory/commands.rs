@@ -1,17 +1,22 @@
 //! MEMORY.
 
 use crate::allocator;
-use crate::commands::description::Keys::At;
 use crate::commands::description::{Categories, Flags};
+use crate::commands::keys::Keys::At;
+use crate::commands::keys::RO;
 use crate::commands::row::{READONLY, Row, data, family, server};
+use crate::commands::tips::{ALL_SHARDS, ALL_SUCCEEDED, NONDETERMINISTIC, SPECIAL_RESPONSE};
 use crate::commands::{Context, Error, Outcome, Session, parse};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("server", Categories::empty(), [
-        data("memory|usage", -3, READONLY, usage).inspects(At(2)).doc("Estimates the bytes that a key and its value take."),
-        server("memory|stats", 2, Flags::empty(), stats).doc("Tells where memory goes."),
-        server("memory|purge", 2, Flags::empty(), purge).doc("Returns free memory to the system."),
+        data("memory|usage", -3, READONLY, usage).keys(At(2), RO)
+            .syntax("key [SAMPLES count:int]").doc("Estimates the bytes that a key and its value take."),
+        server("memory|stats", 2, Flags::empty(), stats).tips(&[NONDETERMINISTIC, ALL_SHARDS, SPECIAL_RESPONSE])
+            .doc("Tells where memory goes."),
+        server("memory|purge", 2, Flags::empty(), purge).tips(&[ALL_SHARDS, ALL_SUCCEEDED])
+            .doc("Returns free memory to the system."),
     ])
 }
 

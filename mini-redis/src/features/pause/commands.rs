@@ -10,7 +10,8 @@ use crate::resp::number::parse_integer;
 pub fn rows() -> Vec<Row> {
     let flags = ADMIN | NOSCRIPT | ANY_TIME;
     family("connection", Categories::CONNECTION, [
-        server("client|pause", -3, flags, pause).doc("Holds back all commands, or just writes, for a time."),
+        server("client|pause", -3, flags, pause)
+            .syntax("timeout:int [WRITE | ALL]").doc("Holds back all commands, or just writes, for a time."),
         server("client|unpause", 2, flags, unpause).doc("Ends a pause."),
     ])
 }

@@ -4,6 +4,7 @@ use super::{Purpose, may_fork, rewrites, snapshots, stopping};
 use crate::client;
 use crate::commands::description::{Categories, Flags};
 use crate::commands::row::{ADMIN, ANY_TIME, FAST, NOSCRIPT, Row, family, server};
+use crate::commands::tips::NONDETERMINISTIC;
 use crate::commands::{Error, Outcome, Session};
 use crate::config::Shutdown;
 
@@ -14,10 +15,12 @@ pub fn rows() -> Vec<Row> {
     let flags = ADMIN | NOSCRIPT;
     family("server", Categories::empty(), [
         server("save", 1, flags | Flags::NO_MULTI, save).doc("Writes a snapshot, and holds up the server meanwhile."),
-        server("bgsave", -1, flags, bgsave).doc("Writes a snapshot in the background."),
-        server("lastsave", 1, ANY_TIME | FAST, lastsave).category(Categories::ADMIN | Categories::DANGEROUS).doc("Tells the Unix second of the last snapshot."),
+        server("bgsave", -1, flags, bgsave).syntax("[SCHEDULE]").doc("Writes a snapshot in the background."),
+        server("lastsave", 1, ANY_TIME | FAST, lastsave).category(Categories::ADMIN | Categories::DANGEROUS).tips(&[NONDETERMINISTIC])
+            .doc("Tells the Unix second of the last snapshot."),
         server("bgrewriteaof", 1, flags, bgrewriteaof).doc("Shortens the append-only file in the background."),
-        server("shutdown", -1, flags | ANY_TIME | Flags::NO_MULTI | Flags::ALLOW_BUSY, shutdown).doc("Makes the data safe, and stops the server."),
+        server("shutdown", -1, flags | ANY_TIME | Flags::NO_MULTI | Flags::ALLOW_BUSY, shutdown)
+            .syntax("[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]").doc("Makes the data safe, and stops the server."),
     ])
 }
 

@@ -3,6 +3,8 @@
 use super::Scope::{self, Channel, Pattern, Shard};
 use crate::client;
 use crate::commands::description::{Categories, Flags};
+use crate::commands::keys::Keys::{At, Rest};
+use crate::commands::keys::NOT_KEY;
 use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::features::replication;
@@ -14,18 +16,30 @@ pub fn rows() -> Vec<Row> {
     let subscribing = flags | NOSCRIPT | Flags::WHILE_SUBSCRIBED | Flags::ANSWERS_BY_PUSH;
     let publishing = flags | FAST | Flags::MAY_REPLICATE | Flags::FROM_MASTER;
     family("pubsub", Categories::empty(), [
-        server("subscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Channel)).doc("Listens to channels."),
-        server("psubscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Pattern)).doc("Listens to the channels that match patterns."),
-        server("ssubscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Shard)).doc("Listens to shard channels."),
-        server("unsubscribe", -1, subscribing, |session| unsubscribe(session, Channel)).doc("Stops listening to channels."),
-        server("punsubscribe", -1, subscribing, |session| unsubscribe(session, Pattern)).doc("Stops listening to patterns."),
-        server("sunsubscribe", -1, subscribing, |session| unsubscribe(session, Shard)).doc("Stops listening to shard channels."),
-        server("publish", 3, publishing, |session| publish(session, Channel)).doc("Sends a message to a channel."),
-        server("spublish", 3, publishing, |session| publish(session, Shard)).doc("Sends a message to a shard channel."),
-        server("pubsub|channels", -2, flags, |session| list(session, Channel)).doc("Lists the channels that have listeners."),
-        server("pubsub|shardchannels", -2, flags, |session| list(session, Shard)).doc("Lists the shard channels that have listeners."),
-        server("pubsub|numsub", -2, flags, |session| count(session, Channel)).doc("Counts the listeners of channels."),
-        server("pubsub|shardnumsub", -2, flags, |session| count(session, Shard)).doc("Counts the listeners of shard channels."),
+        server("subscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Channel))
+            .syntax("channel...").doc("Listens to channels."),
+        server("psubscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Pattern))
+            .syntax("pattern...").doc("Listens to the channels that match patterns."),
+        server("ssubscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Shard)).keys(Rest(1), NOT_KEY)
+            .syntax("shardchannel...").doc("Listens to shard channels."),
+        server("unsubscribe", -1, subscribing, |session| unsubscribe(session, Channel))
+            .syntax("[channel]...").doc("Stops listening to channels."),
+        server("punsubscribe", -1, subscribing, |session| unsubscribe(session, Pattern))
+            .syntax("[pattern]...").doc("Stops listening to patterns."),
+        server("sunsubscribe", -1, subscribing, |session| unsubscribe(session, Shard)).keys(Rest(1), NOT_KEY)
+            .syntax("[shardchannel]...").doc("Stops listening to shard channels."),
+        server("publish", 3, publishing, |session| publish(session, Channel))
+            .syntax("channel message").doc("Sends a message to a channel."),
+        server("spublish", 3, publishing, |session| publish(session, Shard)).keys(At(1), NOT_KEY)
+            .syntax("shardchannel message").doc("Sends a message to a shard channel."),
+        server("pubsub|channels", -2, flags, |session| list(session, Channel))
+            .syntax("[pattern]").doc("Lists the channels that have listeners."),
+        server("pubsub|shardchannels", -2, flags, |session| list(session, Shard))
+            .syntax("[pattern]").doc("Lists the shard channels that have listeners."),
+        server("pubsub|numsub", -2, flags, |session| count(session, Channel))
+            .syntax("[channel]...").doc("Counts the listeners of channels."),
+        server("pubsub|shardnumsub", -2, flags, |session| count(session, Shard))
+            .syntax("[shardchannel]...").doc("Counts the listeners of shard channels."),
         server("pubsub|numpat", 2, flags, numpat).doc("Counts the patterns that have listeners."),
     ])
 }

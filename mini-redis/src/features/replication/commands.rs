@@ -5,6 +5,7 @@ use super::{replicas, set_master, wait};
 use crate::client::Class;
 use crate::commands::description::{Categories, Flags};
 use crate::commands::row::{ADMIN, ANY_TIME, BLOCKING, FAST, NOSCRIPT, Row, family, server};
+use crate::commands::tips::{AGG_MIN, ALL_SHARDS};
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::config::{Master, parse_host};
 use crate::resp::number::parse_integer;
@@ -13,15 +14,22 @@ use crate::resp::number::parse_integer;
 pub fn rows() -> Vec<Row> {
     let flags = ADMIN | NOSCRIPT;
     let mut rows = family("server", Categories::empty(), [
-        server("replicaof", 3, flags | Flags::STALE, replicaof).doc("Follows a master, or with NO ONE becomes one."),
-        server("slaveof", 3, flags | Flags::STALE, replicaof).doc("The older name of REPLICAOF."),
-        server("role", 1, NOSCRIPT | ANY_TIME | FAST, role).category(Categories::ADMIN | Categories::DANGEROUS).doc("Tells whether this is a master or a replica, and how far it has got."),
-        server("psync", -3, flags | Flags::NO_MULTI | Flags::FROM_REPLICA, sync).doc("Asks, as a replica, for the stream from an offset, or else for a snapshot."),
-        server("sync", 1, flags | Flags::NO_MULTI | Flags::FROM_REPLICA, sync).doc("Asks, as a replica, for a snapshot and the stream after it."),
-        server("replconf", -1, flags | ANY_TIME | Flags::ALLOW_BUSY | Flags::FROM_REPLICA, replconf).doc("Tells a master about its replica."),
+        server("replicaof", 3, flags | Flags::STALE, replicaof)
+            .syntax("(host port:int | NO ONE)").doc("Follows a master, or with NO ONE becomes one."),
+        server("slaveof", 3, flags | Flags::STALE, replicaof)
+            .syntax("(host port:int | NO ONE)").doc("The older name of REPLICAOF."),
+        server("role", 1, NOSCRIPT | ANY_TIME | FAST, role).category(Categories::ADMIN | Categories::DANGEROUS)
+            .doc("Tells whether this is a master or a replica, and how far it has got."),
+        server("psync", -3, flags | Flags::NO_MULTI | Flags::FROM_REPLICA, sync)
+            .syntax("replicationid offset:int").doc("Asks, as a replica, for the stream from an offset, or else for a snapshot."),
+        server("sync", 1, flags | Flags::NO_MULTI | Flags::FROM_REPLICA, sync)
+            .doc("Asks, as a replica, for a snapshot and the stream after it."),
+        server("replconf", -1, flags | ANY_TIME | Flags::ALLOW_BUSY | Flags::FROM_REPLICA, replconf)
+            .doc("Tells a master about its replica."),
     ]);
     rows.extend(family("generic", Categories::CONNECTION, [
-        server("wait", 3, BLOCKING, wait::wait).doc("Waits until some replicas have this client's writes."),
+        server("wait", 3, BLOCKING, wait::wait).tips(&[ALL_SHARDS, AGG_MIN])
+            .syntax("numreplicas:int timeout:int").doc("Waits until some replicas have this client's writes."),
     ]));
     rows
 }

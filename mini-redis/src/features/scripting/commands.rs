@@ -4,9 +4,11 @@ use std::rc::Rc;
 
 use super::cache::{Script, Sha};
 use super::run;
-use crate::commands::description::Keys::Counted;
 use crate::commands::description::{Categories, Flags};
+use crate::commands::keys::Keys::Counted;
+use crate::commands::keys::{ACCESS, RO, RW, UPDATE};
 use crate::commands::row::{NOSCRIPT, READONLY, Row, family, server};
+use crate::commands::tips::{AGG_LOGICAL_AND, ALL_NODES, ALL_SHARDS, ALL_SUCCEEDED, ONE_SUCCEEDED};
 use crate::commands::{Error, Outcome, Session, parse};
 
 const NO_SUCH_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVAL.");
@@ -17,14 +19,22 @@ pub fn rows() -> Vec<Row> {
     let runs = NOSCRIPT | Flags::STALE | Flags::SKIP_MONITOR;
     let (writing, reading) = (runs | Flags::MAY_REPLICATE, runs | READONLY);
     let mut rows = family("scripting", Categories::SCRIPTING, [
-        server("eval", -3, writing, |session| eval(session, false)).updates(Counted(2)).doc("Runs a Lua script."),
-        server("evalsha", -3, writing, |session| evalsha(session, false)).updates(Counted(2)).doc("Runs a known script by its SHA-1."),
-        server("eval_ro", -3, reading, |session| eval(session, true)).reads(Counted(2)).doc("Runs a Lua script that may not write."),
-        server("evalsha_ro", -3, reading, |session| evalsha(session, true)).reads(Counted(2)).doc("Runs a known script that may not write."),
-        server("script|load", 3, NOSCRIPT | Flags::STALE, load).doc("Keeps a script, and tells its SHA-1."),
-        server("script|exists", -3, NOSCRIPT, exists).doc("Tells which scripts are known."),
-        server("script|flush", -2, NOSCRIPT, flush).doc("Forgets every script."),
-        server("script|kill", 2, NOSCRIPT | Flags::ALLOW_BUSY, kill).doc("Stops a busy script that has not written."),
+        server("eval", -3, writing, |session| eval(session, false)).keys(Counted(2), RW | ACCESS | UPDATE)
+            .syntax("script numkeys:int [key]... [arg]...").doc("Runs a Lua script."),
+        server("evalsha", -3, writing, |session| evalsha(session, false)).keys(Counted(2), RW | ACCESS | UPDATE)
+            .syntax("sha1 numkeys:int [key]... [arg]...").doc("Runs a known script by its SHA-1."),
+        server("eval_ro", -3, reading, |session| eval(session, true)).keys(Counted(2), RO | ACCESS)
+            .syntax("script numkeys:int [key]... [arg]...").doc("Runs a Lua script that may not write."),
+        server("evalsha_ro", -3, reading, |session| evalsha(session, true)).keys(Counted(2), RO | ACCESS)
+            .syntax("sha1 numkeys:int [key]... [arg]...").doc("Runs a known script that may not write."),
+        server("script|load", 3, NOSCRIPT | Flags::STALE, load).tips(&[ALL_NODES, ALL_SUCCEEDED])
+            .syntax("script").doc("Keeps a script, and tells its SHA-1."),
+        server("script|exists", -3, NOSCRIPT, exists).tips(&[ALL_SHARDS, AGG_LOGICAL_AND])
+            .syntax("sha1...").doc("Tells which scripts are known."),
+        server("script|flush", -2, NOSCRIPT, flush).tips(&[ALL_NODES, ALL_SUCCEEDED])
+            .syntax("[ASYNC | SYNC]").doc("Forgets every script."),
+        server("script|kill", 2, NOSCRIPT | Flags::ALLOW_BUSY, kill).tips(&[ALL_SHARDS, ONE_SUCCEEDED])
+            .doc("Stops a busy script that has not written."),
     ]);
     // A user who may read is not thereby allowed to run scripts.
     rows.iter_mut().for_each(|row| row.description.categories.remove(Categories::READ));

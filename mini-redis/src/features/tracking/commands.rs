@@ -18,8 +18,10 @@ const TOO_MANY_PREFIXES: Error =
 pub fn rows() -> Vec<Row> {
     let flags = NOSCRIPT | ANY_TIME;
     family("connection", Categories::CONNECTION, [
-        server("client|tracking", -3, flags, tracking).doc("Asks to be told when cached keys change."),
-        server("client|caching", 3, flags, caching).doc("Says whether to track the next command's keys."),
+        server("client|tracking", -3, flags, tracking)
+            .syntax("(ON | OFF) [REDIRECT client-id:int] [PREFIX prefix]... [BCAST] [OPTIN] [OPTOUT] [NOLOOP]")
+            .doc("Asks to be told when cached keys change."),
+        server("client|caching", 3, flags, caching).syntax("(YES | NO)").doc("Says whether to track the next command's keys."),
         server("client|getredir", 2, flags, getredir).doc("Tells which client gets the invalidations."),
         server("client|trackinginfo", 2, flags, trackinginfo).doc("Describes the connection's tracking."),
     ])

@@ -1,8 +1,9 @@
 //! MULTI, EXEC and WATCH.
 
 use super::end;
-use crate::commands::description::Keys::Rest;
 use crate::commands::description::{Categories, Flags};
+use crate::commands::keys::Keys::Rest;
+use crate::commands::keys::RO;
 use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::{Error, Origin, Outcome, Session, table};
 use crate::hooks;
@@ -14,9 +15,11 @@ pub fn rows() -> Vec<Row> {
     let quick = NOSCRIPT | ANY_TIME | FAST | Flags::ALLOW_BUSY;
     family("transactions", Categories::TRANSACTION, [
         server("multi", 1, quick | Flags::NEVER_QUEUED, multi).doc("Starts queueing commands."),
-        server("exec", 1, NOSCRIPT | ANY_TIME | Flags::SKIP_SLOWLOG | Flags::NEVER_QUEUED, exec).doc("Runs the queued commands as one."),
+        server("exec", 1, NOSCRIPT | ANY_TIME | Flags::SKIP_SLOWLOG | Flags::NEVER_QUEUED, exec)
+            .doc("Runs the queued commands as one."),
         server("discard", 1, quick | Flags::NEVER_QUEUED, discard).doc("Drops the queued commands."),
-        server("watch", -2, quick | Flags::NEVER_QUEUED, watch).inspects(Rest(1)).doc("Makes the next EXEC depend on keys not changing."),
+        server("watch", -2, quick | Flags::NEVER_QUEUED, watch).keys(Rest(1), RO)
+            .syntax("key...").doc("Makes the next EXEC depend on keys not changing."),
         server("unwatch", 1, quick, unwatch).doc("Forgets the watched keys."),
     ])
 }

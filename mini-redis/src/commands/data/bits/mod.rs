@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use super::strings::bytes_of;
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::{At, Rest};
+use crate::commands::keys::Keys::{At, Rest};
+use crate::commands::keys::{ACCESS, OW, RO, RW, UPDATE};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
@@ -20,13 +21,22 @@ const BAD_OFFSET: Error = Error::new("ERR bit offset is not an integer or out of
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("bitmap", Categories::BITMAP, [
-        data("getbit", 3, READONLY | FAST, getbit).reads(At(1)).doc("Returns one bit of a string."),
-        data("setbit", 4, GROWS, setbit).updates(At(1)).doc("Sets or clears one bit of a string."),
-        data("bitcount", -2, READONLY, bitcount).reads(At(1)).doc("Counts the bits that are set."),
-        data("bitpos", -3, READONLY, bitpos).reads(At(1)).doc("Finds the first bit that is set, or clear."),
-        data("bitop", -4, GROWS, logic::bitop).writes(At(2)).reads(Rest(3)).doc("Combines strings bit by bit, and stores the result."),
-        data("bitfield", -2, GROWS, |ctx| fields::bitfield(ctx, true)).updates(At(1)).doc("Reads and changes integers of any width in a string."),
-        data("bitfield_ro", -2, READONLY | FAST, |ctx| fields::bitfield(ctx, false)).reads(At(1)).doc("Reads integers of any width in a string."),
+        data("getbit", 3, READONLY | FAST, getbit).keys(At(1), RO | ACCESS)
+            .syntax("key offset:int").doc("Returns one bit of a string."),
+        data("setbit", 4, GROWS, setbit).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key offset:int value:int").doc("Sets or clears one bit of a string."),
+        data("bitcount", -2, READONLY, bitcount).keys(At(1), RO | ACCESS)
+            .syntax("key [start:int end:int [BYTE | BIT]]").doc("Counts the bits that are set."),
+        data("bitpos", -3, READONLY, bitpos).keys(At(1), RO | ACCESS)
+            .syntax("key bit:int [start:int [end:int [BYTE | BIT]]]").doc("Finds the first bit that is set, or clear."),
+        data("bitop", -4, GROWS, logic::bitop).keys(At(2), OW | UPDATE).keys(Rest(3), RO | ACCESS)
+            .syntax("(AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE) destkey:key key...")
+            .doc("Combines strings bit by bit, and stores the result."),
+        data("bitfield", -2, GROWS, |ctx| fields::bitfield(ctx, true)).keys(At(1), RW | ACCESS | UPDATE)
+            .syntax("key [GET encoding offset:int | [OVERFLOW (WRAP | SAT | FAIL)] (SET encoding offset:int value:int | INCRBY encoding offset:int increment:int)]...")
+            .doc("Reads and changes integers of any width in a string."),
+        data("bitfield_ro", -2, READONLY | FAST, |ctx| fields::bitfield(ctx, false)).keys(At(1), RO | ACCESS)
+            .syntax("key [GET encoding offset:int]...").doc("Reads integers of any width in a string."),
     ])
 }
 

@@ -4,7 +4,8 @@ mod pop;
 
 use super::first_of;
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::{AllButLast, At, Counted};
+use crate::commands::keys::Keys::{AllButLast, At, Counted};
+use crate::commands::keys::{ACCESS, DELETE, INSERT, RO, RW, UPDATE};
 use crate::commands::row::{BLOCKING, FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
@@ -16,28 +17,49 @@ use crate::store::{Event, Kind};
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("list", Categories::LIST, [
-        data("lpush", -3, GROWS | FAST, |ctx| push(ctx, Head)).writes(At(1)).doc("Adds items at the head of a list."),
-        data("rpush", -3, GROWS | FAST, |ctx| push(ctx, Tail)).writes(At(1)).doc("Adds items at the tail of a list."),
-        data("lpushx", -3, GROWS | FAST, |ctx| push_if_exists(ctx, Head)).writes(At(1)).doc("Adds items at the head of a list that exists."),
-        data("rpushx", -3, GROWS | FAST, |ctx| push_if_exists(ctx, Tail)).writes(At(1)).doc("Adds items at the tail of a list that exists."),
-        data("llen", 2, READONLY | FAST, llen).inspects(At(1)).doc("Tells a list's length."),
-        data("lindex", 3, READONLY, lindex).reads(At(1)).doc("Returns the item at an index."),
-        data("lrange", 4, READONLY, lrange).reads(At(1)).doc("Returns the items between two indexes."),
-        data("lpos", -3, READONLY, lpos).reads(At(1)).doc("Tells at which indexes an item is."),
-        data("lset", 4, GROWS, lset).writes(At(1)).doc("Overwrites the item at an index."),
-        data("linsert", 5, GROWS, linsert).writes(At(1)).doc("Adds an item next to another."),
-        data("lrem", 4, WRITE, lrem).writes(At(1)).doc("Removes items that equal a given one."),
-        data("ltrim", 4, WRITE, ltrim).writes(At(1)).doc("Keeps only the items between two indexes."),
-        data("lpop", -2, WRITE | FAST, |ctx| pop::pop(ctx, Head)).updates(At(1)).doc("Takes items from the head of a list."),
-        data("rpop", -2, WRITE | FAST, |ctx| pop::pop(ctx, Tail)).updates(At(1)).doc("Takes items from the tail of a list."),
-        data("lmpop", -4, WRITE, first_of::mpop::<End>).updates(Counted(1)).doc("Takes items from the first list that has any."),
-        data("lmove", 5, GROWS, pop::lmove).updates(At(1)).writes(At(2)).doc("Moves an item from one list to another."),
-        data("rpoplpush", 3, GROWS, pop::rpoplpush).updates(At(1)).writes(At(2)).doc("Moves an item from one list's tail to another's head."),
-        data("blpop", -3, WRITE | BLOCKING, |ctx| first_of::blocking_pop(ctx, Head)).updates(AllButLast(1)).doc("Takes the head of one of several lists, waiting if need be."),
-        data("brpop", -3, WRITE | BLOCKING, |ctx| first_of::blocking_pop(ctx, Tail)).updates(AllButLast(1)).doc("Takes the tail of one of several lists, waiting if need be."),
-        data("blmpop", -5, WRITE | BLOCKING, first_of::blocking_mpop::<End>).updates(Counted(2)).doc("LMPOP, waiting if need be."),
-        data("blmove", 6, GROWS | BLOCKING, pop::blmove).updates(At(1)).writes(At(2)).doc("LMOVE, waiting if need be."),
-        data("brpoplpush", 4, GROWS | BLOCKING, pop::brpoplpush).updates(At(1)).writes(At(2)).doc("RPOPLPUSH, waiting if need be."),
+        data("lpush", -3, GROWS | FAST, |ctx| push(ctx, Head)).keys(At(1), RW | INSERT)
+            .syntax("key element...").doc("Adds items at the head of a list."),
+        data("rpush", -3, GROWS | FAST, |ctx| push(ctx, Tail)).keys(At(1), RW | INSERT)
+            .syntax("key element...").doc("Adds items at the tail of a list."),
+        data("lpushx", -3, GROWS | FAST, |ctx| push_if_exists(ctx, Head)).keys(At(1), RW | INSERT)
+            .syntax("key element...").doc("Adds items at the head of a list that exists."),
+        data("rpushx", -3, GROWS | FAST, |ctx| push_if_exists(ctx, Tail)).keys(At(1), RW | INSERT)
+            .syntax("key element...").doc("Adds items at the tail of a list that exists."),
+        data("llen", 2, READONLY | FAST, llen).keys(At(1), RO).syntax("key").doc("Tells a list's length."),
+        data("lindex", 3, READONLY, lindex).keys(At(1), RO | ACCESS).syntax("key index:int").doc("Returns the item at an index."),
+        data("lrange", 4, READONLY, lrange).keys(At(1), RO | ACCESS)
+            .syntax("key start:int stop:int").doc("Returns the items between two indexes."),
+        data("lpos", -3, READONLY, lpos).keys(At(1), RO | ACCESS)
+            .syntax("key element [RANK rank:int] [COUNT num-matches:int] [MAXLEN len:int]")
+            .doc("Tells at which indexes an item is."),
+        data("lset", 4, GROWS, lset).keys(At(1), RW | UPDATE)
+            .syntax("key index:int element").doc("Overwrites the item at an index."),
+        data("linsert", 5, GROWS, linsert).keys(At(1), RW | INSERT)
+            .syntax("key (BEFORE | AFTER) pivot element").doc("Adds an item next to another."),
+        data("lrem", 4, WRITE, lrem).keys(At(1), RW | DELETE)
+            .syntax("key count:int element").doc("Removes items that equal a given one."),
+        data("ltrim", 4, WRITE, ltrim).keys(At(1), RW | DELETE)
+            .syntax("key start:int stop:int").doc("Keeps only the items between two indexes."),
+        data("lpop", -2, WRITE | FAST, |ctx| pop::pop(ctx, Head)).keys(At(1), RW | ACCESS | DELETE)
+            .syntax("key [count:int]").doc("Takes items from the head of a list."),
+        data("rpop", -2, WRITE | FAST, |ctx| pop::pop(ctx, Tail)).keys(At(1), RW | ACCESS | DELETE)
+            .syntax("key [count:int]").doc("Takes items from the tail of a list."),
+        data("lmpop", -4, WRITE, first_of::mpop::<End>).keys(Counted(1), RW | ACCESS | DELETE)
+            .syntax("numkeys:int key... (LEFT | RIGHT) [COUNT count:int]").doc("Takes items from the first list that has any."),
+        data("lmove", 5, GROWS, pop::lmove).keys(At(1), RW | ACCESS | DELETE).keys(At(2), RW | INSERT)
+            .syntax("source:key destination:key (LEFT | RIGHT) (LEFT | RIGHT)").doc("Moves an item from one list to another."),
+        data("rpoplpush", 3, GROWS, pop::rpoplpush).keys(At(1), RW | ACCESS | DELETE).keys(At(2), RW | INSERT)
+            .syntax("source:key destination:key").doc("Moves an item from one list's tail to another's head."),
+        data("blpop", -3, WRITE | BLOCKING, |ctx| first_of::blocking_pop(ctx, Head)).keys(AllButLast(1), RW | ACCESS | DELETE)
+            .syntax("key... timeout:float").doc("Takes the head of one of several lists, waiting if need be."),
+        data("brpop", -3, WRITE | BLOCKING, |ctx| first_of::blocking_pop(ctx, Tail)).keys(AllButLast(1), RW | ACCESS | DELETE)
+            .syntax("key... timeout:float").doc("Takes the tail of one of several lists, waiting if need be."),
+        data("blmpop", -5, WRITE | BLOCKING, first_of::blocking_mpop::<End>).keys(Counted(2), RW | ACCESS | DELETE)
+            .syntax("timeout:float numkeys:int key... (LEFT | RIGHT) [COUNT count:int]").doc("LMPOP, waiting if need be."),
+        data("blmove", 6, GROWS | BLOCKING, pop::blmove).keys(At(1), RW | ACCESS | DELETE).keys(At(2), RW | INSERT)
+            .syntax("source:key destination:key (LEFT | RIGHT) (LEFT | RIGHT) timeout:float").doc("LMOVE, waiting if need be."),
+        data("brpoplpush", 4, GROWS | BLOCKING, pop::brpoplpush).keys(At(1), RW | ACCESS | DELETE).keys(At(2), RW | INSERT)
+            .syntax("source:key destination:key timeout:float").doc("RPOPLPUSH, waiting if need be."),
     ])
 }
 

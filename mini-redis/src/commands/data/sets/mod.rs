@@ -7,8 +7,10 @@ use algebra::Operation::{Difference, Intersection, Union};
 use super::draw::{self, Pool};
 use super::scan::{ScanOptions, no_other_option, option_words, parse_cursor, reply_with_cursor};
 use crate::commands::description::Categories;
-use crate::commands::description::Keys::{At, Counted, Rest};
+use crate::commands::keys::Keys::{At, Counted, Rest};
+use crate::commands::keys::{ACCESS, DELETE, INSERT, OW, RO, RW, UPDATE};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
+use crate::commands::tips::{NONDETERMINISTIC, UNORDERED};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
 use crate::store::packed::Word;
@@ -18,23 +20,37 @@ use crate::store::{Event, Key, Kind, Record, View};
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("set", Categories::SET, [
-        data("sadd", -3, GROWS | FAST, sadd).writes(At(1)).doc("Adds members to a set."),
-        data("srem", -3, WRITE | FAST, srem).writes(At(1)).doc("Removes members from a set."),
-        data("smove", 4, WRITE | FAST, smove).updates(At(1)).writes(At(2)).doc("Moves a member from one set to another."),
-        data("spop", -2, WRITE | FAST, spop).updates(At(1)).doc("Takes members at random."),
-        data("scard", 2, READONLY | FAST, scard).inspects(At(1)).doc("Tells how many members a set has."),
-        data("sismember", 3, READONLY | FAST, sismember).inspects(At(1)).doc("Tells whether a set has a member."),
-        data("smismember", -3, READONLY | FAST, smismember).reads(At(1)).doc("Tells which of several members a set has."),
-        data("smembers", 2, READONLY, smembers).reads(At(1)).doc("Returns all the members of a set."),
-        data("srandmember", -2, READONLY, srandmember).reads(At(1)).doc("Returns members at random."),
-        data("sscan", -3, READONLY, sscan).reads(At(1)).doc("Returns the members of a set a few at a time."),
-        data("sinter", -2, READONLY, |ctx| Intersection.reply(ctx)).reads(Rest(1)).doc("Returns the members that all of several sets have."),
-        data("sunion", -2, READONLY, |ctx| Union.reply(ctx)).reads(Rest(1)).doc("Returns the members that any of several sets has."),
-        data("sdiff", -2, READONLY, |ctx| Difference.reply(ctx)).reads(Rest(1)).doc("Returns the members that only the first of several sets has."),
-        data("sinterstore", -3, GROWS, |ctx| Intersection.store(ctx)).writes(At(1)).reads(Rest(2)).doc("Stores what SINTER returns."),
-        data("sunionstore", -3, GROWS, |ctx| Union.store(ctx)).writes(At(1)).reads(Rest(2)).doc("Stores what SUNION returns."),
-        data("sdiffstore", -3, GROWS, |ctx| Difference.store(ctx)).writes(At(1)).reads(Rest(2)).doc("Stores what SDIFF returns."),
-        data("sintercard", -3, READONLY, algebra::sintercard).reads(Counted(1)).doc("Counts what SINTER returns."),
+        data("sadd", -3, GROWS | FAST, sadd).keys(At(1), RW | INSERT).syntax("key member...").doc("Adds members to a set."),
+        data("srem", -3, WRITE | FAST, srem).keys(At(1), RW | DELETE).syntax("key member...").doc("Removes members from a set."),
+        data("smove", 4, WRITE | FAST, smove).keys(At(1), RW | ACCESS | DELETE).keys(At(2), RW | INSERT)
+            .syntax("source:key destination:key member").doc("Moves a member from one set to another."),
+        data("spop", -2, WRITE | FAST, spop).keys(At(1), RW | ACCESS | DELETE).tips(&[NONDETERMINISTIC])
+            .syntax("key [count:int]").doc("Takes members at random."),
+        data("scard", 2, READONLY | FAST, scard).keys(At(1), RO).syntax("key").doc("Tells how many members a set has."),
+        data("sismember", 3, READONLY | FAST, sismember).keys(At(1), RO)
+            .syntax("key member").doc("Tells whether a set has a member."),
+        data("smismember", -3, READONLY | FAST, smismember).keys(At(1), RO | ACCESS)
+            .syntax("key member...").doc("Tells which of several members a set has."),
+        data("smembers", 2, READONLY, smembers).keys(At(1), RO | ACCESS).tips(&[UNORDERED])
+            .syntax("key").doc("Returns all the members of a set."),
+        data("srandmember", -2, READONLY, srandmember).keys(At(1), RO | ACCESS).tips(&[NONDETERMINISTIC])
+            .syntax("key [count:int]").doc("Returns members at random."),
+        data("sscan", -3, READONLY, sscan).keys(At(1), RO | ACCESS).tips(&[NONDETERMINISTIC])
+            .syntax("key cursor:int [MATCH pattern] [COUNT count:int]").doc("Returns the members of a set a few at a time."),
+        data("sinter", -2, READONLY, |ctx| Intersection.reply(ctx)).keys(Rest(1), RO | ACCESS).tips(&[UNORDERED])
+            .syntax("key...").doc("Returns the members that all of several sets have."),
+        data("sunion", -2, READONLY, |ctx| Union.reply(ctx)).keys(Rest(1), RO | ACCESS).tips(&[UNORDERED])
+            .syntax("key...").doc("Returns the members that any of several sets has."),
+        data("sdiff", -2, READONLY, |ctx| Difference.reply(ctx)).keys(Rest(1), RO | ACCESS).tips(&[UNORDERED])
+            .syntax("key...").doc("Returns the members that only the first of several sets has."),
+        data("sinterstore", -3, GROWS, |ctx| Intersection.store(ctx)).keys(At(1), OW | UPDATE).keys(Rest(2), RO | ACCESS)
+            .syntax("destination:key key...").doc("Stores what SINTER returns."),
+        data("sunionstore", -3, GROWS, |ctx| Union.store(ctx)).keys(At(1), OW | UPDATE).keys(Rest(2), RO | ACCESS)
+            .syntax("destination:key key...").doc("Stores what SUNION returns."),
+        data("sdiffstore", -3, GROWS, |ctx| Difference.store(ctx)).keys(At(1), OW | UPDATE).keys(Rest(2), RO | ACCESS)
+            .syntax("destination:key key...").doc("Stores what SDIFF returns."),
+        data("sintercard", -3, READONLY, algebra::sintercard).keys(Counted(1), RO | ACCESS)
+            .syntax("numkeys:int key... [LIMIT limit:int]").doc("Counts what SINTER returns."),
     ])
 }
 

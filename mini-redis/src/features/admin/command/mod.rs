@@ -7,19 +7,24 @@ use crate::commands::description::Categories;
 use crate::commands::keys::{KeySpec, Keys};
 use crate::commands::row::{ANY_TIME, Row, family, server};
 use crate::commands::table::{self, Command};
+use crate::commands::tips::UNORDERED;
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::glob;
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("server", Categories::CONNECTION, [
-        server("command", -1, ANY_TIME, info).doc("Describes every command."),
-        server("command|info", -2, ANY_TIME, info).doc("Tells the arity, flags and key positions of commands."),
+        server("command", -1, ANY_TIME, info).tips(&[UNORDERED]).doc("Describes every command."),
+        server("command|info", -2, ANY_TIME, info).tips(&[UNORDERED])
+            .syntax("[command-name]...").doc("Tells the arity, flags and key positions of commands."),
         server("command|count", 2, ANY_TIME, count).doc("Counts the commands."),
-        server("command|docs", -2, ANY_TIME, docs).doc("Tells what commands do."),
-        server("command|list", -2, ANY_TIME, list).doc("Lists the names of commands."),
-        server("command|getkeys", -3, ANY_TIME, |session| keys(session, false)).doc("Finds the keys in a request."),
-        server("command|getkeysandflags", -3, ANY_TIME, |session| keys(session, true)).doc("Finds the keys in a request, and what it does to them."),
+        server("command|docs", -2, ANY_TIME, docs).tips(&[UNORDERED]).syntax("[command-name]...").doc("Tells what commands do."),
+        server("command|list", -2, ANY_TIME, list).tips(&[UNORDERED])
+            .syntax("[FILTERBY (MODULE module-name | ACLCAT category | PATTERN pattern)]").doc("Lists the names of commands."),
+        server("command|getkeys", -3, ANY_TIME, |session| keys(session, false))
+            .syntax("command [arg]...").doc("Finds the keys in a request."),
+        server("command|getkeysandflags", -3, ANY_TIME, |session| keys(session, true))
+            .syntax("command [arg]...").doc("Finds the keys in a request, and what it does to them."),
     ])
 }
 

@@ -38,7 +38,8 @@ const HELP: &[(&str, &str)] = &[
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("server", Categories::empty(), [
-        server("debug", -2, ADMIN | NOSCRIPT | ANY_TIME, debug).doc("Serves tests and migrations, if `enable-debug-command` allows."),
+        server("debug", -2, ADMIN | NOSCRIPT | ANY_TIME, debug)
+            .syntax("subcommand [argument]...").doc("Serves tests and migrations, if `enable-debug-command` allows."),
     ])
 }
 

@@ -8,6 +8,7 @@ mod stats;
 
 use crate::commands::description::Categories;
 use crate::commands::row::{ANY_TIME, Row, family, server};
+use crate::commands::tips::{ALL_SHARDS, NONDETERMINISTIC, SPECIAL_RESPONSE};
 use crate::commands::{Outcome, Report, Session};
 use crate::features::{diagnostics, memory, persistence, replication};
 use crate::server::Server;
@@ -15,7 +16,8 @@ use crate::server::Server;
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("server", Categories::empty(), [
-        server("info", -1, ANY_TIME, info).category(Categories::DANGEROUS).doc("Describes the server and its load."),
+        server("info", -1, ANY_TIME, info).category(Categories::DANGEROUS).tips(&[NONDETERMINISTIC, ALL_SHARDS, SPECIAL_RESPONSE])
+            .syntax("[section]...").doc("Describes the server and its load."),
     ])
 }
 
