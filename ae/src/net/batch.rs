@@ -94,7 +94,8 @@ impl<T> Connections<T> {
             batch.ring = ring.send(sends, &mut batch.outcomes);
             for (&slot, outcome) in batch.senders.iter().zip(batch.outcomes.drain(..)) {
                 let connection = &mut slots[slot].connection;
-                self.bytes_written += connection.note_sent(outcome, &mut self.pool) as u64;
+                self.traffic
+                    .note_sent(connection.note_sent(outcome, &mut self.pool));
             }
         }
     }

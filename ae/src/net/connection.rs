@@ -6,7 +6,7 @@ use std::{fmt, io, mem};
 use super::buffer_pool::BufferPool;
 use super::socket::is_transient;
 use super::write_buffer::WriteBuffer;
-use super::{CloseReason, Input, Stream};
+use super::{CloseReason, Input, Stream, Traffic};
 use crate::{EventLoop, Interest};
 
 /// A connection that is in no table, with its unconsumed input, unsent output and settings. It can
@@ -77,6 +77,8 @@ pub(super) struct Connection {
     pub owes_eof_notice: bool,
     /// A write left released bytes behind.
     fell_short: bool,
+    pub traffic: Traffic,
+    pub peak_unsent: usize,
 }
 
 /// Its state.
@@ -101,6 +103,8 @@ impl Connection {
             resets_on_close: false,
             owes_eof_notice: false,
             fell_short: false,
+            traffic: Traffic::default(),
+            peak_unsent: 0,
         }
     }
 
@@ -296,6 +300,7 @@ impl Connection {
             _ => self.send_unencrypted(cap, pool),
         };
         let sent = queued - self.output.len();
+        self.count_sent(sent);
         if let Err(error) = outcome {
             self.fail_to_send(error);
         }
@@ -376,6 +381,7 @@ impl Connection {
             0
         });
         self.output.advance(sent, pool);
+        self.count_sent(sent);
         self.released = self.output.len();
         self.fell_short = self.released > 0;
         sent

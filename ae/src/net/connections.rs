@@ -11,7 +11,7 @@ use super::connection::{Connection, HalfClose};
 use super::linger::Lingering;
 use super::slots::Slots;
 use super::write_buffer::WriteBuffer;
-use super::{CloseReason, ConnectionId, Input, Stream};
+use super::{CloseReason, ConnectionId, Input, Stream, Traffic};
 use crate::fd_map::FdMap;
 use crate::{EventLoop, TimerId};
 
@@ -47,8 +47,7 @@ pub struct Connections<T> {
     pub(super) pool: BufferPool,
     pub(super) input_limit: usize,
     pub(super) write_cap: usize,
-    pub(super) bytes_read: u64,
-    pub(super) bytes_written: u64,
+    pub(super) traffic: Traffic,
 }
 
 impl<T> Connections<T> {
@@ -65,8 +64,7 @@ impl<T> Connections<T> {
             pool: BufferPool::default(),
             input_limit: DEFAULT_BUFFER_LIMIT,
             write_cap: DEFAULT_WRITE_CAP,
-            bytes_read: 0,
-            bytes_written: 0,
+            traffic: Traffic::default(),
         }
     }
 
@@ -370,15 +368,15 @@ impl<T> Connections<T> {
 
     /// The bytes that all connections have read so far.
     pub fn bytes_read(&self) -> u64 {
-        self.bytes_read
+        self.traffic.bytes_read
     }
 
     /// The bytes that all connections have sent so far.
     pub fn bytes_written(&self) -> u64 {
-        self.bytes_written
+        self.traffic.bytes_written
     }
 
-    fn connection(&self, id: ConnectionId) -> Option<&Connection> {
+    pub(super) fn connection(&self, id: ConnectionId) -> Option<&Connection> {
         Some(&self.slots.get(id)?.connection)
     }
 }

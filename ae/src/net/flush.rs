@@ -156,7 +156,8 @@ impl<T> Connections<T> {
             };
             slot.dequeue();
             let connection = &mut slot.connection;
-            self.bytes_written += connection.release(self.write_cap, &mut self.pool) as u64;
+            self.traffic
+                .note_sent(connection.release(self.write_cap, &mut self.pool));
             connection.settle(el);
             if slot.notice().is_some() {
                 to_notify.push(id);

@@ -82,6 +82,10 @@ impl Input {
         self.needed
     }
 
+    pub(super) fn spare(&self) -> usize {
+        self.buffer.capacity() - self.buffer.len()
+    }
+
     pub(super) fn is_used_up(&self) -> bool {
         self.is_empty() && self.needed == 0
     }

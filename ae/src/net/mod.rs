@@ -87,6 +87,7 @@ mod resolver;
 mod ring;
 mod slots;
 mod socket;
+mod stats;
 mod stream;
 #[cfg(feature = "tls")]
 pub mod tls;
@@ -103,4 +104,5 @@ pub use listener::{Listener, Listening};
 pub use peer_credentials::PeerCredentials;
 pub use protocol::Protocol;
 pub use slots::ConnectionId;
+pub use stats::{ConnectionStats, Traffic};
 pub use stream::Stream;

@@ -20,7 +20,8 @@ impl<T> Connections<T> {
         let mut outcome = connection.stream.continue_connecting();
         if outcome.is_ok() && !connection.stream.is_connecting() {
             if connection.unencrypted > 0 {
-                self.bytes_written += connection.send(self.write_cap, &mut self.pool) as u64;
+                self.traffic
+                    .note_sent(connection.send(self.write_cap, &mut self.pool));
             } else {
                 outcome = connection.stream.continue_handshake();
             }

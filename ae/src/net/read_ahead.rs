@@ -83,7 +83,8 @@ impl<T> Connections<T> {
             input.release_spare(&mut self.pool);
             match outcome {
                 Ok(read @ 1..) => {
-                    self.bytes_read += read as u64;
+                    self.traffic.note_read(read);
+                    connection.traffic.note_read(read);
                     connection.wants_redelivery = true;
                 }
                 Err(error) if !is_transient(&error) => connection.end(CloseReason::Error(error)),

@@ -86,7 +86,8 @@ impl<T> Connections<T> {
         }
         // Writing first keeps the barrier's order, and frees buffers before the read fills more.
         if ready.is_writable() {
-            self.bytes_written += slot.connection.send(self.write_cap, &mut self.pool) as u64;
+            self.traffic
+                .note_sent(slot.connection.send(self.write_cap, &mut self.pool));
         }
         if !ready.is_readable() {
             return Arrival::Nothing;
@@ -122,7 +123,8 @@ impl<T> Connections<T> {
             match input.fill(&mut self.pool, |buffer, most| stream.read(buffer, most)) {
                 Ok(0) => (connection.at_eof, arrival) = (true, Arrival::Eof),
                 Ok(read) => {
-                    self.bytes_read += read as u64;
+                    self.traffic.note_read(read);
+                    connection.traffic.note_read(read);
                     if let Phase::Broken(breakage) = &mut connection.phase {
                         breakage.unconsumed_at_drain = None;
                     }

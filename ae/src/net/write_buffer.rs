@@ -28,6 +28,8 @@ pub(super) struct WriteBuffer {
     /// How much is gone of the head, or of the first chunk once the head is empty.
     sent: usize,
     len: usize,
+    /// The whole size of the shared chunks.
+    shared_len: usize,
 }
 
 enum Chunk {
@@ -47,6 +49,19 @@ impl Chunk {
 impl WriteBuffer {
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// The head's length and capacity.
+    pub fn head_size(&self) -> (usize, usize) {
+        (self.head.len(), self.head.capacity())
+    }
+
+    pub fn chunk_count(&self) -> usize {
+        self.chunks.len()
+    }
+
+    pub fn shared_len(&self) -> usize {
+        self.shared_len.min(self.len)
     }
 
     pub fn push(&mut self, mut bytes: &[u8], pool: &mut BufferPool) {
@@ -102,6 +117,9 @@ impl WriteBuffer {
             return self.push(bytes, pool);
         }
         self.len += bytes.len();
+        if matches!(chunk, Chunk::Shared(_)) {
+            self.shared_len += bytes.len();
+        }
         self.chunks.push_back(chunk);
     }
 
@@ -172,8 +190,9 @@ impl WriteBuffer {
         while let Some(done) = (self.chunks).pop_front_if(|chunk| chunk.bytes().len() <= self.sent)
         {
             self.sent -= done.bytes().len();
-            if let Chunk::Owned(buffer) = done {
-                pool.give(buffer);
+            match done {
+                Chunk::Owned(buffer) => pool.give(buffer),
+                Chunk::Shared(_) => self.shared_len -= done.bytes().len(),
             }
         }
         if self.len == 0 && self.chunks.capacity() > 0 {

@@ -19,6 +19,7 @@ mod reading;
 mod reading_ahead;
 #[cfg(feature = "tls")]
 mod starttls;
+mod stats;
 mod support;
 mod table;
 #[cfg(feature = "tls")]
