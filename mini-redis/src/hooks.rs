@@ -96,6 +96,12 @@ pub fn admit_again(session: &mut Session<'_>, command: &Command) -> Outcome {
     replication::check_read_only(session.server, command)
 }
 
+/// Whether a request may read keys that it does not name, as SORT does through its patterns.
+#[cold]
+pub fn may_read_any_key(session: &Session<'_>, command: &Command) -> bool {
+    acl::may_read_any_key(session, command)
+}
+
 /// The gate has refused a request. Returns the error to reply with.
 pub fn refused(session: &mut Session<'_>, command: Option<&Command>, error: Error) -> Error {
     let error = transactions::note_refusal(session, command, error);
@@ -176,6 +182,7 @@ fn announce(server: &mut Server, author: Option<ClientId>) {
             match change {
                 Change::Key { db, key, event } => key_changed(server, db, key, event),
                 Change::Database { db } => database_changed(server, db),
+                Change::ExpiredField { .. } => {}
             }
         }
         tracking::invalidate(server, &changes, author);
@@ -230,6 +237,7 @@ pub fn before_sleep(el: &mut Loop, server: &mut Server) {
 /// write that a crash could take back.
 pub fn before_flush(el: &mut Loop, server: &mut Server) {
     propagate(server); // Writes the AOF.
+    persistence::save_if_emptied(server);
     replication::ask_for_acknowledgements(server);
     replication::feed_replicas(server);
     persistence::release_held_output(server);
@@ -325,7 +333,6 @@ pub fn commands() -> impl Iterator<Item = Row> {
         persistence::rows,
         pubsub::rows,
         replication::rows,
-        #[cfg(feature = "scripts")]
         scripting::rows,
         tracking::rows,
         transactions::rows,

@@ -6,10 +6,11 @@ mod forked;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use libmimalloc_sys::{mi_collect, mi_good_size, mi_usable_size};
+use libmimalloc_sys::{mi_collect, mi_good_size, mi_stats_print_out, mi_usable_size};
 use mimalloc::MiMalloc;
 
 pub use forked::use_system_allocator;
@@ -70,6 +71,18 @@ pub fn block_size(bytes: usize) -> usize {
 pub fn purge() {
     // SAFETY: it may be called at any time, and touches no block that is in use.
     unsafe { mi_collect(true) }
+}
+
+/// mimalloc's statistics, as text.
+pub fn report() -> Vec<u8> {
+    unsafe extern "C" fn append(piece: *const c_char, text: *mut c_void) {
+        // SAFETY: mimalloc passes a C string, and the pointer that `report` gave it.
+        unsafe { (*text.cast::<Vec<u8>>()).extend(CStr::from_ptr(piece).to_bytes()) }
+    }
+    let mut text = Vec::<u8>::with_capacity(16 << 10);
+    // SAFETY: it calls `append` only before it returns, and on this thread.
+    unsafe { mi_stats_print_out(Some(append), (&raw mut text).cast()) };
+    text
 }
 
 /// While it lives, this many bytes do not count against `maxmemory`. It is for memory that evicting

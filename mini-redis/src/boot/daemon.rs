@@ -4,8 +4,9 @@
 use std::fs::{self, File};
 use std::io::{self, PipeWriter, Read, Write};
 use std::path::PathBuf;
-use std::{env, process};
+use std::process;
 
+use nix::sys::signal::{self, Signal};
 use nix::unistd::{self, ForkResult};
 use sd_notify::NotifyState;
 
@@ -14,7 +15,7 @@ use crate::config::{Config, Supervisor};
 pub struct Daemon {
     /// The process in the foreground waits at the other end.
     starter: Option<PipeWriter>,
-    is_supervised: bool,
+    supervisor: Supervisor,
     /// Removed when the server stops.
     files: Vec<PathBuf>,
 }
@@ -22,17 +23,22 @@ pub struct Daemon {
 impl Daemon {
     /// Call it before any thread starts, and before the loop opens: a fork keeps neither.
     pub fn start(config: &Config) -> io::Result<Self> {
-        let has_systemd = env::var_os("NOTIFY_SOCKET").is_some();
-        if config.supervised == Supervisor::Systemd && !has_systemd {
-            log::warn!("supervised is systemd, but NOTIFY_SOCKET is not set");
+        let supervisor = config.supervised.in_effect();
+        match (config.supervised, supervisor) {
+            (Supervisor::Systemd, Supervisor::None) => {
+                log::warn!("supervised is systemd, but NOTIFY_SOCKET is not set");
+            }
+            (Supervisor::Upstart, Supervisor::None) => {
+                log::warn!("supervised is upstart, but UPSTART_JOB is not set");
+            }
+            _ => {}
         }
-        let is_supervised = config.supervised != Supervisor::None && has_systemd;
-        let starter = (config.daemonize && !is_supervised)
+        let starter = (config.daemonize && supervisor == Supervisor::None)
             .then(fork)
             .transpose()?;
         Ok(Self {
             starter,
-            is_supervised,
+            supervisor,
             files: Vec::new(),
         })
     }
@@ -54,12 +60,16 @@ impl Daemon {
             unistd::dup2_stderr(&null)?;
             starter.write_all(b"+")?;
         }
+        if self.supervisor == Supervisor::Upstart {
+            // Upstart takes a stop as the sign of readiness, and lets the process go on.
+            signal::raise(Signal::SIGSTOP)?;
+        }
         self.notify(NotifyState::Ready);
         Ok(())
     }
 
     fn notify(&self, state: NotifyState<'_>) {
-        if self.is_supervised
+        if self.supervisor == Supervisor::Systemd
             && let Err(error) = sd_notify::notify(&[state])
         {
             log::warn!("Cannot notify systemd: {error}");

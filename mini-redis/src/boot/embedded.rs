@@ -77,7 +77,9 @@ impl Embedded {
 
     pub fn snapshot(&self) -> Vec<u8> {
         let (mut bytes, compresses) = (Vec::new(), self.server.config.rdbcompression);
-        rdb::save(&mut bytes, &self.server.keyspace, &[], compresses)
+        let libraries = self.server.scripting.functions().sources();
+        rdb::Snapshot::new(&self.server.keyspace, libraries, compresses)
+            .write_to(&mut bytes)
             .expect("a vector takes any bytes");
         bytes
     }

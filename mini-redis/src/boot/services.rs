@@ -19,6 +19,10 @@ impl Services for Loop {
         flush::flush(self, server);
     }
 
+    fn run_deferred(&mut self, server: &mut Server) {
+        server.run_deferred(self);
+    }
+
     fn reconfigure(
         &mut self,
         server: &mut Server,

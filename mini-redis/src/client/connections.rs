@@ -233,12 +233,16 @@ impl Connections {
         }
     }
 
-    /// The bytes that have been read, and that have been sent.
-    pub fn traffic(&self) -> (u64, u64) {
-        let (ours, theirs) = (self.main_thread_traffic(), self.delegated.traffic());
-        (ours.0 + theirs.0, ours.1 + theirs.1)
+    /// `None` for a connection that its I/O thread has not taken up yet.
+    pub fn stats(&self, id: ConnectionId) -> Option<net::ConnectionStats> {
+        match id {
+            ConnectionId::Main(id) => self.main.stats(id),
+            ConnectionId::Outgoing(id) => self.outgoing.stats(id),
+            ConnectionId::Delegated(id) => self.delegated.stats(id),
+        }
     }
 
+    /// The bytes that the main thread has read, and has sent.
     pub fn main_thread_traffic(&self) -> (u64, u64) {
         (
             self.main.bytes_read() + self.outgoing.bytes_read(),

@@ -54,6 +54,9 @@ pub struct Client {
     pub created_at: i64,
     pub active_at: i64,
     pub last_command: Option<CommandId>,
+    /// How many requests it has had run, and in how many turns. A pipeline is one turn.
+    pub requests: u64,
+    pub turns: u64,
     /// Holds a request that has partly arrived.
     pub parser: Option<Box<Parser>>,
     pub transaction: Option<Box<Transaction>>,
@@ -142,7 +145,21 @@ pub enum ReplyMode {
     #[default]
     On,
     Off,
+    /// The request that is running is CLIENT REPLY SKIP.
     SkipNext,
+    /// The request after that, which is the last without a reply.
+    Skipping,
+}
+
+impl ReplyMode {
+    /// Call it when a request is over.
+    pub fn advance(&mut self) {
+        *self = match *self {
+            Self::SkipNext => Self::Skipping,
+            Self::Skipping | Self::On => Self::On,
+            Self::Off => Self::Off,
+        };
+    }
 }
 
 /// The commands between MULTI and EXEC.

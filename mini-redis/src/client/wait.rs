@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use ae::{Next, TimerId};
 
-use super::ClientId;
 use super::output::queue_replies;
+use super::{ClientId, ReplyMode};
 use crate::hooks;
 use crate::resp::Reply;
 use crate::server::{Loop, Server};
@@ -27,8 +27,6 @@ pub struct Waiting {
     pub ticket: u64,
     pub has_timeout: bool,
     timer: Option<TimerId>,
-    /// CLIENT REPLY has turned its reply off.
-    pub is_silent: bool,
     /// The size of a request that is kept meanwhile, which counts as the client's input.
     pub held_bytes: usize,
 }
@@ -50,22 +48,22 @@ pub fn wait<'a>(
         ticket,
         has_timeout: timeout.is_some(),
         timer: None,
-        is_silent: false,
         held_bytes: 0,
     }))
 }
 
 /// Ends a client's wait with `reply`, and goes on with the requests behind it.
 pub fn release(server: &mut Server, id: ClientId, reply: &mut Reply) {
-    let Some(waiting) = stop_waiting(server, id) else {
+    if stop_waiting(server, id).is_none() {
         return;
-    };
+    }
     hooks::wait_ended(server, id);
-    if !waiting.is_silent {
+    if server.clients[id].reply_mode == ReplyMode::On {
         hooks::explain(server, || hooks::Step::Reply(id, reply.len()));
         queue_replies(server, id, reply);
     }
     let client = &mut server.clients[id];
+    client.reply_mode.advance();
     client.active_at = server.keyspace.now;
     if let Some(connection) = client.connection {
         server.connections.redeliver(connection);
@@ -84,6 +82,13 @@ pub fn interrupt(server: &mut Server, id: ClientId, error: Option<&[u8]>) -> boo
         return false;
     };
     let mut reply = Reply::new(client.protocol);
+    // The command does not run again, which is when it would have been counted.
+    if let Some(command) = client.last_command {
+        server.stats.count_call(command, 0);
+        if let Some(error) = error {
+            server.stats.count_failure(command, error);
+        }
+    }
     match error {
         Some(error) => reply.error(error),
         None => answer_timeout(server, id, &mut reply),

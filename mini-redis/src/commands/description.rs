@@ -8,6 +8,8 @@ use super::keys::{KeyFlags, KeySpec};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CommandId(pub u16);
 
+pub type FlagsByOptions = fn(&[&[u8]]) -> KeyFlags;
+
 #[derive(Clone)]
 pub struct Description {
     /// In lower case. A subcommand's is like `client|id`.
@@ -18,7 +20,7 @@ pub struct Description {
     pub categories: Categories,
     pub keys: Vec<KeySpec>,
     /// Narrows the flags of a key that has `VARIABLE_FLAGS`, given a request.
-    pub flags_by_options: Option<fn(&[&[u8]]) -> KeyFlags>,
+    pub flags_by_options: Option<FlagsByOptions>,
     pub tips: &'static [&'static str],
     pub group: &'static str,
     /// What follows the name, in the notation of [`syntax`](super::syntax).
@@ -54,8 +56,6 @@ bitflags! {
         const NEVER_QUEUED = 1 << 16;
         /// Allowed to a RESP2 client that is subscribed.
         const WHILE_SUBSCRIBED = 1 << 17;
-        /// Answers with pushes, which CLIENT REPLY does not turn off.
-        const ANSWERS_BY_PUSH = 1 << 18;
         /// Not a write, but it may reach replicas, so a pause of writes holds it too.
         const MAY_REPLICATE = 1 << 24;
         /// An append-only file may hold it. Every command on data has this flag and the next.

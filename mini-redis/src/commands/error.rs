@@ -19,9 +19,6 @@ impl Error {
     pub const OVERFLOW: Self = Self::new("ERR increment or decrement would overflow");
     pub const NO_SUCH_KEY: Self = Self::new("ERR no such key");
     pub const REPLY_TOO_LARGE: Self = Self::new("ERR reply is too large");
-    pub const BUSY: Self = Self::new(
-        "BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.",
-    );
     pub const WRONG_TYPE: Self =
         Self::new("WRONGTYPE Operation against a key holding the wrong kind of value");
 

@@ -20,6 +20,6 @@ pub mod tips;
 
 pub use context::{Context, Wait};
 pub use error::{Error, Outcome};
-pub use foreign::in_our_terms;
+pub use foreign::is_ignored;
 pub use report::Report;
 pub use session::{Origin, Rejection, Services, Session};

@@ -1,6 +1,6 @@
 //! How a family writes its rows of the command table.
 
-use super::description::{Categories, Description, Flags};
+use super::description::{Categories, Description, Flags, FlagsByOptions};
 use super::keys::{KeyFlags, KeySpec, Keys};
 use super::{Context, Outcome, Session};
 
@@ -99,7 +99,7 @@ impl Row {
     }
 
     /// For a command that does less to its key without some options, as SET does without GET.
-    pub fn flags_by_options(mut self, find: fn(&[&[u8]]) -> KeyFlags) -> Self {
+    pub fn flags_by_options(mut self, find: FlagsByOptions) -> Self {
         for spec in &mut self.description.keys {
             spec.flags |= KeyFlags::VARIABLE_FLAGS;
         }

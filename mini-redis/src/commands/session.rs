@@ -12,6 +12,9 @@ pub trait Services {
     /// calls it to let other clients hear that the server is busy.
     fn turn_loop(&mut self, server: &mut Server);
 
+    /// Does what signals and finished jobs have left for the loop, after [`Self::turn_loop`].
+    fn run_deferred(&mut self, server: &mut Server);
+
     /// Switches to `config`, in which the directives `named` were set, or changes nothing.
     fn reconfigure(
         &mut self,
@@ -60,6 +63,13 @@ impl Session<'_> {
             queued.any(|&(id, _)| is_wanted(table::get(id)))
         };
         is_wanted(command) || (command.name == "exec" && is_queued())
+    }
+
+    /// Counts the request as failed, for a command that writes an error into its reply itself.
+    pub fn count_failure(&mut self) {
+        if let Some(command) = table::lookup(&self.args) {
+            self.server.stats.command(command.id).failed += 1;
+        }
     }
 
     /// A session for a command that this one runs.

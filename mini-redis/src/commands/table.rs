@@ -22,6 +22,8 @@ pub struct Command {
     handler: Handler,
     /// Whether `args[1]` is a key, for the look-ahead.
     pub starts_with_key: bool,
+    /// Whether it has [`Keys::Patterns`].
+    has_patterns: bool,
     subcommands: AHashMap<&'static [u8], CommandId>,
 }
 
@@ -126,6 +128,7 @@ impl Command {
         match self.handler {
             Handler::Data(handler) => {
                 let mut context = Context {
+                    may_read_any_key: self.has_patterns && hooks::may_read_any_key(session, self),
                     args: session.args,
                     db: &mut session.server.keyspace.view(access),
                     reply: session.reply,
@@ -218,6 +221,11 @@ impl Table {
                 first_keys,
                 Some(At(1) | Two(1) | Rest(1) | Pairs(1) | AllButLast(1))
             ),
+            has_patterns: row
+                .description
+                .keys
+                .iter()
+                .any(|spec| spec.keys == Keys::Patterns),
             description: row.description,
             handler: row.handler,
             subcommands: AHashMap::new(),

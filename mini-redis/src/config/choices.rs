@@ -1,5 +1,7 @@
 //! Values that are one of a few names.
 
+use std::env;
+
 use log::LevelFilter;
 
 /// Which clients may do something dangerous.
@@ -38,17 +40,34 @@ impl ClientCertificate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Supervisor {
     None,
+    Upstart,
     Systemd,
-    /// systemd, if it started the server.
+    /// Whichever of the two has started the server, if any.
     Auto,
 }
 
 impl Supervisor {
     pub(super) const NAMES: &[(&str, Self)] = &[
+        ("upstart", Self::Upstart),
         ("systemd", Self::Systemd),
         ("auto", Self::Auto),
         ("no", Self::None),
     ];
+
+    /// The one that is really there. Each leaves a variable in the environment.
+    pub fn in_effect(self) -> Self {
+        let is_set = |name| env::var_os(name).is_some();
+        match self {
+            Self::Upstart | Self::Auto if is_set("UPSTART_JOB") => Self::Upstart,
+            Self::Systemd | Self::Auto if is_set("NOTIFY_SOCKET") => Self::Systemd,
+            _ => Self::None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        let found = Self::NAMES.iter().find(|(_, value)| *value == self);
+        found.expect("each has a name").0
+    }
 }
 
 pub(super) const LOG_LEVELS: &[(&str, LevelFilter)] = &[
@@ -71,6 +90,7 @@ pub struct Policy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
     LeastRecentlyUsed,
+    LeastRecentlyModified,
     LeastFrequentlyUsed,
     SoonestToExpire,
     Random,
@@ -83,9 +103,11 @@ impl Policy {
         ("volatile-lfu", Some(Self { is_volatile: true, order: Order::LeastFrequentlyUsed })),
         ("volatile-random", Some(Self { is_volatile: true, order: Order::Random })),
         ("volatile-ttl", Some(Self { is_volatile: true, order: Order::SoonestToExpire })),
+        ("volatile-lrm", Some(Self { is_volatile: true, order: Order::LeastRecentlyModified })),
         ("allkeys-lru", Some(Self { is_volatile: false, order: Order::LeastRecentlyUsed })),
         ("allkeys-lfu", Some(Self { is_volatile: false, order: Order::LeastFrequentlyUsed })),
         ("allkeys-random", Some(Self { is_volatile: false, order: Order::Random })),
+        ("allkeys-lrm", Some(Self { is_volatile: false, order: Order::LeastRecentlyModified })),
         ("noeviction", None),
     ];
 }

@@ -13,7 +13,7 @@ use super::choices::{ClientCertificate, LOG_LEVELS, Permission, Policy, Supervis
 use super::directive::{Directive, directives};
 use super::durability::{FileName, Fsync, SavePoint, SavePoints, Shutdown, ShutdownOptions};
 use super::replication::{Host, HostAndPort, Master};
-use super::value::{Backend, Folder, Integer, Memory, Mode, OneOf, Path, Syntax, YesNo};
+use super::value::{Backend, Folder, Integer, Memory, Mode, OneOf, Path, RaisedTo, Syntax, YesNo};
 
 const ANY: i64 = i64::MAX;
 const INT: i64 = i32::MAX as i64;
@@ -113,8 +113,8 @@ directives! {
     replica_announce_ip: String = "replica-announce-ip", Host, "", aliases(&["slave-announce-ip"]);
     /// The port that it tells its master it has. 0 is the one it listens on.
     replica_announce_port: u16 = "replica-announce-port", Integer(0, 65_535), "0", aliases(&["slave-announce-port"]);
-    /// How much of the recent stream is kept, so that a replica that comes back needs no snapshot.
-    repl_backlog_size: usize = "repl-backlog-size", Memory(1, ANY), "1mb";
+    /// How much of the recent stream is kept, so that a replica that comes back needs no snapshot. It is raised to 16 KiB.
+    repl_backlog_size: usize = "repl-backlog-size", RaisedTo(Memory(1, ANY), 16 << 10), "1mb";
     /// Seconds without replicas after which a master frees the backlog. 0 is never.
     repl_backlog_ttl: u32 = "repl-backlog-ttl", Integer(0, INT), "3600";
     /// Seconds between a master's pings to its replicas.
@@ -127,7 +127,7 @@ directives! {
     min_replicas_max_lag: i64 = "min-replicas-max-lag", Integer(0, INT), "10", aliases(&["min-slaves-max-lag"]);
     /// Whether to go to the background once the server is ready.
     daemonize: bool = "daemonize", YesNo, "no", at_start;
-    /// Whether to stay in the foreground and tell systemd when the server is ready: `no`, `systemd` or `auto`.
+    /// Whether to stay in the foreground and tell the supervisor when the server is ready: `no`, `upstart`, `systemd` or `auto`.
     supervised: Supervisor = "supervised", OneOf(Supervisor::NAMES), "no", at_start;
     /// A file that holds the process id while the server runs.
     pidfile: Option<PathBuf> = "pidfile", Path, "", at_start;
@@ -163,7 +163,7 @@ directives! {
     latency_percentiles: Vec<f64> = "latency-tracking-info-percentiles", super::percentiles::Percentiles, "50 99 99.9", words;
     /// The most memory to use. 0 is no limit.
     maxmemory: usize = "maxmemory", Memory(0, ANY), "0";
-    /// What goes at the limit: `allkeys-` or `volatile-` with `lru`, `lfu` or `random`; `volatile-ttl`; or `noeviction`.
+    /// What goes at the limit: `allkeys-` or `volatile-` with `lru`, `lrm`, `lfu` or `random`; `volatile-ttl`; or `noeviction`.
     maxmemory_policy: Option<Policy> = "maxmemory-policy", OneOf(Policy::NAMES), "noeviction";
     /// How many keys an eviction looks at, at least.
     maxmemory_samples: usize = "maxmemory-samples", Integer(1, 64), "5";
@@ -199,10 +199,12 @@ directives! {
     zset_max_listpack_entries: usize = "zset-max-listpack-entries", Integer(0, ANY), "128", aliases(&["zset-max-ziplist-entries"]);
     /// The longest member in a packed sorted set.
     zset_max_listpack_value: usize = "zset-max-listpack-value", Memory(0, ANY), "64", aliases(&["zset-max-ziplist-value"]);
+    /// A HyperLogLog takes the dense form of 12 KiB when its sparse form would grow past this size.
+    hll_sparse_max_bytes: usize = "hll-sparse-max-bytes", Memory(0, ANY), "3000";
     /// The most bytes in a stream's node. 0 is no limit.
     stream_node_max_bytes: usize = "stream-node-max-bytes", Memory(0, ANY), "4096";
     /// The most entries in a stream's node. 0 is no limit.
     stream_node_max_entries: usize = "stream-node-max-entries", Integer(0, ANY), "100";
-    /// Which keyspace notifications to publish, as Redis's letters: any of `KEAg$lshzxetdmn`.
+    /// Which keyspace notifications to publish, as Redis's letters: any of `KEAg$lshzxetdmnoc`. `aSTIV` are taken too, and turn nothing on.
     notify_keyspace_events: super::Notifications = "notify-keyspace-events", super::notifications::Letters, "";
 }

@@ -45,7 +45,7 @@ pub(super) const IGNORED: &[&str] = &[
     "slowlog-entry-max-argc", "slowlog-entry-max-string-len", "syslog-facility", "syslog-ident",
     "enable-module-command",
     // Encodings.
-    "array-slice-size", "array-sparse-kmax", "array-sparse-kmin", "hll-sparse-max-bytes",
+    "array-slice-size", "array-sparse-kmax", "array-sparse-kmin",
     "list-compress-depth", "list-max-ziplist-entries", "list-max-ziplist-value",
     "stream-idmp-duration", "stream-idmp-maxsize", "vset-force-single-threaded-execution",
     // OpenSSL.

@@ -3,12 +3,12 @@
 use super::value::Syntax;
 
 /// The classes that `A` stands for, then the rest, in the order in which Redis prints them.
-const LETTERS: &str = "g$lshzxetdnKEm";
-const IN_ALL: usize = 10;
+const LETTERS: &str = "g$lshzxetdanocKEmSTIV";
+const IN_ALL: usize = 11;
 
 /// A set of letters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Notifications(u16);
+pub struct Notifications(u32);
 
 impl Notifications {
     #[inline]
@@ -28,7 +28,7 @@ impl Syntax<Notifications> for Letters {
         let letters = text.replace('A', &LETTERS[..IN_ALL]);
         let bits =
             (letters.chars()).try_fold(0, |bits, letter| Some(bits | 1 << LETTERS.find(letter)?));
-        let reason = "Invalid event class character. Use 'Ag$lshzxeKEtmdn'.";
+        let reason = "Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'.";
         bits.map(Notifications).ok_or_else(|| reason.into())
     }
 

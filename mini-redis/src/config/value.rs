@@ -53,6 +53,19 @@ impl<T: TryFrom<i64> + Display> Syntax<T> for Integer {
 /// A number of bytes, with its least and greatest values. `1k` is 1,000 and `1kb` is 1,024.
 pub(super) struct Memory(pub i64, pub i64);
 
+/// A size that is raised to the second value, if it is less.
+pub(super) struct RaisedTo(pub Memory, pub usize);
+
+impl Syntax<usize> for RaisedTo {
+    fn parse(&self, text: &str) -> Result<usize, String> {
+        Ok(self.0.parse(text)?.max(self.1))
+    }
+
+    fn format(&self, value: &usize) -> String {
+        self.0.format(value)
+    }
+}
+
 impl Syntax<usize> for Memory {
     fn parse(&self, text: &str) -> Result<usize, String> {
         const MALFORMED: &str = "argument must be a memory value";

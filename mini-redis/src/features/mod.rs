@@ -14,6 +14,7 @@ pub mod pause;
 pub mod persistence;
 pub mod pubsub;
 pub mod replication;
+#[cfg_attr(not(feature = "scripts"), path = "scripting/without_lua.rs")]
 pub mod scripting;
 pub mod tracking;
 pub mod transactions;

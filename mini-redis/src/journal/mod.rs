@@ -79,18 +79,30 @@ impl Journal {
         self.messages.push(start..self.feed.len());
     }
 
-    /// Appends the keys that have expired or were evicted, which no reader should decide for itself.
+    /// Appends the keys and fields that have expired or were evicted, which no reader should decide
+    /// for itself.
     pub fn append_removals(&mut self, changes: &Changes) {
+        let mut fields = Vec::new();
         for change in changes.iter() {
-            if let Change::Key { db, key, event } = change
-                && event.is_spontaneous()
-            {
-                self.add_to_unit(db, 1);
-                encode(&[b"DEL", key], &mut self.feed);
-                self.update_exemption();
-                self.finish_unit();
+            match change {
+                Change::Key { db, key, event } if event.is_spontaneous() => {
+                    self.append_removal(db, &[b"DEL", key]);
+                }
+                Change::ExpiredField { name } => fields.push(name),
+                Change::Key { db, key, .. } if !fields.is_empty() => {
+                    self.append_removal(db, &[&[b"HDEL", key], &fields[..]].concat());
+                    fields.clear();
+                }
+                Change::Key { .. } | Change::Database { .. } => {}
             }
         }
+    }
+
+    fn append_removal(&mut self, db: usize, words: &[&[u8]]) {
+        self.add_to_unit(db, 1);
+        encode(words, &mut self.feed);
+        self.update_exemption();
+        self.finish_unit();
     }
 
     /// Until the matching [`Self::leave`], all that is appended belongs to one unit.

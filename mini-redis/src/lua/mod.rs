@@ -3,15 +3,18 @@
 //!
 //! `sandbox.lua` says what a script can reach. `redis`, `cjson`, `cmsgpack`, `bit` and `structs` are
 //! the libraries, written with `native`. `reply` turns a script's result into a reply. `pattern`
-//! matches Lua's patterns. `raw` has all that uses Lua's C interface.
+//! matches Lua's patterns. `registration` loads a function library. `raw` has all that uses Lua's C
+//! interface.
 
 mod bit;
 mod cjson;
 mod cmsgpack;
+mod flags;
 mod native;
 mod pattern;
 mod raw;
 mod redis;
+mod registration;
 mod reply;
 mod structs;
 
@@ -22,10 +25,10 @@ use mlua::{Function, Lua, LuaOptions, RegistryKey, StdLib, Table, Value};
 use sha1::{Digest, Sha1};
 
 use crate::resp::{Protocol, Reply};
+pub use flags::ScriptFlags;
 use native::Budget;
+pub use registration::{BAD_NAME, is_valid_name};
 
-/// What errors call a script.
-const CHUNK_NAME: &str = "@user_script";
 /// A script that leaves this much more in use is followed by a full collection.
 const GARBAGE_WORTH_COLLECTING: usize = 8 << 20;
 
@@ -44,11 +47,34 @@ pub trait Host {
     fn must_stop(&mut self) -> bool;
 }
 
+/// What an interpreter runs. The two never share one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// They find their keys and arguments in the globals `KEYS` and `ARGV`.
+    Scripts,
+    /// They are registered by a library, and are passed their keys and arguments.
+    Functions,
+}
+
+impl Role {
+    /// What errors call the code.
+    pub fn chunk_name(self) -> &'static str {
+        match self {
+            Self::Scripts => "@user_script",
+            Self::Functions => "@user_function",
+        }
+    }
+}
+
 pub struct Interpreter {
+    pub role: Role,
     lua: Lua,
     /// The table behind the read-only globals.
     globals: Table,
     compile: Function,
+    /// Switches to the globals of a library that is being loaded, and back.
+    set_loading: Function,
+    registry: registration::Registry,
     /// Notes in `failed_line` where an error was raised.
     on_error: Function,
     failed_line: Rc<Cell<Option<usize>>>,
@@ -76,10 +102,11 @@ pub fn sha1_hex(bytes: &[u8]) -> [u8; 40] {
 }
 
 impl Interpreter {
-    pub fn new() -> Result<Self, Failure> {
+    pub fn new(role: Role) -> Result<Self, Failure> {
         let standard = StdLib::TABLE | StdLib::STRING | StdLib::MATH | StdLib::OS;
         let lua = Lua::new_with(standard, LuaOptions::new())?;
         let (failed_line, json_settings) = (Rc::default(), Rc::default());
+        let registry = registration::Registry::default();
         let libraries = lua.create_table_from([
             ("redis", redis::library(&lua)?),
             ("cjson", cjson::library(&lua, &json_settings)?),
@@ -88,18 +115,22 @@ impl Interpreter {
             ("struct", structs::library(&lua)?),
         ])?;
         let sandbox = lua.load(include_str!("sandbox.lua")).set_name("=sandbox");
-        let (environment, globals, compile) = sandbox.call((
+        let (environment, globals, compile, set_loading) = sandbox.call((
             libraries,
+            registration::library(&lua, &registry)?,
             raw::guards(&lua)?,
             raw::searches(&lua)?,
-            CHUNK_NAME,
+            role.chunk_name(),
             fastrand::i32(..),
         ))?;
         lua.set_globals(environment)?;
         Ok(Self {
+            role,
             globals,
             compile,
-            on_error: line_recorder(&lua, Rc::clone(&failed_line))?,
+            set_loading,
+            registry,
+            on_error: line_recorder(&lua, role, Rc::clone(&failed_line))?,
             failed_line,
             json_settings,
             fields: reply::Fields::new(&lua)?,
@@ -118,7 +149,10 @@ impl Interpreter {
         self.within(memory_limit, || {
             let (function, problem): (Option<Function>, mlua::BString) =
                 self.compile.call(self.lua.create_string(source)?)?;
-            let prefix = b"ERR Error compiling script (new function): ";
+            let prefix: &[u8] = match self.role {
+                Role::Scripts => b"ERR Error compiling script (new function): ",
+                Role::Functions => b"ERR Error compiling function: ",
+            };
             let function = function.ok_or_else(|| Failure::new([prefix, &problem[..]].concat()))?;
             Ok(Compiled(self.lua.create_registry_value(function)?))
         })
@@ -128,29 +162,40 @@ impl Interpreter {
     pub fn run(
         &self,
         script: &Compiled,
-        [keys, arguments]: [&[&[u8]]; 2],
+        keys_and_arguments: [&[&[u8]]; 2],
         host: &mut dyn Host,
         reply: &mut Reply,
         memory_limit: usize,
     ) -> Result<(), Failure> {
         self.json_settings.take();
-        self.failed_line.take();
         self.within(memory_limit, || {
-            let entry = raw::Entry {
-                function: &script.0,
-                on_error: &self.on_error,
-                globals: &self.globals,
-                lists: [("KEYS", keys), ("ARGV", arguments)],
-            };
-            #[allow(unsafe_code)]
-            // SAFETY: in Lua 5.1 only userdata have finalizers. The sandbox leaves out `newproxy`,
-            // so a script can make none, and those of mlua's own userdata never use the host.
-            let outcome = unsafe { entry.run(&self.lua, host) }?;
-            match outcome {
-                (true, value) => self.fields.write_result(&value, *host.protocol(), reply),
-                (false, error) => Err(self.describe(error)?),
-            }
+            let value = self.call(script, keys_and_arguments, host)?;
+            self.fields.write_result(&value, *host.protocol(), reply)
         })
+    }
+
+    fn call(
+        &self,
+        script: &Compiled,
+        [keys, arguments]: [&[&[u8]]; 2],
+        host: &mut dyn Host,
+    ) -> Result<Value, Failure> {
+        self.failed_line.take();
+        let global = |name| (self.role == Role::Scripts).then_some(name);
+        let entry = raw::Entry {
+            function: &script.0,
+            on_error: &self.on_error,
+            globals: &self.globals,
+            lists: [(global("KEYS"), keys), (global("ARGV"), arguments)],
+        };
+        #[allow(unsafe_code)]
+        // SAFETY: in Lua 5.1 only userdata have finalizers. The sandbox leaves out `newproxy`,
+        // so a script can make none, and those of mlua's own userdata never use the host.
+        let outcome = unsafe { entry.run(&self.lua, host) }?;
+        match outcome {
+            (true, value) => Ok(value),
+            (false, error) => Err(self.describe(error)?),
+        }
     }
 
     /// Lua 5.1 does not collect when an allocation fails, nor while no script runs.
@@ -201,12 +246,12 @@ impl Interpreter {
 }
 
 /// An error handler, which Lua calls before it unwinds the stack.
-fn line_recorder(lua: &Lua, line: Rc<Cell<Option<usize>>>) -> mlua::Result<Function> {
+fn line_recorder(lua: &Lua, role: Role, line: Rc<Cell<Option<usize>>>) -> mlua::Result<Function> {
     const MOST_FRAMES: usize = 16;
     lua.create_function(move |lua, error: Value| {
         line.set((1..MOST_FRAMES).find_map(|level| {
             lua.inspect_stack(level, |frame| {
-                let is_script = frame.source().source.as_deref() == Some(CHUNK_NAME);
+                let is_script = frame.source().source.as_deref() == Some(role.chunk_name());
                 frame.current_line().filter(|_| is_script)
             })?
         }));

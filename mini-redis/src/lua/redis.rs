@@ -26,11 +26,10 @@ const REPLICATION_TARGETS: [(&str, i64); 5] = [
 ];
 
 pub fn library(lua: &Lua) -> mlua::Result<Table> {
-    let library = Library::new(lua)?;
+    let library = logging_and_version(lua)?;
     library.add("error_reply", error_reply)?;
     library.add("status_reply", status_reply)?;
     library.add("sha1hex", sha1hex)?;
-    library.add("log", log)?;
     library.add("setresp", setresp)?;
     library.add("set_repl", set_repl)?;
     library.add("acl_check_cmd", acl_check_cmd)?;
@@ -40,11 +39,19 @@ pub fn library(lua: &Lua) -> mlua::Result<Table> {
     let table = library.table;
     table.set("call", raw::caller(lua, true)?)?;
     table.set("pcall", raw::caller(lua, false)?)?;
-    for (number, (name, _)) in LOG_LEVELS.into_iter().enumerate() {
-        table.set(name, number)?;
-    }
     for (name, bits) in REPLICATION_TARGETS {
         table.set(name, bits)?;
+    }
+    Ok(table)
+}
+
+/// The part that a function library has too, while it is being loaded.
+pub fn logging_and_version(lua: &Lua) -> mlua::Result<Library<'_>> {
+    let library = Library::new(lua)?;
+    library.add("log", log)?;
+    let table = &library.table;
+    for (number, (name, _)) in LOG_LEVELS.into_iter().enumerate() {
+        table.set(name, number)?;
     }
     let parts = REDIS_VERSION.split('.').flat_map(str::parse::<u32>);
     table.set(
@@ -52,7 +59,7 @@ pub fn library(lua: &Lua) -> mlua::Result<Table> {
         parts.fold(0, |high, low| high << 8 | low),
     )?;
     table.set("REDIS_VERSION", REDIS_VERSION)?;
-    Ok(table)
+    Ok(library)
 }
 
 fn error_reply(args: &Arguments<'_>) -> Outcome<Table> {

@@ -1,6 +1,6 @@
 -- Builds all that a script can reach. What is not named here is out of reach: files, processes,
 -- modules, environments (getfenv, setfenv) and finalizers (newproxy).
-local libraries, guards, searches, chunk_name, seed = ...
+local libraries, registration, guards, searches, chunk_name, seed = ...
 
 -- A script is stopped by a hook that counts instructions, and a call into C is only one of those.
 -- So the functions that can take long ask for themselves.
@@ -26,15 +26,18 @@ local collectgarbage, concat, byte, match = collectgarbage, table.concat, string
 
 -- Nothing that one script does may show in the next, so each shared table is behind an empty one.
 local hidden = {}
+-- The metatable of each of the empty ones.
+local access = {}
 
 local function refuse_write()
   error("Attempt to modify a readonly table", 2)
 end
 
 local function read_only(contents)
-  local front = setmetatable({}, { __index = contents, __newindex = refuse_write, __metatable = false })
+  local front = {}
   hidden[front] = contents
-  return front
+  access[front] = { __index = contents, __newindex = refuse_write, __metatable = false }
+  return setmetatable(front, access[front])
 end
 
 local globals = { _VERSION = _VERSION, unpack = guards.unpack(unpack) }
@@ -114,16 +117,29 @@ for name, library in pairs(libraries) do
 end
 getmetatable("").__metatable = read_only({ __index = globals.string })
 
-globals._G = read_only(globals)
-setmetatable(globals, {
-  __index = function(_, name)
-    error(concat({ "Script attempted to access nonexistent global variable '", name, "'" }), 2)
-  end,
-})
+local function strict(names)
+  return setmetatable(names, {
+    __index = function(_, name)
+      error(concat({ "Script attempted to access nonexistent global variable '", name, "'" }), 2)
+    end,
+  })
+end
+
+-- Valkey's name for it.
+globals.server = globals.redis
+globals._G = read_only(strict(globals))
+
+-- While a function library is being loaded, it can reach nothing but `registration`.
+local while_loading = strict({ redis = read_only(strict(registration)) })
+while_loading.server = while_loading.redis
+
+local function set_loading(is_loading)
+  access[globals._G].__index = is_loading and while_loading or globals
+end
 
 local function compile(text)
   local compiled, problem = load_text(text, chunk_name)
   return compiled, problem or ""
 end
 
-return globals._G, globals, compile
+return globals._G, globals, compile, set_loading

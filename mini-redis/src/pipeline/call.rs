@@ -27,8 +27,7 @@ pub fn call(
     if let Err(error) = &outcome {
         session.reply.rewind(start);
         session.reply.error(error.text());
-        session.server.stats.count_error(error.text());
-        session.server.stats.command(command.id).failed += 1;
+        session.server.stats.count_failure(command.id, error.text());
     }
     let ended = Ended {
         command,

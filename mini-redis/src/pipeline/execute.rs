@@ -5,7 +5,6 @@ use ae::net::Input;
 use super::parse::{self, Consumer, Sliced};
 use super::{call, gate, look_ahead, reply};
 use crate::client::{self, ClientId, ReplyMode};
-use crate::commands::description::Flags;
 use crate::commands::table::{self, Command};
 use crate::commands::{Origin, Session};
 use crate::hooks::{self, Admission};
@@ -74,6 +73,7 @@ impl<'a> Executor<'a> {
         client: ClientId,
         reply: &'a mut Reply,
     ) -> Self {
+        server.clients[client].turns += 1;
         Self {
             el,
             server,
@@ -114,7 +114,9 @@ impl<'a> Executor<'a> {
 
     /// Nothing can follow a request that is malformed.
     pub fn reject(&mut self, error: ProtocolError) {
-        self.reply.error(&error.message());
+        let message = error.message();
+        self.reply.error(&message);
+        self.server.stats.count_error(&message);
         client::close(self.server, self.client);
     }
 }
@@ -125,11 +127,7 @@ fn execute(session: &mut Session<'_>, command: Option<&'static Command>, first_h
     let start = session.reply.mark();
     let client = session.client();
     client.last_command = command.map(|command| command.id);
-    // CLIENT REPLY SKIP holds for this one request.
-    let is_skipped = client.reply_mode == ReplyMode::SkipNext;
-    if is_skipped {
-        client.reply_mode = ReplyMode::On;
-    }
+    client.requests += 1;
 
     hooks::before_request(session.server);
     match gate::admit(session, command) {
@@ -139,18 +137,12 @@ fn execute(session: &mut Session<'_>, command: Option<&'static Command>, first_h
             }
         }
         Ok(Admission::Queued) => {}
-        // The request comes here again, and must find all as it was.
-        Ok(Admission::Postponed) => {
-            if is_skipped {
-                session.client().reply_mode = ReplyMode::SkipNext;
-            }
-            return;
-        }
+        // The request comes here again.
+        Ok(Admission::Postponed) => return,
         Err(error) => gate::refuse(session, command, error),
     }
 
-    let wants_reply = !is_skipped && session.client().reply_mode == ReplyMode::On;
-    if !wants_reply && !command.is_some_and(|command| command.is(Flags::ANSWERS_BY_PUSH)) {
+    if session.client().reply_mode != ReplyMode::On {
         reply::drop_since(session, start);
     }
     hooks::after_request(session);

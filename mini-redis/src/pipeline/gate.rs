@@ -2,7 +2,7 @@
 
 use crate::client;
 use crate::commands::table::{self, Command};
-use crate::commands::{Error, Outcome, Session};
+use crate::commands::{Error, Origin, Outcome, Session};
 use crate::hooks::{self, Admission, Step};
 use crate::throttle::warn_sparingly;
 
@@ -45,7 +45,8 @@ pub fn refuse(session: &mut Session<'_>, command: Option<&Command>, error: Error
 pub fn answer_refusal(session: &mut Session<'_>, command: Option<&Command>, error: &Error) {
     session.reply.error(error.text());
     session.server.stats.count_error(error.text());
-    if let Some(command) = command {
+    // As in Redis, a command that was queued has been accepted once and for all.
+    if let Some(command) = command.filter(|_| session.origin != Origin::Transaction) {
         session.server.stats.command(command.id).rejected += 1;
     }
 }

@@ -24,12 +24,13 @@ pub fn begin(server: &mut Server, client: ClientId) -> Reply {
     reply
 }
 
-/// For CLIENT REPLY OFF and SKIP: drops a request's reply, or the one that it is waiting for.
+/// For CLIENT REPLY OFF and SKIP: drops a request's reply. One that waits has none yet.
 #[cold]
 pub fn drop_since(session: &mut Session<'_>, start: Mark) {
     session.reply.rewind(start);
-    if let Some(waiting) = &mut session.client().waiting {
-        waiting.is_silent = true;
+    let client = session.client();
+    if !client.is_waiting() {
+        client.reply_mode.advance();
     }
 }
 

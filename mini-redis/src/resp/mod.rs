@@ -1,6 +1,7 @@
 //! The wire protocol: bytes to arguments, and values to bytes. There is no I/O here.
 
 mod args;
+mod hexadecimal;
 pub mod inline;
 pub mod number;
 mod parser;

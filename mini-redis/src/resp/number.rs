@@ -5,6 +5,8 @@ use std::fmt::{self, Write};
 use arrayvec::ArrayString;
 use lexical_write_float::{BUFFER_SIZE, ToLexical};
 
+use super::hexadecimal;
+
 /// Only the canonical form is an integer: no `+`, no leading zero, no `-0`, no spaces.
 #[inline]
 pub fn parse_integer(bytes: &[u8]) -> Option<i64> {
@@ -21,10 +23,20 @@ pub fn parse_integer(bytes: &[u8]) -> Option<i64> {
 #[inline]
 pub fn parse_float(bytes: &[u8]) -> Option<f64> {
     let value = parse_rounding(bytes)?;
-    let mut mantissa = bytes.iter().take_while(|byte| !b"eE".contains(byte));
-    let out_of_range = (value.is_infinite() || value == 0.0)
-        && mantissa.any(|digit| (b'1'..=b'9').contains(digit));
-    (!out_of_range).then_some(value)
+    let is_out_of_range = (value.is_infinite() || value == 0.0) && has_nonzero_digit(bytes);
+    (!is_out_of_range).then_some(value)
+}
+
+/// Whether there is one before the exponent.
+fn has_nonzero_digit(bytes: &[u8]) -> bool {
+    let (exponent, radix) = match hexadecimal::has_prefix(bytes) {
+        true => (b'p', 16),
+        false => (b'e', 10),
+    };
+    let mut mantissa = bytes
+        .iter()
+        .take_while(|byte| !byte.eq_ignore_ascii_case(&exponent));
+    mantissa.any(|&byte| byte != b'0' && char::from(byte).is_digit(radix))
 }
 
 /// As Redis reads the ends of a range of scores: the text stops at a NUL, may start with spaces, is
@@ -38,7 +50,8 @@ pub fn parse_float_leniently(bytes: &[u8]) -> Option<f64> {
 
 #[inline]
 fn parse_rounding(bytes: &[u8]) -> Option<f64> {
-    let value: f64 = str::from_utf8(bytes).ok()?.parse().ok()?;
+    let decimal = str::from_utf8(bytes).ok()?.parse().ok();
+    let value: f64 = decimal.or_else(|| hexadecimal::parse(bytes))?;
     (!value.is_nan()).then_some(value)
 }
 
@@ -175,7 +188,10 @@ mod tests {
         for text in same.split(' ') {
             assert_eq!(&format_float(parse_float(text.as_bytes()).unwrap()), text);
         }
-        for text in ["", "nan", "1e400", "1e-400", " 1", "1 ", "1x"] {
+        for (text, value) in [("0x10", 16.0), ("-0Xe.8p1", -29.0), ("0x0p5", 0.0)] {
+            assert_eq!(parse_float(text.as_bytes()), Some(value), "{text}");
+        }
+        for text in "|nan|1e400|1e-400| 1|1 |1x|0x|0x1 |0x1\0|0xep9999|0x1p-9999".split('|') {
             assert_eq!(parse_float(text.as_bytes()), None, "{text}");
         }
     }

@@ -142,7 +142,11 @@ impl Reply {
     }
 
     pub fn double(&mut self, value: f64) {
-        let text = number::format_float(value);
+        self.double_as(&number::format_float(value));
+    }
+
+    /// A double that is written out already.
+    pub fn double_as(&mut self, text: &str) {
         match self.protocol {
             Protocol::Resp2 => self.bulk(text.as_bytes()),
             Protocol::Resp3 => self.line(b',', text.as_bytes()),

@@ -17,13 +17,16 @@ impl Event {
     pub const PERSIST: Self = Self::generic("persist");
     pub const EXPIRED: Self = Self::new(b'x', "expired");
     pub const EVICTED: Self = Self::new(b'e', "evicted");
+    pub const FIELDS_EXPIRED: Self = Self::hash("hexpired");
     pub const GROUP_DESTROYED: Self = Self::stream("xgroup-destroy");
     /// A change that has no keyspace notification: no letter turns its class on. WATCH, tracking
     /// and blocked clients still see it.
     pub const WITHOUT_NOTIFICATION: Self = Self::new(0, "");
-    /// These two are only for notifications: they change nothing themselves.
+    /// These are only for notifications: they change nothing themselves.
     pub const NEW: Self = Self::new(b'n', "new");
     pub const MISS: Self = Self::new(b'm', "keymiss");
+    pub const OVERWRITTEN: Self = Self::new(b'o', "overwritten");
+    pub const TYPE_CHANGED: Self = Self::new(b'c', "type_changed");
 
     pub const fn generic(name: &'static str) -> Self {
         Self::new(b'g', name)
@@ -61,7 +64,7 @@ impl Event {
     /// counters are no part of its value.
     pub fn modifies(self) -> bool {
         match self.class {
-            b'n' | b'm' => false,
+            b'n' | b'm' | b'o' | b'c' => false,
             b't' => !self.name.starts_with("xgroup-") && self.name != "xsetid",
             _ => true,
         }
@@ -80,6 +83,10 @@ pub enum Change<K> {
         db: usize,
         key: K,
         event: Event,
+    },
+    /// A field of the hash that the next [`Event::FIELDS_EXPIRED`] names.
+    ExpiredField {
+        name: K,
     },
     /// The database was flushed, replaced by a load, or swapped with another.
     Database {
@@ -105,6 +112,10 @@ impl Changes {
     #[inline]
     pub(super) fn record(&mut self, change: Change<&[u8]>) {
         self.list.push(match change {
+            Change::ExpiredField { name } => {
+                self.keys.extend_from_slice(name);
+                Change::ExpiredField { name: name.len() }
+            }
             Change::Database { db } => Change::Database { db },
             Change::Key { db, key, event } => {
                 self.keys.extend_from_slice(key);
@@ -117,6 +128,10 @@ impl Changes {
     pub fn iter(&self) -> impl Iterator<Item = Change<&[u8]>> {
         let mut keys = &self.keys[..];
         self.list.iter().map(move |change| match *change {
+            Change::ExpiredField { name } => {
+                let name = keys.split_off(..name).unwrap_or_default();
+                Change::ExpiredField { name }
+            }
             Change::Database { db } => Change::Database { db },
             Change::Key { db, key, event } => {
                 let key = keys.split_off(..key).unwrap_or_default();

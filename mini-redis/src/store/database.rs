@@ -5,14 +5,18 @@
 //! index of the keys is a field of [`Database`] that those two functions update, as they do the
 //! deadline list. A flush or a swap moves a whole `Database`, and its indexes go with it.
 
+use std::collections::BTreeSet;
+
 use super::deadlines::{Deadlines, KeyDeadline};
 use super::entry::Deadline;
-use super::{Entry, Key, Table};
+use super::{Entry, Key, Table, hash};
 
 #[derive(Default)]
 pub struct Database {
     table: Table<Entry>,
     deadlines: Deadlines,
+    /// The hashes whose fields have deadlines: [when each is due](hash::due_at), and its key's hash.
+    due_hashes: BTreeSet<(i64, u64)>,
 }
 
 impl Database {
@@ -28,15 +32,31 @@ impl Database {
         self.deadlines.len()
     }
 
+    /// How many hashes have a field with a deadline.
+    #[inline]
+    pub fn hashes_with_deadlines(&self) -> usize {
+        self.due_hashes.len()
+    }
+
+    /// How many keys have a deadline that a replica's own client has set.
+    pub fn local_deadlines(&self) -> usize {
+        self.deadlines.local_count()
+    }
+
+    /// The memory of the deadline list.
+    pub fn deadline_bytes(&self) -> usize {
+        self.deadlines.len() * size_of::<KeyDeadline>()
+    }
+
     pub fn average_deadline(&self) -> Option<i64> {
         self.deadlines.average()
     }
 
     /// Roughly the memory of one of its entries, with its share of the table and the deadline list.
-    pub fn footprint_of(&self, entry: &Entry) -> usize {
+    pub fn footprint_of(&self, entry: &Entry, samples: usize) -> usize {
         const TABLE_SHARE: usize = 16;
         let list_share = entry.deadline().map_or(0, |_| size_of::<KeyDeadline>());
-        entry.footprint() + TABLE_SHARE + list_share
+        entry.footprint_by(samples) + TABLE_SHARE + list_share
     }
 
     /// Adds a key that is not in the table yet. `hash` is the hash of the entry's key.
@@ -55,6 +75,9 @@ impl Database {
             let index = self.deadlines.push(KeyDeadline { at, hash }, false);
             entry.set_deadline(Some(Deadline { at, index }));
         }
+        if let Some(at) = hash::due_at(&entry) {
+            self.due_hashes.insert((at, hash));
+        }
         self.table.insert_new(hash, entry)
     }
 
@@ -69,6 +92,9 @@ impl Database {
         if let Some(Deadline { index, .. }) = entry.deadline() {
             entry.set_deadline(None);
             self.remove_deadline(index);
+        }
+        if let Some(at) = hash::due_at(&entry) {
+            self.due_hashes.remove(&(at, hash));
         }
         Some(entry)
     }
@@ -89,7 +115,38 @@ impl Database {
         Some(entry.expect("every deadline has its key in the table"))
     }
 
-    /// The caller may change the value, but must leave the entry's key and deadline as they are.
+    /// Changes a value that may be a hash, before or after.
+    #[inline]
+    pub(super) fn edit<R>(
+        &mut self,
+        key: Key<'_>,
+        edit: impl FnOnce(&mut Entry) -> R,
+    ) -> Option<R> {
+        let entry = self.table.get_mut(key)?;
+        let old = hash::due_at(entry);
+        let result = edit(entry);
+        let new = hash::due_at(entry);
+        if old != new {
+            old.map(|at| self.due_hashes.remove(&(at, key.hash)));
+            self.due_hashes.extend(new.map(|at| (at, key.hash)));
+        }
+        Some(result)
+    }
+
+    /// A hash in which a field may have expired before `now`.
+    pub(super) fn due_hash(&self, now: i64) -> Option<&Entry> {
+        let &(at, hash) = self.due_hashes.first().filter(|(at, _)| *at < now)?;
+        let is_it =
+            |entry: &Entry| hash::due_at(entry) == Some(at) && Key::new(entry.key()).hash == hash;
+        Some(
+            self.table
+                .find(hash, is_it)
+                .expect("every due hash is in the table"),
+        )
+    }
+
+    /// The caller must leave the entry's key and deadline as they are. It may change the value,
+    /// unless that is a hash or becomes one: see [`Self::edit`].
     #[inline]
     pub(super) fn get_mut(&mut self, key: Key<'_>) -> Option<&mut Entry> {
         self.table.get_mut(key)

@@ -87,6 +87,14 @@ impl Deadlines {
         (index != last_index).then_some((last.hash, last_index))
     }
 
+    pub fn local_count(&self) -> usize {
+        let counts = self.blocks.iter().map(|block| {
+            // Bits past the last item are left over from items that have gone.
+            (block.local << (BLOCK - block.items.len())).count_ones() as usize
+        });
+        counts.sum()
+    }
+
     pub fn forget_which_are_local(&mut self) {
         self.blocks.iter_mut().for_each(|block| block.local = 0);
     }

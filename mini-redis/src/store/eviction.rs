@@ -99,9 +99,9 @@ impl Keyspace {
 
     fn score(&self, policy: Policy, entry: &Entry) -> i64 {
         match policy.order {
-            Order::LeastRecentlyUsed | Order::LeastFrequentlyUsed => {
-                self.usage.eviction_score(entry, self.now).into()
-            }
+            Order::LeastRecentlyUsed
+            | Order::LeastRecentlyModified
+            | Order::LeastFrequentlyUsed => self.usage.eviction_score(entry, self.now).into(),
             Order::SoonestToExpire => entry.expires_at().map_or(i64::MIN, i64::saturating_neg),
             Order::Random => 0,
         }

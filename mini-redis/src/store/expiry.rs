@@ -20,9 +20,18 @@ pub(super) struct ExpiryCursor {
 impl View<'_> {
     #[inline]
     pub fn has_expired(&self, entry: &Entry) -> bool {
-        entry.expires_at().is_some_and(|at| {
-            at < self.now && !self.is_replaying && !self.keyspace.is_expiry_suspended
-        })
+        entry
+            .expires_at()
+            .is_some_and(|at| at < self.expiry_clock())
+    }
+
+    /// The deadlines before this have passed.
+    #[inline]
+    pub(super) fn expiry_clock(&self) -> i64 {
+        match self.is_replaying || self.keyspace.is_expiry_suspended {
+            true => i64::MIN,
+            false => self.now,
+        }
     }
 
     /// Whether a command that sets this deadline should delete the key instead.
@@ -93,8 +102,8 @@ impl Keyspace {
         deadline <= self.now && !self.is_expiry_suspended
     }
 
-    /// Active expiry: carries on a pass over all databases, and removes the expired keys. Returns
-    /// false if `give_up_at` came before the end of the pass.
+    /// Active expiry: carries on a pass over all databases, and removes the expired keys and
+    /// fields. Returns false if `give_up_at` came before the end of the pass.
     ///
     /// A replica removes only the keys whose deadlines its own clients have set. For the others it
     /// waits for the master's DEL.
@@ -105,15 +114,17 @@ impl Keyspace {
         loop {
             for _ in 0..STEPS_PER_CLOCK_READ {
                 let ExpiryCursor { db, block } = self.expiry_cursor;
-                let Some(database) = self.databases.get_mut(db) else {
+                if db == self.databases.len() {
                     self.expiry_cursor = ExpiryCursor::default();
                     return true;
-                };
+                }
+                let has_due_fields = self.sweep_fields(db);
+                let database = &mut self.databases[db];
                 if let Some(entry) = database.remove_expired(block, self.now, self.is_replica) {
                     self.record_expiry(db, entry);
                 } else if block + 1 < database.deadline_blocks() {
                     self.expiry_cursor.block += 1;
-                } else {
+                } else if !has_due_fields {
                     self.expiry_cursor = ExpiryCursor {
                         db: db + 1,
                         block: 0,

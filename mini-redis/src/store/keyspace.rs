@@ -5,7 +5,7 @@ use std::mem;
 
 use super::eviction::EvictionPool;
 use super::expiry::ExpiryCursor;
-use super::{Change, Changes, Database, Entry, Event, Usage};
+use super::{Change, Changes, Database, Entry, Event, SAMPLES, Usage};
 use crate::allocator::{self, Exemption};
 
 /// A value of more allocations than this is freed lazily, on a background thread.
@@ -22,6 +22,7 @@ pub struct KeyspaceStats {
     pub hits: u64,
     pub misses: u64,
     pub expired: u64,
+    pub expired_fields: u64,
     pub evicted: u64,
 }
 
@@ -34,7 +35,7 @@ pub struct Keyspace {
     /// Counts the changes that commands have made. A command that raises it goes to the AOF and
     /// to replicas.
     pub writes: u64,
-    /// Whether to record [`Event::NEW`] and [`Event::MISS`], which only notifications need.
+    /// Whether to record the events that only notifications need, such as [`Event::MISS`].
     pub records_new_and_missed: bool,
     /// Whether entries keep LRU or LFU data.
     pub usage: Usage,
@@ -46,6 +47,10 @@ pub struct Keyspace {
     pub is_expiry_suspended: bool,
     /// The server hands this to a background thread before it sleeps.
     pub garbage: Vec<Garbage>,
+    /// How many keys' values are in it.
+    pub values_in_garbage: u64,
+    /// FLUSHALL has run, and the server has not acted on that yet.
+    pub was_emptied: bool,
     pub stats: KeyspaceStats,
     pub(super) expiry_cursor: ExpiryCursor,
     pub(super) eviction_pool: EvictionPool,
@@ -64,6 +69,8 @@ impl Keyspace {
             is_replica: false,
             is_expiry_suspended: false,
             garbage: Vec::new(),
+            values_in_garbage: 0,
+            was_emptied: false,
             stats: KeyspaceStats::default(),
             expiry_cursor: ExpiryCursor::default(),
             eviction_pool: EvictionPool::default(),
@@ -91,13 +98,18 @@ impl Keyspace {
         if let Some(object) = entry.object()
             && object.free_effort() > LAZY_FREE_THRESHOLD
         {
+            self.values_in_garbage += 1;
             self.free_later(entry.footprint(), entry);
         }
     }
 
     /// Drops a database on another thread.
     pub(super) fn discard_database(&mut self, database: Database) {
-        self.free_later(database.table().estimate_bytes(Entry::footprint), database);
+        self.values_in_garbage += database.table().len() as u64;
+        self.free_later(
+            database.table().estimate_bytes(SAMPLES, Entry::footprint),
+            database,
+        );
     }
 
     /// Until the garbage is dropped, its `bytes` do not count against `maxmemory`. Otherwise more

@@ -39,6 +39,19 @@ impl Keyspace {
         Ok(())
     }
 
+    /// Adds a copy of each key of `other` that is not here. Returns how many are in both.
+    pub fn copy_missing_from(&mut self, other: &Self) -> usize {
+        let mut repeated = 0;
+        for (db, database) in other.databases.iter().enumerate() {
+            for entry in database.table().iter() {
+                let (hash, copy) = (Key::new(entry.key()).hash, entry.copy_as(entry.key()));
+                let inserted = self.insert_loaded(db, hash, copy, entry.expires_at(), None);
+                repeated += usize::from(inserted.is_err());
+            }
+        }
+        repeated
+    }
+
     /// Replaces all keys by those of `loaded`, which came from [`Self::empty_like`].
     pub fn adopt(&mut self, loaded: Self) {
         for (db, database) in loaded.databases.into_iter().enumerate() {

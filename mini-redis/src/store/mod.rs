@@ -6,6 +6,7 @@ mod deadlines;
 mod entry;
 mod eviction;
 mod expiry;
+mod fields;
 pub mod hash;
 mod keyspace;
 pub mod list;
@@ -34,3 +35,6 @@ pub use string::Text;
 pub use table::{Item, Key, MOST_PREFETCHED, Table};
 pub use usage::{Usage, Use};
 pub use view::{Access, View, WrongType};
+
+/// How many items an estimate of a value's memory looks at, unless it is asked for more.
+pub const SAMPLES: usize = 16;

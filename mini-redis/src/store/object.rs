@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::hash::Pair;
+use super::hash::{Hash, LargeHash};
 use super::list::Nodes;
 use super::set::Set;
 use super::sorted_set::LargeSortedSet;
@@ -82,7 +82,7 @@ pub enum Object {
     List(Nodes),
     Set(Table<Record>),
     SortedSet(LargeSortedSet),
-    Hash(Table<Pair>),
+    Hash(LargeHash),
     Stream(Box<Stream>),
 }
 
@@ -98,15 +98,15 @@ impl Object {
         }
     }
 
-    /// Roughly the memory behind it. It takes constant time, so it may go by a sample.
-    pub fn heap_bytes(&self) -> usize {
+    /// Roughly the memory behind it, going by so many of its items.
+    pub fn heap_bytes(&self, samples: usize) -> usize {
         match self {
             Self::String(bytes) => bytes.capacity(),
-            Self::List(nodes) => nodes.heap_bytes(),
-            Self::Set(table) => table.estimate_bytes(Record::heap_bytes),
-            Self::SortedSet(set) => set.heap_bytes(),
-            Self::Hash(table) => table.estimate_bytes(Pair::heap_bytes),
-            Self::Stream(stream) => stream.heap_bytes(),
+            Self::List(nodes) => nodes.heap_bytes(samples),
+            Self::Set(table) => table.estimate_bytes(samples, Record::heap_bytes),
+            Self::SortedSet(set) => set.heap_bytes(samples),
+            Self::Hash(hash) => hash.heap_bytes(samples),
+            Self::Stream(stream) => stream.heap_bytes(samples),
         }
     }
 
@@ -118,7 +118,7 @@ impl Object {
             Self::List(nodes) => nodes.node_count(),
             Self::Set(table) => table.len(),
             Self::SortedSet(set) => set.member_count(),
-            Self::Hash(table) => table.len(),
+            Self::Hash(hash) => hash.table().len(),
             Self::Stream(stream) => stream.free_effort(),
         }
     }
@@ -127,9 +127,13 @@ impl Object {
 impl Entry {
     /// Roughly the memory that dropping it frees.
     pub fn footprint(&self) -> usize {
+        self.footprint_by(super::SAMPLES)
+    }
+
+    pub fn footprint_by(&self, samples: usize) -> usize {
         let object = self
             .object()
-            .map_or(0, |object| size_of::<Object>() + object.heap_bytes());
+            .map_or(0, |object| size_of::<Object>() + object.heap_bytes(samples));
         crate::allocator::block_size(self.size()) + object
     }
 
@@ -142,8 +146,7 @@ impl Entry {
             Kind::Set => Set::of(self).encoding(),
             Kind::SortedSet if self.object().is_some() => "skiplist",
             Kind::SortedSet => "listpack",
-            Kind::Hash if self.object().is_some() => "hashtable",
-            Kind::Hash => "listpack",
+            Kind::Hash => Hash::of(self).encoding(),
             Kind::Stream => "stream",
         }
     }

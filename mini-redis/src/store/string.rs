@@ -88,6 +88,12 @@ pub fn edit(entry: &mut Entry, least_len: usize) -> &mut [u8] {
     bytes
 }
 
+/// Gives the entry a string that was edited elsewhere.
+pub fn replace(entry: &mut Entry, bytes: &[u8]) {
+    Text::Borrowed(bytes).store_in(entry);
+    entry.set_form(EDITED);
+}
+
 pub(super) fn encoding(entry: &Entry) -> &'static str {
     const LONGEST_EMBEDDED: usize = 44;
     let bytes = Text::of(entry).bytes();

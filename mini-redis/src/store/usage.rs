@@ -10,6 +10,8 @@ pub enum Usage {
     /// The second of the last use, modulo 2^24 (194 days).
     #[default]
     Recency,
+    /// The same, but reads do not count.
+    Modification,
     /// The minute of the last use, modulo 2^16, above a logarithmic count in 8 bits.
     Frequency {
         /// The higher, the more uses each step of the count takes.
@@ -40,7 +42,7 @@ impl Usage {
     #[inline]
     pub(super) fn touch(self, entry: &mut Entry, now: i64) {
         match self {
-            Self::Recency => entry.set_access(second(now)),
+            Self::Recency | Self::Modification => entry.set_access(second(now)),
             Self::Frequency {
                 log_factor,
                 decay_minutes,
@@ -52,7 +54,7 @@ impl Usage {
     #[inline]
     pub(super) fn restore(self, entry: &mut Entry, used: Option<Use>, now: i64) {
         match (self, used) {
-            (Self::Recency, Some(Use::IdleSeconds(idle))) => {
+            (Self::Recency | Self::Modification, Some(Use::IdleSeconds(idle))) => {
                 entry.set_access(second(now).wrapping_sub(idle.min((1 << 24) - 1) as u32));
             }
             (Self::Frequency { .. }, Some(Use::Frequency(count))) => set_count(entry, count, now),
@@ -62,13 +64,14 @@ impl Usage {
 
     /// `None` if it is not what is recorded.
     pub fn idle_seconds(self, entry: &Entry, now: i64) -> Option<u32> {
-        (self == Self::Recency).then(|| second(now).wrapping_sub(entry.access()) % (1 << 24))
+        matches!(self, Self::Recency | Self::Modification)
+            .then(|| second(now).wrapping_sub(entry.access()) % (1 << 24))
     }
 
     /// `None` if it is not what is recorded.
     pub fn frequency(self, entry: &Entry, now: i64) -> Option<u8> {
         match self {
-            Self::Recency => None,
+            Self::Recency | Self::Modification => None,
             Self::Frequency { decay_minutes, .. } => Some(decayed_count(entry, now, decay_minutes)),
         }
     }

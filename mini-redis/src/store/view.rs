@@ -94,6 +94,15 @@ impl View<'_> {
         self.lookup_for_read(key, false)
     }
 
+    /// Like [`Self::inspect`], but a miss has no notification.
+    pub fn inspect_quietly(&mut self, key: Key<'_>) -> Option<&Entry> {
+        if self.peek(key).is_none() {
+            self.keyspace.stats.misses += 1;
+            return None;
+        }
+        self.inspect(key)
+    }
+
     /// Looks at a key with no effect at all. It is for holding several entries at once, after each
     /// has been [read](Self::read).
     pub fn peek(&self, key: Key<'_>) -> Option<&Entry> {
@@ -101,7 +110,8 @@ impl View<'_> {
         entry.filter(|entry| !self.has_expired(entry))
     }
 
-    /// Looks a key up to change it. Whoever does change it must then call [`Self::changed`].
+    /// Looks a key up to change it. Whoever does change it must then call [`Self::changed`]. A hash
+    /// is changed through [`Self::edit_hash`].
     #[inline]
     pub fn write(&mut self, key: Key<'_>, kind: Kind) -> Result<Option<&mut Entry>, WrongType> {
         of_kind(self.write_any(key), kind)
@@ -130,10 +140,11 @@ impl View<'_> {
     /// Stores `entry`, which must have this key, over any old value and deadline.
     pub fn insert(&mut self, key: Key<'_>, mut entry: Entry) {
         self.set_deadline(key, None);
-        match self.write_any(key) {
-            Some(old) => {
-                entry.set_access(old.access());
-                *old = entry;
+        match self.write_any(key).map(|old| (old.access(), old.kind())) {
+            Some((access, old_kind)) => {
+                self.overwritten(key, old_kind, entry.kind());
+                entry.set_access(access);
+                self.database_mut().edit(key, |old| *old = entry);
             }
             None => _ = self.insert_new(key, entry),
         }
@@ -142,19 +153,38 @@ impl View<'_> {
     /// Stores a string over any old value, and keeps the deadline. Returns whether there is one.
     #[inline]
     pub fn insert_string(&mut self, key: Key<'_>, text: Text<'_>) -> bool {
-        match self.write_any(key) {
-            Some(entry) => {
-                text.store_in(entry);
-                entry.expires_at().is_some()
-            }
-            None => {
-                self.insert_new(key, text.to_entry(key.bytes));
-                false
+        let Some(entry) = self.write_any(key) else {
+            self.insert_new(key, text.to_entry(key.bytes));
+            return false;
+        };
+        let (old_kind, has_deadline) = (entry.kind(), entry.expires_at().is_some());
+        match old_kind {
+            Kind::Hash => self.store_over_hash(key, text),
+            _ => text.store_in(entry),
+        }
+        self.overwritten(key, old_kind, Kind::String);
+        has_deadline
+    }
+
+    #[cold]
+    fn store_over_hash(&mut self, key: Key<'_>, text: Text<'_>) {
+        self.database_mut().edit(key, |entry| text.store_in(entry));
+    }
+
+    /// Records that a key's whole value was replaced. The two `insert` functions do so themselves.
+    #[inline]
+    pub fn overwritten(&mut self, key: Key<'_>, old: Kind, new: Kind) {
+        if self.keyspace.records_new_and_missed {
+            self.keyspace
+                .record(self.selected, key.bytes, Event::OVERWRITTEN);
+            if old != new {
+                self.keyspace
+                    .record(self.selected, key.bytes, Event::TYPE_CHANGED);
             }
         }
     }
 
-    fn insert_new(&mut self, key: Key<'_>, mut entry: Entry) -> &mut Entry {
+    pub(super) fn insert_new(&mut self, key: Key<'_>, mut entry: Entry) -> &mut Entry {
         if self.keyspace.records_new_and_missed {
             self.keyspace.record(self.selected, key.bytes, Event::NEW);
         }
@@ -198,10 +228,21 @@ impl View<'_> {
         }
     }
 
+    /// The change that is being recorded was to so many items. Save points count each.
+    #[inline]
+    pub fn count_items(&mut self, items: usize) {
+        self.keyspace.writes += items.saturating_sub(1) as u64;
+    }
+
     /// Counts a write that only the AOF and replicas need, such as XACK's. It leaves every key's
     /// value as it was, so no change is recorded.
     pub fn count_write(&mut self) {
         self.keyspace.writes += 1;
+    }
+
+    /// Whether a command that only reads must change nothing. See [`Keyspace::is_frozen`].
+    pub fn is_frozen(&self) -> bool {
+        self.keyspace.is_frozen() && !self.is_replaying
     }
 
     pub fn usage(&self) -> Usage {
@@ -227,8 +268,13 @@ impl View<'_> {
 
     /// Empties a database, and returns what it held.
     pub fn take_database(&mut self, db: usize) -> Database {
-        self.keyspace.writes += 1;
+        self.keyspace.writes += self.keyspace.databases[db].table().len().max(1) as u64;
         self.keyspace.replace_database(db, Database::default())
+    }
+
+    /// Every database has been taken.
+    pub fn note_emptied(&mut self) {
+        self.keyspace.was_emptied = true;
     }
 
     pub fn swap_databases(&mut self, first: usize, second: usize) {
@@ -258,7 +304,7 @@ impl View<'_> {
             return None;
         };
         self.keyspace.stats.hits += 1;
-        if touches && !self.no_touch {
+        if touches && !self.no_touch && self.keyspace.usage != Usage::Modification {
             self.keyspace.usage.touch(entry, self.now);
         }
         Some(entry)

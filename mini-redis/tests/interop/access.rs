@@ -16,7 +16,8 @@ impl Twins {
     /// Describes how the replies differ, if they do. Pushes before a reply count as part of it.
     fn difference(&mut self, command: &str) -> Option<String> {
         let [ours, theirs] = self.0.each_mut().map(|client| {
-            let mut values = vec![client.call(command).to_string()];
+            // ACL LIST spells this out where more patterns follow, so that its line loads again.
+            let mut values = vec![client.call(command).to_string().replace("%RW~*", "~*")];
             while values.last().unwrap().starts_with(">[") {
                 values.push(client.read().to_string());
             }
@@ -43,7 +44,7 @@ fn servers() -> [Server; 2] {
 #[ignore = "needs Redis"]
 fn random_rules_mean_the_same() {
     let rules = "on off nopass >a >b resetpass reset skip-sanitize-payload ~a* %R~a* %W~b %RW~c ~* \
-        resetkeys %X~a &c* &d allchannels resetchannels +get -GET +set +@read -@read +@write -@slow \
+        %R~* %W~* %RW~* resetkeys %X~a &c* &d allchannels resetchannels +get -GET +set +@read -@read +@write -@slow \
         +@pubsub +@all nocommands +config -config +config|get -config|set +select|1 -select +nope \
         +@geo -geoadd +config|get|x +get| (+get (~b +set) (&d +publish) clearselectors";
     let rules: Vec<_> = rules.split(' ').collect();
@@ -100,7 +101,8 @@ fn every_command_needs_the_same_access_to_its_keys() {
     .into();
     for command in table::all()
         .iter()
-        .filter(|command| !command.keys.is_empty())
+        // Redis lacks DELIFEQ.
+        .filter(|command| !command.keys.is_empty() && command.name != "delifeq")
     {
         let name_words = command.name.split('|').count();
         for count in (name_words..12)

@@ -2,7 +2,7 @@
 
 use crate::programs::redis;
 use crate::support::workload::Workload;
-use crate::support::{Client, Disk, Server, Value};
+use crate::support::{Client, Dataset, Disk, Server, Value};
 
 const DEBUGGING: &str = "--enable-debug-command yes";
 
@@ -31,7 +31,7 @@ fn assert_same_digest(first: &mut Client, second: &mut Client) {
 
 #[test]
 #[ignore = "needs Redis"]
-fn random_data_has_the_same_digest_in_redis() {
+fn random_data_has_the_same_digest_in_redis_and_back_here() {
     for seed in 0..3 {
         let flags = format!("{DEBUGGING} {}", Workload::flags(seed).join(" "));
         let (disk, mut workload) = (Disk::empty(), Workload::new(seed));
@@ -43,6 +43,11 @@ fn random_data_has_the_same_digest_in_redis() {
             let copy = Disk::copy_of(&disk.path(""));
             let theirs = copy.launch(&["redis-server"], &flags);
             assert_same_digest(&mut ours.client(), &mut theirs.client());
+            theirs.client().check("SAVE => +OK");
+            let back = copy.start(&flags);
+            assert_same_digest(&mut ours.client(), &mut back.client());
+            // The digest leaves out libraries, and when deadlines are.
+            Dataset::read(&mut ours.client()).assert_same(&Dataset::read(&mut back.client()));
         }
     }
 }

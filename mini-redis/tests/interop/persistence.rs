@@ -18,7 +18,11 @@ fn workload(seed: u64) -> Workload {
 /// `writer` runs the workload, and `reader` must find the same data by each route.
 fn pass_data(writer: &str, reader: &str, check_files: impl Fn(&Disk)) {
     for seed in 0..std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap()) {
-        let (disk, mut workload) = (Disk::empty(), workload(seed));
+        let (disk, mut workload) = (Disk::empty(), workload(seed).replayable_by(reader));
+        if reader == "valkey-server" {
+            // With deadlines on fields, our files are in Redis's format, which Valkey does not load.
+            workload = workload.avoiding(&["FIELDS"]);
+        }
         let flags = format!("{STRICT} {}", Workload::flags(seed).join(" "));
         let logging = format!("{LOGGING} {flags}");
         let server = disk.launch(&[writer], &logging);
@@ -103,18 +107,8 @@ fn a_base_of_commands_and_timestamps_opens() {
 #[ignore = "needs Redis and Valkey"]
 fn what_we_cannot_hold_stops_the_load_by_name() {
     const KEY: &str = "the key \"k\" in database 0: mini-redis cannot hold";
-    let field_ttl = "HSET k f v\nHEXPIRE k 1000 FIELDS 1 f";
-    let function =
-        r##"FUNCTION LOAD "#!lua name=tools\nredis.register_function('f', function() end)""##;
     let released = "XADD k 1 f v\nXGROUP CREATE k g 0\nXREADGROUP GROUP g c STREAMS k >\nXNACK k g FAIL IDS 1 1";
     for (peer, commands, error) in [
-        ("redis", field_ttl, format!("{KEY} a hash with field TTLs")),
-        ("valkey", field_ttl, format!("{KEY} a hash with field TTLs")),
-        (
-            "redis",
-            &format!("CONFIG SET hash-max-listpack-entries 0\n{field_ttl}"),
-            format!("{KEY} a hash with field TTLs"),
-        ),
         (
             "redis",
             "VADD k VALUES 2 1 2 e",
@@ -130,11 +124,6 @@ fn what_we_cannot_hold_stops_the_load_by_name() {
             "redis",
             released,
             format!("{KEY} a stream with entries that XNACK has released"),
-        ),
-        (
-            "redis",
-            function,
-            "a function library (#!lua name=tools)".into(),
         ),
     ] {
         let disk = Disk::empty();

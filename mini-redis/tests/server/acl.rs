@@ -226,7 +226,7 @@ fn the_log_groups_denials_and_keeps_the_latest() {
     assert_eq!(
         summary.collect::<Vec<_>>(),
         [
-            r#"2 "auth" "toplevel" "auth" "eve""#,
+            r#"2 "auth" "toplevel" "AUTH" "eve""#,
             r#"1 "command" "multi" "ping" "ann""#,
             r#"1 "key" "toplevel" "b" "ann""#
         ]

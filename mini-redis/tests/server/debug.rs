@@ -1,7 +1,8 @@
 //! DEBUG's subcommands. The interop tests compare its digests with Redis's.
 
 use crate::support::replication::{catch_up, follow, syncs};
-use crate::support::{Server, wait_until};
+use crate::support::workload::Workload;
+use crate::support::{Dataset, Disk, Server, wait_until};
 
 fn start() -> Server {
     Server::start(&["--enable-debug-command", "yes"])
@@ -98,4 +99,49 @@ fn a_clients_text_stays_one_line() {
         DEBUG LOG "first\nsecond" => +OK"#,
     );
     assert!(server.log().contains(r"DEBUG LOG: first\nsecond"));
+}
+
+#[test]
+fn reload_and_loadaof_keep_the_data_and_the_aof_goes_on() {
+    let (disk, mut workload) = (Disk::empty(), Workload::new(1));
+    let flags = format!(
+        "--enable-debug-command yes --appendonly yes {}",
+        Workload::flags(1).join(" ")
+    );
+    let server = disk.start(&flags);
+    let mut client = server.client();
+    for command in ["RELOAD", "LOADAOF", "RELOAD", "LOADAOF"] {
+        workload.run(&mut client, 800);
+        let data = Dataset::read(&mut client);
+        client.check(&format!("DEBUG {command} => +OK"));
+        data.assert_same(&Dataset::read(&mut client));
+    }
+}
+
+#[test]
+fn a_reload_of_other_data_reaches_the_aof_and_replicas_and_a_failed_one_changes_nothing() {
+    let disk = Disk::empty();
+    let (master, replica) = (
+        disk.start("--enable-debug-command yes --appendonly yes"),
+        start(),
+    );
+    follow(&replica, master.port);
+    let mut client = master.client();
+    client.check(
+        r#"SET a old => +OK
+        DEBUG RELOAD NOSAVE => -ERR Error trying to load the RDB dump, check server logs.
+        SAVE => +OK
+        MSET a new b new => +OK
+        DEBUG RELOAD NOSAVE NOFLUSH => -ERR Error trying...
+        MGET a b => ["new", "new"]
+        DEBUG RELOAD NOSAVE NOFLUSH MERGE => +OK
+        MGET a b => ["old", "new"]
+        DEBUG RELOAD NOSAVE => +OK
+        DEBUG LOADAOF => +OK
+        MGET a b => ["old", nil]"#,
+    );
+    catch_up(&master, &replica);
+    replica
+        .client()
+        .check("MGET a b => [\"old\", nil]\nDEBUG LOADAOF => -ERR Error trying to load the AOF...");
 }

@@ -40,7 +40,7 @@ fn info_counts_commands_and_errors() {
         ("keyspace_hits", "1"),
         ("keyspace_misses", "1"),
         ("connected_clients", "1"),
-        ("db0", "keys=1,expires=0,avg_ttl=0"),
+        ("db0", "keys=1,expires=0,avg_ttl=0,subexpiry=0"),
     ] {
         assert_eq!(client.info(field), value, "{field}");
     }

@@ -102,3 +102,21 @@ fn lcs_finds_the_subsequence_in_bounded_memory() {
         LCS a a => -ERR Insufficient memory..."#,
     );
 }
+
+#[test]
+fn a_string_is_set_or_deleted_only_if_it_passes_its_comparison() {
+    Server::start(&[]).client().check(
+        r#"SET k 1 IFEQ 1 => nil
+        SET k 1 IFNE 1 => +OK
+        DIGEST k => "65cd25028f98f158"
+        SET k 2 IFDEQ short GET => -ERR must be exactly 16 hexadecimal characters
+        SET k 2 IFDEQ 65CD25028F98F158 GET => "1"
+        DELEX k IFNE 2 => 0
+        DELIFEQ k 1 => 0
+        DELIFEQ k 2 => 1
+        RPUSH k 1 => 1
+        DELIFEQ k 1 => -WRONGTYPE...
+        INCREX n BYINT 7 UBOUND 5 => [0, 0]
+        INCREX n BYINT 7 UBOUND 5 SATURATE => [5, 5]"#,
+    );
+}

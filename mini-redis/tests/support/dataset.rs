@@ -8,9 +8,12 @@ use super::{Client, Value, encode};
 const STREAM_FIELDS: &str = "length last-generated-id max-deleted-entry-id entries-added entries \
     groups name last-delivered-id entries-read pending consumers";
 
-/// By database and key: the type, the deadline and the value.
 #[derive(Debug, PartialEq)]
-pub struct Dataset(BTreeMap<(u32, Vec<u8>), [Value; 3]>);
+pub struct Dataset {
+    /// By database and key: the type, the deadline and the value.
+    keys: BTreeMap<(u32, Vec<u8>), [Value; 3]>,
+    libraries: Vec<Value>,
+}
 
 impl Dataset {
     /// Reads it over a RESP2 connection, and leaves that in database 0.
@@ -29,23 +32,35 @@ impl Dataset {
             for (((key, kind), deadline), value) in
                 keys.iter().zip(types).zip(deadlines).zip(values)
             {
-                let value = normalized(kind.text(), value);
+                let value = match kind.text() {
+                    "hash" => with_deadlines(client, key, &value),
+                    kind => normalized(kind, value),
+                };
                 entries.insert((db, key.to_vec()), [kind, deadline, value]);
             }
         }
         client.check("SELECT 0 => +OK");
-        Self(entries)
+        Self {
+            keys: entries,
+            libraries: libraries(client),
+        }
     }
 
     pub fn key_count(&self) -> usize {
-        self.0.len()
+        self.keys.len()
     }
 
     /// Describes the first key on which they disagree.
     pub fn difference(&self, other: &Self) -> Option<String> {
-        let mut places = self.0.keys().chain(other.0.keys());
-        let place = places.find(|place| self.0.get(place) != other.0.get(place))?;
-        let [first, second] = [self, other].map(|dataset| match dataset.0.get(place) {
+        if self.libraries != other.libraries {
+            let [first, second] = [self, other].map(|it| array(it.libraries.clone()));
+            return Some(format!(
+                "the libraries are\n    {first}\n  and\n    {second}"
+            ));
+        }
+        let mut places = self.keys.keys().chain(other.keys.keys());
+        let place = places.find(|place| self.keys.get(place) != other.keys.get(place))?;
+        let [first, second] = [self, other].map(|dataset| match dataset.keys.get(place) {
             Some([kind, deadline, value]) => format!("{kind}, deadline {deadline}, {value}"),
             None => "missing".into(),
         });
@@ -90,9 +105,37 @@ fn reader(kind: &str) -> (&'static str, &'static str) {
     }
 }
 
+/// Each field, its value and its deadline.
+fn with_deadlines(client: &mut Client, key: &[u8], hash: &Value) -> Value {
+    let pairs = hash.items().chunks(2);
+    let count = pairs.len().to_string();
+    let start = [b"HPEXPIRETIME", key, b"FIELDS", count.as_bytes()];
+    let names = pairs.clone().map(|pair| pair[0].bytes());
+    let deadlines = client.call_words(start.into_iter().chain(names));
+    let fields = pairs.zip(deadlines.items());
+    array(
+        fields
+            .flat_map(|(pair, deadline)| [&pair[0], &pair[1], deadline])
+            .cloned(),
+    )
+    .sorted(3)
+}
+
+/// Their sources, in order. A server that is built without scripts has none.
+fn libraries(client: &mut Client) -> Vec<Value> {
+    let list = client.call("FUNCTION LIST WITHCODE");
+    if list.is_error() && list.text().starts_with("ERR unknown command") {
+        return Vec::new();
+    }
+    let source = |library: &Value| library.items().last().unwrap().clone();
+    array(list.items().iter().map(source))
+        .sorted(1)
+        .items()
+        .to_vec()
+}
+
 fn normalized(kind: &str, value: Value) -> Value {
     match kind {
-        "hash" => value.sorted(2),
         "set" => value.sorted(1),
         "zset" => array(value.items().chunks(2).flat_map(|pair| {
             // Servers spell some scores differently, and a packed set loses the sign of zero.

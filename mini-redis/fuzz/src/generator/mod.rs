@@ -4,6 +4,8 @@
 #[path = "../../../tests/support/workload/grammar.rs"]
 mod data_grammar;
 mod grammar;
+#[path = "../../../tests/support/workload/libraries.rs"]
+mod libraries;
 #[expect(dead_code, reason = "only the server's tests use the rest")]
 #[path = "../../../tests/support/workload/template.rs"]
 mod template;

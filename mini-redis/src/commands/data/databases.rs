@@ -12,7 +12,7 @@ pub fn rows() -> Vec<Row> {
         data("dbsize", 1, READONLY | FAST, dbsize).tips(&[ALL_SHARDS, AGG_SUM]).doc("Counts the keys of the database."),
         data("flushdb", -1, WRITE, |ctx| flush(ctx, [ctx.db.selected()])).category(Categories::DANGEROUS).tips(&[ALL_SHARDS, ALL_SUCCEEDED])
             .syntax("[ASYNC | SYNC]").doc("Empties the database."),
-        data("flushall", -1, WRITE, |ctx| flush(ctx, 0..ctx.config.databases)).category(Categories::DANGEROUS).tips(&[ALL_SHARDS, ALL_SUCCEEDED])
+        data("flushall", -1, WRITE, flushall).category(Categories::DANGEROUS).tips(&[ALL_SHARDS, ALL_SUCCEEDED])
             .syntax("[ASYNC | SYNC]").doc("Empties every database."),
         data("swapdb", 3, WRITE | FAST, swapdb).category(Categories::DANGEROUS)
             .syntax("index1:int index2:int").doc("Exchanges the contents of two databases."),
@@ -38,6 +38,12 @@ fn flush(ctx: &mut Context<'_>, databases: impl IntoIterator<Item = usize>) -> O
         }
     }
     ctx.reply.ok();
+    Ok(())
+}
+
+fn flushall(ctx: &mut Context<'_>) -> Outcome {
+    flush(ctx, 0..ctx.config.databases)?;
+    ctx.db.note_emptied();
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! The arithmetic of INCRBYFLOAT and HINCRBYFLOAT.
+//! The arithmetic of INCRBYFLOAT, HINCRBYFLOAT and INCREX.
 //!
 //! Redis uses C's `long double`, so that 0.1 + 0.2 prints as 0.3. Exact decimals give the same short
 //! results on every platform.
@@ -13,12 +13,16 @@ const MAGNITUDES: std::ops::RangeInclusive<i64> = -4950..=4932;
 const LONGEST_TEXT: usize = 5 * 1024;
 const DECIMAL_PLACES: i64 = 17;
 
-/// `None` inside stands for an infinity.
-pub struct Decimal(Option<BigDecimal>);
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Decimal {
+    NegativeInfinity,
+    Finite(BigDecimal),
+    Infinity,
+}
 
 impl Decimal {
     pub fn zero() -> Self {
-        Self(Some(BigDecimal::zero()))
+        Self::Finite(BigDecimal::zero())
     }
 
     pub fn parse(bytes: &[u8]) -> Option<Self> {
@@ -26,28 +30,47 @@ impl Decimal {
             .ok()
             .filter(|text| text.len() < LONGEST_TEXT)?;
         // A double has the right syntax, and only lacks the range.
-        text.parse::<f64>().ok()?;
-        if parse_float(bytes).is_some_and(f64::is_infinite) {
-            return Some(Self(None));
-        }
-        let value: BigDecimal = text.parse().ok()?;
+        let value: BigDecimal = match (text.parse::<f64>(), parse_float(bytes)) {
+            (_, Some(f64::INFINITY)) => return Some(Self::Infinity),
+            (_, Some(f64::NEG_INFINITY)) => return Some(Self::NegativeInfinity),
+            (Ok(_), _) => text.parse().ok()?,
+            (Err(_), hexadecimal) => hexadecimal?.try_into().ok()?,
+        };
         if value.is_zero() {
             return Some(Self::zero());
         }
-        is_in_range(&value).then_some(Self(Some(value)))
+        is_in_range(&value).then_some(Self::Finite(value))
     }
 
     pub fn is_infinite(&self) -> bool {
-        self.0.is_none()
+        !matches!(self, Self::Finite(_))
     }
 
-    /// The sum, as it is stored and replied.
-    pub fn add(self, other: Self) -> Outcome<String> {
-        let sum = self.0.zip(other.0).map(|(first, second)| first + second);
-        let sum = sum.map(|sum| sum.with_scale_round(DECIMAL_PLACES, RoundingMode::HalfEven));
-        (sum.filter(is_in_range)
-            .map(|sum| sum.normalized().to_plain_string()))
-        .ok_or(Error::new("ERR increment would produce NaN or Infinity"))
+    pub fn negated(&self) -> Self {
+        match self {
+            Self::NegativeInfinity => Self::Infinity,
+            Self::Finite(value) => Self::Finite(-value),
+            Self::Infinity => Self::NegativeInfinity,
+        }
+    }
+
+    /// Opposite infinities give one of them, which cannot be stored either.
+    pub fn add(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Finite(first), Self::Finite(second)) => Self::Finite(first + second),
+            (Self::Finite(_), infinity) | (infinity, _) => infinity.clone(),
+        }
+    }
+
+    /// As it is stored and replied.
+    pub fn text(&self) -> Outcome<String> {
+        if let Self::Finite(value) = self {
+            let rounded = value.with_scale_round(DECIMAL_PLACES, RoundingMode::HalfEven);
+            if is_in_range(&rounded) {
+                return Ok(rounded.normalized().to_plain_string());
+            }
+        }
+        Err(Error::new("ERR increment would produce NaN or Infinity"))
     }
 }
 

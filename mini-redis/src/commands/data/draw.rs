@@ -25,6 +25,13 @@ pub fn parse_count(word: &[u8]) -> Outcome<i64> {
     parse::integer_in(word, -i64::MAX..=i64::MAX)
 }
 
+/// A pool's `len` need only be exact up to this. Any more makes no difference to how it draws.
+pub fn plenty_for(count: i64) -> usize {
+    (count.unsigned_abs() as usize)
+        .saturating_add(1)
+        .saturating_mul(3)
+}
+
 /// A [count](parse_count), and whether `flag` follows it to ask for two replies an item.
 pub fn parse_count_with(count: &[u8], options: &[&[u8]], flag: &[u8]) -> Outcome<(i64, bool)> {
     let count = parse_count(count)?;

@@ -86,13 +86,15 @@ fn restore(ctx: &mut Context<'_>) -> Outcome {
         expire::delete_as_expired(ctx, key);
         return Ok(());
     }
-    if let Some(old) = ctx.db.remove(key) {
-        ctx.db.discard(old);
-    }
+    let (old, kind) = (ctx.db.remove(key), entry.kind());
     ctx.db.insert(key, entry);
     ctx.db.set_deadline(key, deadline);
     ctx.db.set_use(key, options.used);
     ctx.db.changed(key, Event::generic("restore"));
+    if let Some(old) = old {
+        ctx.db.overwritten(key, old.kind(), kind);
+        ctx.db.discard(old);
+    }
     if let Some(deadline) = deadline {
         let mut digits = itoa::Buffer::new();
         let start = [b"RESTORE", key.bytes, digits.format(deadline).as_bytes()];

@@ -34,7 +34,7 @@ pub fn rows() -> Vec<Row> {
 /// One of the four ways to write a deadline, named as the options of SET.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Time {
-    milliseconds_per_unit: i64,
+    pub milliseconds_per_unit: i64,
     is_relative: bool,
 }
 
@@ -64,16 +64,58 @@ impl Time {
     /// In Unix milliseconds. `word` must be at least `least`.
     pub fn deadline(self, ctx: &Context<'_>, word: &[u8], least: i64) -> Outcome<i64> {
         let amount = Some(parse::integer(word)?).filter(|&amount| amount >= least);
-        (amount.and_then(|amount| amount.checked_mul(self.milliseconds_per_unit)))
+        amount
+            .and_then(|amount| amount.checked_mul(self.milliseconds_per_unit))
             .and_then(|milliseconds| milliseconds.checked_add(self.origin(ctx.db.now)))
-            .ok_or_else(|| {
-                let name = ctx.args[0].to_ascii_lowercase();
-                Error::quoting("ERR invalid expire time in '", &name, "' command")
-            })
+            .ok_or_else(|| Self::invalid(ctx))
     }
 
-    fn origin(self, now: i64) -> i64 {
+    pub fn invalid(ctx: &Context<'_>) -> Error {
+        let name = ctx.args[0].to_ascii_lowercase();
+        Error::quoting("ERR invalid expire time in '", &name, "' command")
+    }
+
+    /// What it counts from.
+    pub fn origin(self, now: i64) -> i64 {
         if self.is_relative { now } else { 0 }
+    }
+}
+
+/// The options that say which old deadlines a new one may replace.
+#[derive(Clone, Copy, Default)]
+pub struct Conditions {
+    nx: bool,
+    xx: bool,
+    gt: bool,
+    lt: bool,
+}
+
+impl Conditions {
+    /// Returns whether `keyword` is one of them.
+    pub fn take(&mut self, keyword: &[u8]) -> bool {
+        match keyword {
+            b"NX" => self.nx = true,
+            b"XX" => self.xx = true,
+            b"GT" => self.gt = true,
+            b"LT" => self.lt = true,
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn count(self) -> usize {
+        [self.nx, self.xx, self.gt, self.lt]
+            .map(usize::from)
+            .iter()
+            .sum()
+    }
+
+    /// No deadline counts as an infinitely late one.
+    pub fn allow(self, old: Option<i64>, new: i64) -> bool {
+        match old {
+            None => !(self.xx || self.gt),
+            Some(old) => !(self.nx || (self.gt && new <= old) || (self.lt && new >= old)),
+        }
     }
 }
 
@@ -106,35 +148,25 @@ pub fn clear_deadline(ctx: &mut Context<'_>, key: Key<'_>) -> bool {
 }
 
 fn expire(ctx: &mut Context<'_>, time: Time) -> Outcome {
-    let [mut nx, mut xx, mut gt, mut lt] = [false; 4];
+    let mut conditions = Conditions::default();
     for word in ctx.args.from(3) {
-        match &*parse::keyword(word) {
-            b"NX" => nx = true,
-            b"XX" => xx = true,
-            b"GT" => gt = true,
-            b"LT" => lt = true,
-            _ => return Err(Error::quoting("ERR Unsupported option ", word, "")),
+        if !conditions.take(&parse::keyword(word)) {
+            return Err(Error::quoting("ERR Unsupported option ", word, ""));
         }
     }
-    if nx && (xx || gt || lt) {
+    if conditions.nx && conditions.count() > 1 {
         return Err(Error::new(
             "ERR NX and XX, GT or LT options at the same time are not compatible",
         ));
     }
-    if gt && lt {
+    if conditions.gt && conditions.lt {
         return Err(Error::new(
             "ERR GT and LT options at the same time are not compatible",
         ));
     }
     let (key, new) = (ctx.key(1), time.deadline(ctx, ctx.args[2], i64::MIN)?);
-    let applies = ctx
-        .db
-        .write_any(key)
-        .is_some_and(|entry| match entry.expires_at() {
-            // No deadline counts as an infinitely late one.
-            None => !(xx || gt),
-            Some(old) => !(nx || (gt && new <= old) || (lt && new >= old)),
-        });
+    let entry = ctx.db.write_any(key);
+    let applies = entry.is_some_and(|entry| conditions.allow(entry.expires_at(), new));
     if applies {
         expire_at(ctx, key, new);
     }

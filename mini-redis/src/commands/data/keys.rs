@@ -6,7 +6,7 @@ use crate::commands::keys::{ACCESS, DELETE, INSERT, OW, RM, RO, RW, UPDATE};
 use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::tips::{AGG_SUM, ALL_SHARDS, MULTI_SHARD, NONDETERMINISTIC, SPECIAL_RESPONSE};
 use crate::commands::{Context, Error, Outcome, parse};
-use crate::store::{Entry, Event, Key, View};
+use crate::store::{Entry, Event, Key, Kind, View};
 
 const SAME_KEY: Error = Error::new("ERR source and destination objects are the same");
 
@@ -89,16 +89,26 @@ fn rename_if(ctx: &mut Context<'_>, may_replace: bool) -> Outcome<bool> {
         return Ok(false);
     }
     let entry = ctx.db.remove(from).ok_or(Error::NO_SUCH_KEY)?;
-    place(ctx.db, to, entry.rename(to.bytes), deadline);
+    let replaced = place(ctx.db, to, entry.rename(to.bytes), deadline);
     ctx.db.changed(from, Event::generic("rename_from"));
     ctx.db.changed(to, Event::generic("rename_to"));
+    if let Some((old, new)) = replaced {
+        ctx.db.overwritten(to, old, new);
+    }
     Ok(true)
 }
 
-fn place(db: &mut View<'_>, key: Key<'_>, entry: Entry, deadline: Option<i64>) {
-    db.remove(key);
+/// Returns the type of the value that it has replaced, and that of the new one.
+fn place(
+    db: &mut View<'_>,
+    key: Key<'_>,
+    entry: Entry,
+    deadline: Option<i64>,
+) -> Option<(Kind, Kind)> {
+    let kinds = db.remove(key).map(|old| (old.kind(), entry.kind()));
     db.insert(key, entry);
     db.set_deadline(key, deadline);
+    kinds
 }
 
 fn copy(ctx: &mut Context<'_>) -> Outcome {
@@ -122,8 +132,11 @@ fn copy(ctx: &mut Context<'_>) -> Outcome {
         source.map(|found| (found.copy_as(to.bytes), found.expires_at()))
     {
         ctx.db.select(target_db);
-        place(ctx.db, to, entry, deadline);
+        let replaced = place(ctx.db, to, entry, deadline);
         ctx.db.changed(to, Event::generic("copy_to"));
+        if let Some((old, new)) = replaced {
+            ctx.db.overwritten(to, old, new);
+        }
     }
     Ok(())
 }

@@ -7,13 +7,16 @@ mod draw;
 mod dump;
 mod expire;
 mod first_of;
+mod geo;
 mod hashes;
+mod hyperloglog;
 mod keys;
 mod lcs;
 mod lists;
 mod object;
 mod scan;
 mod sets;
+mod sort;
 mod sorted_sets;
 mod streams;
 mod strings;
@@ -26,13 +29,16 @@ pub fn rows() -> impl Iterator<Item = Row> {
         databases::rows,
         dump::rows,
         expire::rows,
+        geo::rows,
         hashes::rows,
+        hyperloglog::rows,
         keys::rows,
         lcs::rows,
         object::rows,
         lists::rows,
         scan::rows,
         sets::rows,
+        sort::rows,
         streams::rows,
         sorted_sets::rows,
         strings::rows,

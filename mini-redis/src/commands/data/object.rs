@@ -22,7 +22,7 @@ pub fn rows() -> Vec<Row> {
 }
 
 fn encoding(ctx: &mut Context<'_>) -> Outcome {
-    match ctx.db.peek(ctx.key(2)) {
+    match ctx.db.inspect_quietly(ctx.key(2)) {
         Some(entry) => ctx.reply.bulk(entry.encoding()),
         None => ctx.reply.null(),
     }
@@ -32,7 +32,7 @@ fn encoding(ctx: &mut Context<'_>) -> Outcome {
 fn frequency(ctx: &mut Context<'_>) -> Outcome {
     let (usage, now) = (ctx.db.usage(), ctx.db.now);
     let untracked = || untracked("not selected, access frequency");
-    match ctx.db.peek(ctx.key(2)) {
+    match ctx.db.inspect_quietly(ctx.key(2)) {
         Some(entry) => ctx.reply.integer(i64::from(
             usage.frequency(entry, now).ok_or_else(untracked)?,
         )),
@@ -44,7 +44,7 @@ fn frequency(ctx: &mut Context<'_>) -> Outcome {
 fn idle_time(ctx: &mut Context<'_>) -> Outcome {
     let (usage, now) = (ctx.db.usage(), ctx.db.now);
     let untracked = || untracked("selected, idle time");
-    match ctx.db.peek(ctx.key(2)) {
+    match ctx.db.inspect_quietly(ctx.key(2)) {
         Some(entry) => ctx.reply.integer(i64::from(
             usage.idle_seconds(entry, now).ok_or_else(untracked)?,
         )),
@@ -61,7 +61,7 @@ fn untracked(what: &str) -> Error {
 }
 
 fn reference_count(ctx: &mut Context<'_>) -> Outcome {
-    match ctx.db.peek(ctx.key(2)) {
+    match ctx.db.inspect_quietly(ctx.key(2)) {
         Some(_) => ctx.reply.integer(1),
         None => ctx.reply.null(),
     }

@@ -1,7 +1,7 @@
 //! ACL: making, showing and trying out users.
 
 use super::log::LogEntry;
-use super::selector::Selector;
+use super::selector::{Purpose, Selector};
 use super::{DEFAULT_USER, delete_users, permission, set_user, sources};
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
@@ -67,7 +67,7 @@ fn write_selector(reply: &mut Reply, selector: &Selector) {
             "commands",
             selector.commands.words().map(Vec::from).collect(),
         ),
-        ("keys", selector.key_rules()),
+        ("keys", selector.key_rules(Purpose::Showing)),
         ("channels", selector.channel_rules()),
     ] {
         reply.bulk(name);
@@ -85,9 +85,9 @@ fn deluser(session: &mut Session<'_>) -> Outcome {
 }
 
 fn list(session: &mut Session<'_>) -> Outcome {
-    session
-        .reply
-        .bulks(session.server.acl.users().map(|user| user.line()));
+    let users = session.server.acl.users();
+    let lines = users.map(|user| user.line(Purpose::Saving));
+    session.reply.bulks(lines);
     Ok(())
 }
 

@@ -26,7 +26,7 @@ pub use log::Reason;
 pub use login::{Login, log_in, log_out};
 #[cfg(feature = "scripts")]
 pub use permission::denial;
-pub use permission::{check, check_permission, log_denial};
+pub use permission::{check, check_permission, log_denial, may_read_any_key};
 pub use protected_mode::check_protected_mode;
 pub use selector::Access;
 pub use sources::{load_users, store_users_in_config};

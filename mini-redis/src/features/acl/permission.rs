@@ -41,6 +41,16 @@ pub fn check_permission(session: &mut Session<'_>, command: &Command) -> Outcome
     check_rules(session, command)
 }
 
+/// One selector must allow both the request and reading every key.
+pub fn may_read_any_key(session: &Session<'_>, command: &Command) -> bool {
+    let allows = |selector: &Selector| {
+        selector.reads_all_keys() && denial_by(selector, command, &session.args).is_none()
+    };
+    let user = &session.server.clients[session.id].login.user;
+    user.as_ref()
+        .is_none_or(|user| user.selectors().any(allows))
+}
+
 #[inline(never)]
 fn check_rules(session: &mut Session<'_>, command: &Command) -> Outcome {
     let (args, login) = (

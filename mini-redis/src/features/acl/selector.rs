@@ -21,10 +21,19 @@ bitflags! {
     }
 }
 
+/// What rules are written out for. Redis shows `%RW~* ~a` as `~* ~a`, which would not load again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Showing,
+    Saving,
+}
+
 #[derive(Clone, Default)]
 pub struct Selector {
     pub commands: CommandRules,
     keys: Vec<(Vec<u8>, Access)>,
+    /// `~*` or `allkeys` was given, which no pattern may follow. One may follow `%RW~*`.
+    is_allkeys: bool,
     channels: Vec<Vec<u8>>,
 }
 
@@ -40,12 +49,18 @@ impl Selector {
         Self {
             commands: CommandRules::all(true),
             keys: vec![(b"*".into(), Access::all())],
+            is_allkeys: true,
             ..Self::new(true)
         }
     }
 
     pub fn allows_everything(&self) -> bool {
         self.commands.allow_everything() && self.has_all_keys() && self.has_all_channels()
+    }
+
+    pub fn reads_all_keys(&self) -> bool {
+        let mut keys = self.keys.iter();
+        keys.any(|(pattern, access)| pattern == b"*" && access.contains(Access::READ))
     }
 
     pub fn allows_key(&self, key: &[u8], wanted: Access) -> bool {
@@ -81,16 +96,16 @@ impl Selector {
             return Err(SYNTAX);
         }
         match (&*rule.to_ascii_lowercase(), rule) {
-            (b"allkeys" | b"~*", _) => self.keys = vec![(b"*".into(), Access::all())],
-            (b"resetkeys", _) => self.keys.clear(),
+            (b"allkeys" | b"~*", _) => {
+                (self.is_allkeys, self.keys) = (true, vec![(b"*".into(), Access::all())]);
+            }
+            (b"resetkeys", _) => (self.is_allkeys, self.keys) = (false, Vec::new()),
             (b"allchannels" | b"&*", _) => self.channels = vec![b"*".into()],
             (b"resetchannels", _) => self.channels.clear(),
             (b"allcommands", _) => self.commands = CommandRules::all(true),
             (b"nocommands", _) => self.commands = CommandRules::all(false),
             (_, [b'+' | b'-', ..]) => self.commands.apply(rule, catalogue)?,
-            (_, [b'~' | b'%', ..]) if self.has_all_keys() => {
-                return Err(AFTER_ALL_KEYS);
-            }
+            (_, [b'~' | b'%', ..]) if self.is_allkeys => return Err(AFTER_ALL_KEYS),
             (_, [b'~', pattern @ ..]) => self.add_keys(pattern, Access::all()),
             (_, [b'%', rest @ ..]) => {
                 let mut parts = rest.splitn(2, |&byte| byte == b'~');
@@ -118,16 +133,14 @@ impl Selector {
             Some((_, known)) => *known |= access,
             None => self.keys.push((pattern.into(), access)),
         }
-        // No pattern may follow `~*`, so the rules would not load again with one there.
-        if self.has_all_keys() {
-            self.keys.retain(|(pattern, _)| pattern == b"*");
-        }
     }
 
-    pub fn key_rules(&self) -> Vec<Vec<u8>> {
+    pub fn key_rules(&self, purpose: Purpose) -> Vec<Vec<u8>> {
+        let spells_out_star = purpose == Purpose::Saving && self.keys.len() > 1;
         let write = |(pattern, access): &(Vec<u8>, Access)| match *access {
             Access::READ => [b"%R~", &**pattern].concat(),
             Access::WRITE => [b"%W~", &**pattern].concat(),
+            _ if spells_out_star && pattern == b"*" => b"%RW~*".into(),
             _ => [b"~", &**pattern].concat(),
         };
         self.keys.iter().map(write).collect()
@@ -141,8 +154,8 @@ impl Selector {
     }
 
     /// The rules that make this selector, whatever `acl-pubsub-default` is.
-    pub(super) fn rules(&self) -> Vec<Vec<u8>> {
-        let mut rules = self.key_rules();
+    pub(super) fn rules(&self, purpose: Purpose) -> Vec<Vec<u8>> {
+        let mut rules = self.key_rules(purpose);
         rules.extend((!self.has_all_channels()).then(|| b"resetchannels".into()));
         rules.extend(self.channel_rules());
         rules.extend(self.commands.words().map(Vec::from));

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, anyhow, bail, ensure};
 
+use super::selector::Purpose::Saving;
 use super::user::User;
 use super::{DEFAULT_USER, MOST_USERS, TOO_MANY_USERS, Users, login, new_user};
 use crate::commands::table;
@@ -48,8 +49,8 @@ pub fn load_users(server: &mut Server) -> anyhow::Result<()> {
 pub fn store_users_in_config(server: &mut Server) -> anyhow::Result<()> {
     if server.config.aclfile.is_none() {
         // A needless line for the default user would override a later edit of `requirepass`.
-        let implied = implied_default_user(server).declaration();
-        let declarations = server.acl.users().map(|user| user.declaration());
+        let implied = implied_default_user(server).declaration(Saving);
+        let declarations = server.acl.users().map(|user| user.declaration(Saving));
         let lines = declarations.filter(|words| *words != implied);
         let lines = lines.map(|words| words.into_iter().map(String::from_utf8).collect());
         server.config.users = (lines.collect::<Result<_, _>>().ok())
@@ -97,7 +98,7 @@ pub fn save_acl_file(server: &Server) -> anyhow::Result<()> {
     let lines = server
         .acl
         .users()
-        .flat_map(|user| [user.line(), b"\n".into()]);
+        .flat_map(|user| [user.line(Saving), b"\n".into()]);
     let text = Vec::from_iter(lines).concat();
     ensure!(
         text.len() as u64 <= file::LARGEST_FILE,

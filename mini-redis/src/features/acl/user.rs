@@ -7,7 +7,7 @@ use subtle::{Choice, ConstantTimeEq};
 
 use super::command_rules::Catalogue;
 use super::error::{RuleError, SYNTAX};
-use super::selector::Selector;
+use super::selector::{Purpose, Selector};
 
 const MOST_RULES: usize = 10_000;
 const LONGEST_RULE: usize = 64 * 1024;
@@ -96,14 +96,14 @@ impl User {
     }
 
     /// Its name, and then the rules that make it. No word has a space.
-    pub fn declaration(&self) -> Vec<Vec<u8>> {
+    pub fn declaration(&self, purpose: Purpose) -> Vec<Vec<u8>> {
         let mut words = vec![self.name.to_vec()];
         words.extend(self.flags().into_iter().map(Vec::from));
         words.extend(self.password_hashes().map(|hash| format!("#{hash}").into()));
-        words.extend(self.root.rules());
+        words.extend(self.root.rules(purpose));
         for selector in &self.others {
             let first = words.len();
-            words.extend(selector.rules());
+            words.extend(selector.rules(purpose));
             words[first].insert(0, b'(');
             words.last_mut().expect("it has a name").push(b')');
         }
@@ -111,8 +111,8 @@ impl User {
     }
 
     /// As ACL LIST and an ACL file have it.
-    pub fn line(&self) -> Vec<u8> {
-        [b"user ".to_vec(), self.declaration().join(&b' ')].concat()
+    pub fn line(&self, purpose: Purpose) -> Vec<u8> {
+        [b"user ".to_vec(), self.declaration(purpose).join(&b' ')].concat()
     }
 
     pub(super) fn with_rules(
@@ -132,7 +132,7 @@ impl User {
             (self.apply(&rule, dialect)).map_err(|reason| RuleError::in_rule(&rule, reason))?;
         }
         // So that what is saved always loads.
-        check_size(&self.declaration())?;
+        check_size(&self.declaration(Purpose::Saving))?;
         Ok(self)
     }
 

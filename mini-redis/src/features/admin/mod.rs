@@ -4,6 +4,7 @@ mod command;
 mod config;
 mod debug;
 mod info;
+mod lolwut;
 mod time;
 
 use crate::commands::row::Row;
@@ -14,6 +15,7 @@ pub fn rows() -> Vec<Row> {
         config::rows(),
         debug::rows(),
         info::rows(),
+        lolwut::rows(),
         time::rows(),
     ];
     groups.into_iter().flatten().collect()

@@ -67,7 +67,8 @@ impl Blocking {
 
     pub fn key_changed(&mut self, db: usize, key: &[u8], event: Event) {
         // A client that reads for a group must hear that the group has gone.
-        if event.modifies() || event == Event::GROUP_DESTROYED {
+        let changes_value = event.modifies() && event != Event::EXPIRE && event != Event::PERSIST;
+        if changes_value || event == Event::GROUP_DESTROYED {
             self.signal_key(db, key);
         }
     }

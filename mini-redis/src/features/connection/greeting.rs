@@ -74,12 +74,7 @@ fn log_in(session: &mut Session<'_>, name: &[u8], password: &[u8]) -> Outcome {
     if acl::log_in(session.server, session.id, name, password) {
         return Ok(());
     }
-    acl::log_denial(
-        session,
-        Reason::Auth,
-        &session.args[0].to_ascii_lowercase(),
-        name,
-    );
+    acl::log_denial(session, Reason::Auth, session.args[0], name);
     Err(Error::new(
         "WRONGPASS invalid username-password pair or user is disabled.",
     ))
@@ -164,7 +159,10 @@ fn reset(session: &mut Session<'_>) -> Outcome {
     pubsub::update_subscriber_mode(session);
     set_protocol(session, Protocol::Resp2);
     let client = session.client();
-    (client.db, client.reply_mode, client.name) = (0, ReplyMode::On, None);
+    (client.db, client.name) = (0, None);
+    if client.reply_mode == ReplyMode::Off {
+        client.reply_mode = ReplyMode::On;
+    }
     (client.is_no_evict, client.is_no_touch) = (false, false);
     session.reply.simple("RESET");
     Ok(())

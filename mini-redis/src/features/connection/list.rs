@@ -1,14 +1,11 @@
-//! Describing clients, and closing those that match a description.
+//! Listing clients, and closing those that match a description.
 
-use ae::net::Address;
-
-use crate::client::{self, Class, Client, ClientId, ConnectionId};
+use super::describe::{describe, live_connection, local_address, seconds_since};
+use crate::client::{self, Class, ClientId};
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
 use crate::commands::tips::NONDETERMINISTIC;
-use crate::commands::{Error, Outcome, Session, parse, table};
-use crate::features::pubsub::Scope;
-use crate::features::tracking::{self, Mode};
+use crate::commands::{Error, Outcome, Session, parse};
 use crate::resp::number::parse_integer;
 use crate::server::Server;
 
@@ -163,111 +160,5 @@ fn parse_class(word: &[u8]) -> Outcome<Class> {
         b"REPLICA" | b"SLAVE" => Ok(Class::Replica),
         b"MASTER" => Ok(Class::Master),
         _ => Err(Error::quoting("ERR Unknown client type '", word, "'")),
-    }
-}
-
-/// A client's line of CLIENT LIST.
-pub fn describe(server: &Server, id: ClientId) -> Vec<u8> {
-    let client = &server.clients[id];
-    let connection = live_connection(server, client);
-    let (unread, unsent) = client.connection.map_or((0, 0), |connection| {
-        (
-            server.connections.unconsumed(connection),
-            client::unsent_output(server, id),
-        )
-    });
-    let transaction = client.transaction.as_ref();
-    let subscriptions = |scope| server.pubsub.count_of(id, scope);
-    let before_user = format!(
-        "id={} addr={} laddr={} fd={} name={} age={} idle={} flags={} db={} sub={} psub={} ssub={} \
-         multi={} watch={} qbuf={unread} argv-mem={} multi-mem={} omem={unsent} tot-mem={} cmd={} user=",
-        id.number,
-        client::address_of(server, id),
-        connection
-            .map(|it| local_address(server, it))
-            .unwrap_or_default(),
-        connection
-            .and_then(|it| server.connections.fd(it))
-            .unwrap_or(-1),
-        client.name.as_deref().unwrap_or_default(),
-        seconds_since(client.created_at, server),
-        seconds_since(client.active_at, server),
-        flags(server, id),
-        client.db,
-        subscriptions(Scope::Channel),
-        subscriptions(Scope::Pattern),
-        subscriptions(Scope::Shard),
-        transaction.map_or(-1, |found| found.commands.len() as i64),
-        server.transactions.keys_of(id).len(),
-        client.request_bytes(),
-        transaction.map_or(0, |found| found.footprint),
-        size_of::<Client>() + client::held_bytes(server, id) + unread + unsent,
-        client
-            .last_command
-            .map_or("NULL", |command| table::get(command).name),
-    );
-    let after_user = format!(
-        " redir={} resp={} lib-name={} lib-ver={} io-thread={}",
-        tracking::redirect_number(server.tracking.of(id)),
-        client.protocol as u8,
-        client.library_name.as_deref().unwrap_or_default(),
-        client.library_version.as_deref().unwrap_or_default(),
-        connection.map_or(0, |it| server.connections.thread_number(it)),
-    );
-    [
-        before_user.as_bytes(),
-        client.login.username(),
-        after_user.as_bytes(),
-    ]
-    .concat()
-}
-
-fn flags(server: &Server, id: ClientId) -> String {
-    let (client, tracker) = (&server.clients[id], server.tracking.of(id));
-    let address = live_connection(server, client).and_then(|it| server.connections.local_addr(it));
-    let letters = [
-        ('O', client.is_monitor),
-        ('S', client.class() == Class::Replica),
-        ('M', client.class() == Class::Master),
-        ('P', client.is_subscribed),
-        ('x', client.transaction.is_some()),
-        ('b', client.is_waiting()),
-        ('t', tracker.is_some()),
-        ('R', tracker.is_some_and(|found| found.is_redirect_broken)),
-        (
-            'B',
-            tracker.is_some_and(|found| found.mode == Mode::Broadcast),
-        ),
-        ('d', server.transactions.is_touched(id)),
-        ('c', client.is_closing),
-        ('U', matches!(address, Some(Address::Unix(_)))),
-        ('e', client.is_no_evict),
-        ('T', client.is_no_touch),
-    ];
-    let set: String = letters
-        .into_iter()
-        .filter_map(|(letter, is_set)| is_set.then_some(letter))
-        .collect();
-    if set.is_empty() { "N".into() } else { set }
-}
-
-/// `None` once its connection has ended, even if the client is not yet removed.
-fn live_connection(server: &Server, client: &Client) -> Option<ConnectionId> {
-    let connection = client.connection?;
-    let is_alive =
-        server.connections.is_open(connection) || server.connections.unsent(connection) > 0;
-    is_alive.then_some(connection)
-}
-
-fn seconds_since(moment: i64, server: &Server) -> i64 {
-    (server.now() - moment).max(0) / 1000
-}
-
-/// A Unix socket's is its path and port 0.
-fn local_address(server: &Server, connection: ConnectionId) -> String {
-    match server.connections.local_addr(connection) {
-        Some(Address::Tcp(address)) => address.to_string(),
-        Some(path) => format!("{path}:0"),
-        None => "?:0".into(),
     }
 }

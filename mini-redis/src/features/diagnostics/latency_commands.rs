@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::doctor;
+use super::{doctor, graph};
 use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
 use crate::commands::tips::{AGG_SUM, ALL_NODES, NONDETERMINISTIC, SPECIAL_RESPONSE};
-use crate::commands::{Outcome, Session, table};
+use crate::commands::{Error, Outcome, Session, table};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
@@ -16,6 +16,8 @@ pub fn rows() -> Vec<Row> {
             .doc("Returns the latest and longest delay of each event."),
         server("latency|history", 3, flags, history).tips(&[NONDETERMINISTIC, ALL_NODES, SPECIAL_RESPONSE])
             .syntax("event").doc("Returns the recent delays of an event."),
+        server("latency|graph", 3, flags, graph).tips(&[NONDETERMINISTIC, ALL_NODES, SPECIAL_RESPONSE])
+            .syntax("event").doc("Draws the recent delays of an event."),
         server("latency|histogram", -2, flags, histogram).tips(&[NONDETERMINISTIC, ALL_NODES, SPECIAL_RESPONSE])
             .syntax("[command]...").doc("Returns how long commands have taken."),
         server("latency|reset", -2, flags, reset).tips(&[ALL_NODES, AGG_SUM]).syntax("[event]...").doc("Forgets the delays."),
@@ -51,6 +53,19 @@ fn history(session: &mut Session<'_>) -> Outcome {
         session.reply.integer(second);
         session.reply.integer(milliseconds as i64);
     }
+    Ok(())
+}
+
+fn graph(session: &mut Session<'_>) -> Outcome {
+    let (events, word) = (&session.server.diagnostics.latency.events, session.args[2]);
+    let found = str::from_utf8(word)
+        .ok()
+        .and_then(|name| events.get_key_value(name));
+    let (name, series) =
+        found.ok_or_else(|| Error::quoting("ERR No samples available for event '", word, "'"))?;
+    session
+        .reply
+        .verbatim(graph::draw(name, series, session.server.now() / 1000));
     Ok(())
 }
 

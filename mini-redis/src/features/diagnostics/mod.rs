@@ -2,6 +2,7 @@
 
 mod doctor;
 mod explain;
+mod graph;
 mod info;
 mod latency;
 mod latency_commands;

@@ -27,22 +27,36 @@ pub fn after_command(
     must_wait: bool,
 ) {
     let nanos = session.server.diagnostics.nanos_since(started);
-    // A command that waits is counted when it runs again.
-    if must_wait {
+    if command.is(Flags::BLOCKING) && is_unfinished(session, command, must_wait) {
         return;
     }
     let stats = &mut session.server.stats;
-    stats.commands_processed += 1;
+    stats.count_call(command.id, nanos);
     if session.origin == Origin::Client {
         stats.command_nanos += nanos;
     }
-    let stats = stats.command(command.id);
-    stats.calls += 1;
-    stats.nanos += nanos;
-    stats.durations.add(nanos);
     if nanos >= session.server.diagnostics.notable_nanos {
         record_notable(session, command, Duration::from_nanos(nanos));
     }
+}
+
+/// Whether the command has left its client waiting. It is counted when that ends, but MONITOR shows
+/// it at once.
+#[inline(never)]
+fn is_unfinished(session: &mut Session<'_>, command: &Command, must_wait: bool) -> bool {
+    if is_retry(session, command) {
+        return must_wait;
+    }
+    let begins_to_wait = must_wait || session.client().is_waiting();
+    if begins_to_wait {
+        show_to_monitors(session);
+    }
+    begins_to_wait
+}
+
+/// Whether a blocked command has run again. Only one on data does: WAIT makes its client wait itself.
+fn is_retry(session: &mut Session<'_>, command: &Command) -> bool {
+    command.is_data() && session.client().is_waiting()
 }
 
 #[cold]
@@ -52,7 +66,7 @@ fn record_notable(session: &mut Session<'_>, command: &'static Command, took: Du
     {
         log_as_slow(session, took);
     }
-    if !command.is(Flags::ADMIN | Flags::SKIP_MONITOR) {
+    if !command.is(Flags::ADMIN | Flags::SKIP_MONITOR) && !is_retry(session, command) {
         show_to_monitors(session);
     }
     let (server, client) = (&mut *session.server, session.id);

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::JoinHandle;
 use std::{io, mem};
 
-use ae::net::{Address, CloseReason, Stream};
+use ae::net::{self, Address, CloseReason, Stream};
 use ae::{Receiver, Sender};
 
 use super::orders::{Message, Order, Orders, Settings};
@@ -322,14 +322,13 @@ impl Delegated {
         Some(self.get(client)?.thread)
     }
 
-    pub fn traffic(&self) -> (u64, u64) {
-        let each = self.threads.iter().map(|thread| &thread.traffic);
-        each.fold((0, 0), |(read, written), it| {
-            (
-                read + it.read.load(Relaxed),
-                written + it.written.load(Relaxed),
-            )
-        })
+    pub fn stats(&self, client: ClientId) -> Option<net::ConnectionStats> {
+        self.get(client)?.gauges.stats.get()
+    }
+
+    /// That of each thread.
+    pub fn traffic(&self) -> impl Iterator<Item = net::Traffic> {
+        self.threads.iter().map(|thread| thread.traffic.0.get())
     }
 
     fn get(&self, client: ClientId) -> Option<&StandIn> {

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Mutex, PoisonError};
 
-use ae::net::CloseReason;
+use ae::net::{self, CloseReason};
 
 use crate::client::ClientId;
 use crate::commands::description::CommandId;
@@ -117,14 +118,26 @@ pub struct Gauges {
     pub sent: AtomicU64,
     /// The bytes that have arrived and are in no report yet.
     pub unconsumed: AtomicUsize,
+    pub stats: Shared<Option<net::ConnectionStats>>,
     /// The one that the main thread writes: the client has yet to log in.
     pub is_unauthenticated: AtomicBool,
 }
 
-/// The bytes that one thread has moved, alone on a cache line.
+/// What one thread has moved, alone on a cache line.
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Traffic {
-    pub read: AtomicU64,
-    pub written: AtomicU64,
+pub struct Traffic(pub Shared<net::Traffic>);
+
+/// Figures that one thread replaces often, and another copies now and then.
+#[derive(Default)]
+pub struct Shared<T>(Mutex<T>);
+
+impl<T: Copy> Shared<T> {
+    pub fn get(&self) -> T {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set(&self, figures: T) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = figures;
+    }
 }

@@ -254,10 +254,10 @@ impl Worker {
                 peer.gauges.sent.store(sent, Relaxed);
                 let unconsumed = connections.unconsumed(id) + peer.partial_bytes();
                 peer.gauges.unconsumed.store(unconsumed, Relaxed);
+                peer.gauges.stats.set(connections.stats(id));
             }
         }
-        traffic.read.store(connections.bytes_read(), Relaxed);
-        traffic.written.store(connections.bytes_written(), Relaxed);
+        traffic.0.set(connections.traffic());
     }
 }
 

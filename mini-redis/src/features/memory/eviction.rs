@@ -56,9 +56,19 @@ pub fn evict_backlog(server: &mut Server) {
     {
         server.memory.backlog = Some(least.min(allocator::counted()));
     }
+    let is_over = is_over_limit(server);
+    if is_over {
+        server
+            .memory
+            .over_limit_since
+            .get_or_insert_with(Instant::now);
+    } else if let Some(since) = server.memory.over_limit_since.take() {
+        server.stats.time_over_limit += since.elapsed();
+    }
     // Replies that wait take memory from keys.
-    let cap = (!is_over_limit(server)).then_some(WRITE_CAP);
-    server.connections.set_write_cap(cap);
+    server
+        .connections
+        .set_write_cap((!is_over).then_some(WRITE_CAP));
 }
 
 pub fn apply_config(server: &mut Server) {
@@ -68,6 +78,7 @@ pub fn apply_config(server: &mut Server) {
             log_factor: config.lfu_log_factor,
             decay_minutes: config.lfu_decay_time,
         },
+        Some(Order::LeastRecentlyModified) => Usage::Modification,
         _ => Usage::Recency,
     };
     server.memory.is_full = false;

@@ -15,11 +15,18 @@ pub fn free_garbage(el: &mut Loop, server: &mut Server) {
         return;
     }
     let garbage = mem::take(&mut server.keyspace.garbage);
+    let values = mem::take(&mut server.keyspace.values_in_garbage);
+    let done = move |_: &mut Loop, server: &mut Server, ()| {
+        server.memory.being_freed -= values;
+        server.stats.lazily_freed += values;
+    };
+    server.memory.being_freed += values;
     if let Err(error) = server
         .memory
         .lazy_free
-        .spawn(el, move || drop(garbage), |_, _, ()| {})
+        .spawn(el, move || drop(garbage), done)
     {
+        server.memory.being_freed -= values;
         log::warn!("Freed large values in the foreground: {error}");
     }
 }

@@ -2,8 +2,8 @@
 
 use bytesize::ByteSize;
 
+use super::breakdown::Breakdown;
 use crate::allocator;
-use crate::client;
 use crate::commands::Report;
 use crate::config::Directive;
 use crate::server::Server;
@@ -12,18 +12,25 @@ use crate::server::Server;
 use nix::unistd::{SysconfVar, sysconf};
 
 pub fn info(server: &Server, report: &mut Report) {
-    let (used, resident) = (allocator::used(), allocator::resident());
-    size(report, "used_memory", used);
-    if let Some(resident) = resident {
+    let memory = Breakdown::of(server);
+    let percentage = |share: f64| format!("{share:.2}%");
+    size(report, "used_memory", memory.used);
+    if let Some((resident, (ratio, bytes))) = memory.resident.zip(memory.fragmentation()) {
         size(report, "used_memory_rss", resident);
-        let ratio = resident as f64 / used as f64;
         report.field("mem_fragmentation_ratio", format_args!("{ratio:.2}"));
-        report.field("mem_fragmentation_bytes", resident as i64 - used as i64);
+        report.field("mem_fragmentation_bytes", bytes);
     }
-    let peak = server.memory.peak().max(used);
-    size(report, "used_memory_peak", peak);
-    let percent = 100.0 * used as f64 / peak as f64;
-    report.field("used_memory_peak_perc", format_args!("{percent:.2}%"));
+    size(report, "used_memory_peak", memory.peak);
+    report.field(
+        "used_memory_peak_perc",
+        percentage(memory.peak_percentage()),
+    );
+    report.field("used_memory_overhead", memory.overhead());
+    report.field("used_memory_dataset", memory.dataset());
+    report.field(
+        "used_memory_dataset_perc",
+        percentage(memory.dataset_percentage()),
+    );
     #[cfg(target_os = "linux")]
     if let Ok(Some(pages)) = sysconf(SysconfVar::_PHYS_PAGES)
         && let Ok(Some(page)) = sysconf(SysconfVar::PAGE_SIZE)
@@ -37,20 +44,38 @@ pub fn info(server: &Server, report: &mut Report) {
     report.field("used_memory_startup", server.memory.at_start);
     #[cfg(feature = "scripts")]
     {
-        size(report, "used_memory_lua", server.scripting.used_memory());
+        size(report, "used_memory_lua", memory.scripts);
+        report.field("used_memory_vm_eval", memory.scripts);
+        report.field("used_memory_vm_functions", memory.functions);
+        size(
+            report,
+            "used_memory_vm_total",
+            memory.scripts + memory.functions,
+        );
+        let functions = server.scripting.functions();
+        report.field("number_of_functions", functions.function_count());
+        report.field("number_of_libraries", functions.library_count());
         report.field("number_of_cached_scripts", server.scripting.cached_count());
     }
     size(report, "maxmemory", server.config.maxmemory);
     let policy = Directive::find(b"maxmemory-policy").expect("it is declared");
     report.field("maxmemory_policy", (policy.get)(&server.config));
     report.field("mem_not_counted_for_evict", allocator::exempt());
-    let buffers = client::buffers(server).map(|(input, output)| input + output);
-    report.field("mem_clients_normal", buffers.sum::<usize>());
+    report.field("mem_clients_normal", memory.other_clients);
+    report.field("mem_clients_slaves", memory.replicas);
+    report.field("mem_replication_backlog", memory.backlog);
+    report.field("mem_total_replication_buffers", memory.backlog);
+    report.field("mem_aof_buffer", memory.aof_buffer);
     report.field(
-        "mem_total_replication_buffers",
-        server.replication.backlog_footprint(),
+        "mem_overhead_db_hashtable_rehashing",
+        memory.sum(|it| it.old_buckets.unwrap_or(0)),
     );
     report.field("mem_allocator", "mimalloc");
+    report.field(
+        "lazyfree_pending_objects",
+        server.memory.being_freed + server.keyspace.values_in_garbage,
+    );
+    report.field("lazyfreed_objects", server.stats.lazily_freed);
 }
 
 /// In bytes, and again in the form `1.50M`.

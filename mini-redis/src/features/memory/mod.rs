@@ -1,14 +1,16 @@
 //! Keeping memory in bounds: `eviction` for `maxmemory`, `expiry` of keys that nobody looks up, and
 //! `freeing` what would take the loop too long.
 
+mod breakdown;
 mod commands;
+mod doctor;
 mod eviction;
 mod expiry;
 mod freeing;
 mod info;
 
 use std::io;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ae::Pool;
 
@@ -28,6 +30,7 @@ pub struct Memory {
     is_full: bool,
     /// While eviction is behind: the least memory in use since it fell behind.
     backlog: Option<usize>,
+    over_limit_since: Option<Instant>,
     /// The sweep for expired keys ran out of time, so it carries on before each sleep.
     is_expiry_behind: bool,
     /// DEBUG can turn the sweep off.
@@ -41,6 +44,8 @@ pub struct Memory {
     recent_peak: usize,
     /// The thread that frees large values.
     lazy_free: Pool<Server>,
+    /// How many values it has been given, and has not finished with.
+    being_freed: u64,
 }
 
 impl Memory {
@@ -48,6 +53,8 @@ impl Memory {
         Ok(Self {
             is_full: false,
             backlog: None,
+            over_limit_since: None,
+            being_freed: 0,
             is_expiry_behind: false,
             expires_actively: true,
             woke_at: Instant::now(),
@@ -66,6 +73,13 @@ impl Memory {
     /// Whether keys are waiting to be evicted or expired.
     pub fn is_behind(&self) -> bool {
         self.backlog.is_some() || self.is_expiry_behind
+    }
+
+    /// For how long memory has been over `maxmemory`, if it is now.
+    pub fn time_over_limit(&self) -> Duration {
+        self.over_limit_since
+            .map(|since| since.elapsed())
+            .unwrap_or_default()
     }
 
     pub fn set_active_expiry(&mut self, is_on: bool) {

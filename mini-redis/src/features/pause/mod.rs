@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use ae::{Next, TimerId};
 
 use crate::client::{self, ClientId, WaitKind};
-use crate::commands::description::Flags;
-use crate::commands::table::Command;
+use crate::commands::table::{self, Command};
 use crate::commands::{Report, Session};
+use crate::features::scripting;
 use crate::hooks;
 use crate::pipeline::execute::Executor;
 use crate::pipeline::reply;
@@ -68,9 +68,7 @@ pub fn postpones(session: &mut Session<'_>, command: &Command) -> bool {
 
 #[cold]
 fn postpone_if_paused(session: &mut Session<'_>, command: &Command) -> bool {
-    let may_write = |command: &Command| command.is(Flags::WRITE | Flags::MAY_REPLICATE);
-    let is_paused =
-        session.server.pause.what() == Some(Paused::All) || session.would_run(command, may_write);
+    let is_paused = session.server.pause.what() == Some(Paused::All) || may_write(session, command);
     if is_paused {
         let request = session.args.to_owned();
         let waiting = client::wait(session.server, session.id, &FOR_PAUSE, None);
@@ -83,6 +81,21 @@ fn postpone_if_paused(session: &mut Session<'_>, command: &Command) -> bool {
             .insert(ticket, (session.id, request));
     }
     is_paused
+}
+
+/// For EXEC, that is whether any of its commands may.
+fn may_write(session: &mut Session<'_>, command: &Command) -> bool {
+    let server = &mut *session.server;
+    let mut is_write = |command: &Command, args: &[&[u8]]| {
+        scripting::may_write(&mut server.scripting, command, args)
+    };
+    match &server.clients[session.id].transaction {
+        Some(transaction) if command.name == "exec" => {
+            let mut queued = transaction.commands.iter();
+            queued.any(|(id, args)| args.with(|args| is_write(table::get(*id), &args)))
+        }
+        _ => is_write(command, &session.args),
+    }
 }
 
 /// Runs the requests whose pause is over. They meet the gate again, so a new pause holds them.

@@ -93,8 +93,8 @@ fn shutdown(session: &mut Session<'_>) -> Outcome {
     }
     let how = Shutdown::of_words(words.iter().copied()).ok_or(Error::SYNTAX)?;
     // A snapshot would hold half of the script's work.
-    if session.server.scripting.is_busy() && how.saves != Some(false) {
-        return Err(Error::BUSY);
+    if how.saves != Some(false) {
+        session.server.scripting.check_not_busy()?;
     }
     log::warn!(
         "Shutting down at the request of {}",

@@ -13,6 +13,7 @@ use super::gate::update_obstacle;
 use super::{Loading, aof, replay, rewrites};
 use crate::client::{self, ClientId};
 use crate::commands::{Error, Services};
+use crate::features::scripting::Functions;
 use crate::formats::aof::{Aof, Folder, Next, Reader};
 use crate::formats::rdb;
 use crate::hooks;
@@ -38,8 +39,9 @@ pub fn load(el: &mut Loop, server: &mut Server) -> Result<()> {
     let client = server.clients.add_internal();
     let mut loader = Loader {
         client,
-        el,
+        services: el,
         server,
+        is_starting: true,
         reported_at: Instant::now(),
     };
     let result = loader.load_any(&listed);
@@ -52,6 +54,7 @@ pub fn load(el: &mut Loop, server: &mut Server) -> Result<()> {
     server.persistence.loading = None;
     server.persistence.saved_writes = server.keyspace.writes;
     server.keyspace.stats = Default::default();
+    server.keyspace.was_emptied = false;
     update_obstacle(server);
 
     let Some(folder) = folder else {
@@ -69,9 +72,31 @@ pub fn load(el: &mut Loop, server: &mut Server) -> Result<()> {
     Ok(())
 }
 
+/// Loads an AOF over the data without turning the loop, for DEBUG LOADAOF.
+pub fn load_again(
+    services: &mut dyn Services,
+    server: &mut Server,
+    paths: &[PathBuf],
+) -> Result<()> {
+    let client = server.clients.add_internal();
+    let mut loader = Loader {
+        client,
+        services,
+        server,
+        is_starting: false,
+        reported_at: Instant::now(),
+    };
+    let result = loader.load_aof(paths);
+    client::remove(server, client);
+    server.persistence.loading = None;
+    update_obstacle(server);
+    result
+}
+
 struct Loader<'a> {
-    el: &'a mut Loop,
+    services: &'a mut dyn Services,
     server: &'a mut Server,
+    is_starting: bool,
     /// Runs the AOF's commands.
     client: ClientId,
     reported_at: Instant,
@@ -106,7 +131,11 @@ impl Loader<'_> {
         let may_grow = |path: &&PathBuf| {
             paths.last() == Some(path) || path.to_string_lossy().ends_with(".incr.aof")
         };
-        let last = paths.iter().rfind(is_filled).filter(may_grow);
+        let last = paths
+            .iter()
+            .rfind(is_filled)
+            .filter(may_grow)
+            .filter(|_| self.is_starting);
         self.load_files(paths, |loader, file, path| {
             let mut start = [0; 9];
             file.read_at(&mut start, 0)?;
@@ -171,6 +200,8 @@ impl Loader<'_> {
         let source = BufReader::with_capacity(SNAPSHOT_STRIDE, Turning { file, loader: self });
         let loaded = rdb::load(source, file.metadata()?.len(), empty, &config)?;
         let server = &mut *self.server;
+        let functions = Functions::of_snapshot(&loaded.libraries, &config)?;
+        server.scripting.replace_functions(functions);
         server.keyspace.adopt(loaded.keyspace);
         hooks::announce_changes(server);
         server.persistence.keys_loaded = loaded.keys;
@@ -198,8 +229,8 @@ impl Loader<'_> {
                 }
             }
             for (offset, command) in unit.drain(..) {
-                let outcome =
-                    command.with(|args| replay::replay(self.el, self.server, self.client, args));
+                let outcome = command
+                    .with(|args| replay::replay(self.services, self.server, self.client, args));
                 outcome.map_err(|error| inapplicable(offset, &command, &error))?;
             }
             if reader.offset() - turned_at >= COMMAND_STRIDE {
@@ -217,9 +248,12 @@ impl Loader<'_> {
                 self.reported_at = Instant::now();
             }
         }
+        if !self.is_starting {
+            return Ok(());
+        }
         self.server.update_clock();
-        self.el.turn_loop(self.server);
-        self.server.run_deferred(self.el);
+        self.services.turn_loop(self.server);
+        self.services.run_deferred(self.server);
         if self.server.persistence.is_stopping {
             return Err(io::Error::other("the server is stopping"));
         }

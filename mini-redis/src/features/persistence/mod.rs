@@ -9,6 +9,7 @@ mod fsync;
 mod gate;
 mod info;
 mod load;
+mod reload;
 mod replay;
 mod rewrites;
 mod snapshots;
@@ -18,10 +19,12 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use ae::Pool;
+use anyhow::Context;
 
 use self::gate::Obstacle;
 use crate::client::ConnectionId;
 use crate::features::diagnostics::{self, Cause};
+use crate::features::scripting::Functions;
 use crate::formats::aof::Aof;
 use crate::formats::fork::Child;
 use crate::formats::{Draft, rdb};
@@ -37,9 +40,12 @@ pub use fsync::sync_every_second;
 pub use gate::{check, update_obstacle};
 pub use info::info;
 pub use load::load;
+pub use reload::{Reload, reload_aof, reload_snapshot};
 pub use rewrites::{draft_base, rewrite_if_due, schedule_rewrite};
-pub use snapshots::save_if_due;
+pub use snapshots::{save_if_due, save_if_emptied};
 pub use stopping::shut_down_later;
+
+pub const AOF_REFUSES: &str = "the append-only file cannot take it";
 
 /// A failed job is tried again after this, doubled for each further failure up to the longest.
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -94,8 +100,17 @@ enum Purpose {
     Export,
 }
 
+/// What the reader of an export can take, or has asked for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Contents {
+    pub dialect: rdb::Dialect,
+    pub omits_keys: bool,
+    pub omits_functions: bool,
+}
+
 /// Who has asked for the export that is running.
 struct Export {
+    contents: Contents,
     /// An auxiliary field for the snapshot.
     field: (&'static str, String),
     done: fn(&mut Server, io::Result<Draft>),
@@ -160,6 +175,11 @@ impl Persistence {
         self.is_appending
     }
 
+    /// The bytes that wait to be written to the AOF.
+    pub fn unwritten_len(&self) -> usize {
+        self.aof.as_ref().map_or(0, Aof::unwritten_len)
+    }
+
     pub fn is_aof_failing(&self) -> bool {
         self.aof_error.is_some()
     }
@@ -210,10 +230,15 @@ pub fn finish_job(server: &mut Server) {
 /// [must be possible](may_fork).
 pub fn start_export(
     server: &mut Server,
+    contents: Contents,
     field: (&'static str, String),
     done: fn(&mut Server, io::Result<Draft>),
 ) {
-    server.persistence.export = Some(Export { field, done });
+    server.persistence.export = Some(Export {
+        contents,
+        field,
+        done,
+    });
     let started = Draft::for_snapshot().and_then(|draft| start_job(server, Purpose::Export, draft));
     if let Err(error) = started {
         finish_export(server, Err(error));
@@ -237,15 +262,22 @@ pub fn cancel_job(server: &mut Server) {
 
 /// Switches to other data. An AOF switches first, to `base`, a snapshot of that data. If it
 /// cannot, the old data stays.
-pub fn replace_data(server: &mut Server, loaded: Keyspace, base: Option<Draft>) -> io::Result<()> {
+pub fn replace_data(
+    server: &mut Server,
+    loaded: Keyspace,
+    libraries: &[Vec<u8>],
+    base: Option<Draft>,
+) -> anyhow::Result<()> {
+    let functions = Functions::of_snapshot(libraries, &server.config)?;
     if server.persistence.running() != Some(Purpose::Save) {
         cancel_job(server);
     }
     if let Some(base) = base.filter(|_| server.persistence.is_appending) {
-        rewrites::restart_aof(server, base)?;
+        rewrites::restart_aof(server, base).context(AOF_REFUSES)?;
     }
     let keys = loaded.databases().iter().map(|it| it.table().len() as u64);
     server.keyspace.writes += keys.sum::<u64>().max(1);
+    server.scripting.replace_functions(functions);
     server.keyspace.adopt(loaded);
     hooks::announce_changes(server);
     Ok(())
@@ -285,14 +317,27 @@ fn fill_draft(server: &Server, purpose: Purpose, draft: Draft) -> io::Result<Dra
 }
 
 fn snapshot(server: &Server, purpose: Purpose) -> rdb::Snapshot<'_> {
-    let auxiliary = match (purpose, &server.persistence.export) {
-        (Purpose::Export, Some(export)) => export.field.clone(),
-        (Purpose::Rewrite, _) => ("aof-base", "1".into()),
-        _ => ("aof-base", "0".into()),
-    };
-    rdb::Snapshot {
-        keyspace: &server.keyspace,
-        auxiliary,
-        compresses: server.config.rdbcompression,
+    let libraries = server.scripting.functions().sources();
+    let mut snapshot =
+        rdb::Snapshot::new(&server.keyspace, libraries, server.config.rdbcompression);
+    match (purpose, &server.persistence.export) {
+        (
+            Purpose::Export,
+            Some(Export {
+                contents, field, ..
+            }),
+        ) => {
+            snapshot.auxiliary.push(field.clone());
+            snapshot.dialect = contents.dialect;
+            if contents.omits_keys {
+                snapshot.databases = &[];
+            }
+            if contents.omits_functions {
+                snapshot.libraries.clear();
+            }
+        }
+        (Purpose::Rewrite, _) => snapshot.auxiliary.push(("aof-base", "1".into())),
+        _ => snapshot.auxiliary.push(("aof-base", "0".into())),
     }
+    snapshot
 }

@@ -6,26 +6,16 @@ use std::mem;
 use crate::client::ClientId;
 use crate::commands::description::Flags;
 use crate::commands::table::{self, Command};
-use crate::commands::{Error, Origin, Outcome, Session, in_our_terms};
+use crate::commands::{Error, Origin, Outcome, Services, Session, is_ignored};
 use crate::resp::Args;
-use crate::server::{Loop, Server};
-
-/// `client` keeps the database that the file has selected.
-pub fn replay(el: &mut Loop, server: &mut Server, client: ClientId, args: Args<'_>) -> Outcome {
-    match in_our_terms(args) {
-        None => apply(el, server, client, args),
-        Some(words) if words.is_empty() => Ok(()),
-        Some(words) => apply(el, server, client, Args::new(&words)),
-    }
-}
+use crate::server::Server;
 
 /// Whether an append-only file could hold the command. It does not run.
 pub fn check_replayable(args: Args<'_>) -> Outcome {
-    match in_our_terms(args) {
-        // Redis writes it in more forms than the one that we can run.
-        None if args[0].eq_ignore_ascii_case(b"hsetex") => Ok(()),
-        None => find(args).map(drop),
-        Some(_) => Ok(()),
+    if is_ignored(args) {
+        Ok(())
+    } else {
+        find(args).map(drop)
     }
 }
 
@@ -37,8 +27,17 @@ fn find(args: Args<'_>) -> Outcome<&'static Command> {
     Ok(command)
 }
 
-fn apply(el: &mut Loop, server: &mut Server, id: ClientId, args: Args<'_>) -> Outcome {
-    let command = find(args)?;
+/// The client keeps the database that the file has selected.
+pub fn replay(
+    services: &mut dyn Services,
+    server: &mut Server,
+    id: ClientId,
+    args: Args<'_>,
+) -> Outcome {
+    let command = match find(args) {
+        Err(_) if is_ignored(args) => return Ok(()),
+        found => found?,
+    };
     let (writes, mut reply) = (server.keyspace.writes, mem::take(&mut server.spare_reply));
     let mut session = Session {
         server,
@@ -46,7 +45,7 @@ fn apply(el: &mut Loop, server: &mut Server, id: ClientId, args: Args<'_>) -> Ou
         args,
         reply: &mut reply,
         origin: Origin::Transaction,
-        services: el,
+        services,
     };
     let access = session.client().access();
     let (outcome, _) = command.run(&mut session, access, None);

@@ -3,7 +3,7 @@
 use std::{io, path};
 
 use super::gate::update_obstacle;
-use super::{Purpose, fill_draft, may_fork, start_job};
+use super::{Purpose, cancel_job, fill_draft, may_fork, start_job};
 use crate::formats::Draft;
 use crate::server::{Server, unix_milliseconds};
 
@@ -18,6 +18,23 @@ pub fn start_save(server: &mut Server) -> io::Result<()> {
     server.persistence.saves.is_scheduled = false;
     let started = begin_save(server).and_then(|draft| start_job(server, Purpose::Save, draft));
     started.or_else(|error| finish_save(server, Err(error), 0))
+}
+
+/// After FLUSHALL, the old snapshot must not bring the keys back at the next start.
+#[inline]
+pub fn save_if_emptied(server: &mut Server) {
+    let is_settled =
+        |server: &Server| !server.journal.is_in_command() && !server.persistence.is_loading();
+    if server.keyspace.was_emptied && is_settled(server) {
+        server.keyspace.was_emptied = false;
+        if !server.config.save.is_empty() {
+            if server.persistence.running() == Some(Purpose::Save) {
+                cancel_job(server);
+            }
+            // A failure is logged, and shown in INFO.
+            let _ = save(server);
+        }
+    }
 }
 
 pub fn unsaved_writes(server: &Server) -> u64 {

@@ -1,7 +1,7 @@
 //! Subscribing and publishing.
 
 use super::Scope::{self, Channel, Pattern, Shard};
-use crate::client;
+use crate::client::{self, ReplyMode};
 use crate::commands::description::{Categories, Flags};
 use crate::commands::keys::Keys::{At, Rest};
 use crate::commands::keys::NOT_KEY;
@@ -9,11 +9,12 @@ use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::features::replication;
 use crate::glob::Glob;
+use crate::resp::Reply;
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     let flags = Flags::PUBSUB | ANY_TIME;
-    let subscribing = flags | NOSCRIPT | Flags::WHILE_SUBSCRIBED | Flags::ANSWERS_BY_PUSH;
+    let subscribing = flags | NOSCRIPT | Flags::WHILE_SUBSCRIBED;
     let publishing = flags | FAST | Flags::MAY_REPLICATE | Flags::FROM_MASTER;
     family("pubsub", Categories::empty(), [
         server("subscribe", -2, subscribing | Flags::DENYOOM, |session| subscribe(session, Channel))
@@ -79,13 +80,23 @@ fn unsubscribe(session: &mut Session<'_>, scope: Scope) -> Outcome {
 
 fn confirm(session: &mut Session<'_>, scope: Scope, verb: &str, name: Option<&[u8]>) {
     let count_of = |scope| session.server.pubsub.count_of(session.id, scope);
-    session.reply.push(3);
-    session.reply.bulk([scope.prefix(), verb].concat());
-    session.reply.bulk_or_null(name);
-    session.reply.count(match scope {
+    let count = match scope {
         Shard => count_of(Shard),
         Channel | Pattern => count_of(Channel) + count_of(Pattern),
-    });
+    };
+    let write = |reply: &mut Reply| {
+        reply.push(3);
+        reply.bulk([scope.prefix(), verb].concat());
+        reply.bulk_or_null(name);
+        reply.count(count);
+    };
+    if session.client().reply_mode == ReplyMode::On {
+        return write(session.reply);
+    }
+    // CLIENT REPLY turns off replies, but not pushes.
+    let mut message = Reply::new(session.reply.protocol);
+    write(&mut message);
+    client::push(session.server, session.id, &message);
 }
 
 pub fn update_subscriber_mode(session: &mut Session<'_>) {

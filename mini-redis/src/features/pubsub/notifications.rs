@@ -21,5 +21,5 @@ pub fn notify(server: &mut Server, db: usize, key: &[u8], event: Event) {
 
 pub fn apply_config(server: &mut Server) {
     let events = server.config.notify_keyspace_events;
-    server.keyspace.records_new_and_missed = events.has(b'n') || events.has(b'm');
+    server.keyspace.records_new_and_missed = b"nmoc".iter().any(|&letter| events.has(letter));
 }

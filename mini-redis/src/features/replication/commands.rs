@@ -8,6 +8,7 @@ use crate::commands::row::{ADMIN, ANY_TIME, BLOCKING, FAST, NOSCRIPT, Row, famil
 use crate::commands::tips::{AGG_MIN, ALL_SHARDS};
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::config::{Master, parse_host};
+use crate::formats::rdb::Dialect;
 use crate::resp::number::parse_integer;
 
 #[rustfmt::skip]
@@ -145,14 +146,29 @@ fn replconf(session: &mut Session<'_>) -> Outcome {
                 introductions.entry(client).or_default().wants_snapshot_only = is_on;
             }
             b"RDB-FILTER-ONLY" => {
-                return Err(Error::quoting(
-                    "ERR Unsupported rdb-filter-only option: ",
-                    value,
-                    "",
-                ));
+                let contents = &mut introductions.entry(client).or_default().contents;
+                contents.omits_functions = match &*value.to_ascii_lowercase() {
+                    b"" => true,
+                    b"functions" => false,
+                    _ => {
+                        return Err(Error::quoting(
+                            "ERR Unsupported rdb-filter-only option: ",
+                            value,
+                            "",
+                        ));
+                    }
+                };
+                contents.omits_keys = true;
+            }
+            // Redis does not tell its version.
+            b"VERSION" => {
+                introductions.entry(client).or_default().contents.dialect = Dialect::Valkey
+            }
+            b"CAPA" if value == b"mini-redis" => {
+                introductions.entry(client).or_default().contents.dialect = Dialect::Redis;
             }
             // Every replica can take what we send.
-            b"CAPA" | b"VERSION" => {}
+            b"CAPA" => {}
             _ => {
                 return Err(Error::quoting(
                     "ERR Unrecognized REPLCONF option: ",

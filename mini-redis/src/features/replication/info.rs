@@ -26,6 +26,7 @@ pub fn info(server: &Server, report: &mut Report) {
         Some((id, end)) => (id.clone(), i128::from(*end) + 1),
         None => ("0".repeat(state.id.len()), -1),
     };
+    report.field("master_failover_state", "no-failover");
     report.field("master_replid", &state.id);
     report.field("master_replid2", previous_id);
     report.field("master_repl_offset", state.offset);

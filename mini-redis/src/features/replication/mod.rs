@@ -74,6 +74,18 @@ pub struct Replication {
 }
 
 impl Replication {
+    /// How many of the master's commands have failed here.
+    pub fn unapplied_count(&self) -> u64 {
+        self.unapplied
+    }
+
+    /// Whether a master's snapshot is being loaded, while clients are served the old data.
+    pub fn is_loading(&self) -> bool {
+        self.link
+            .as_ref()
+            .is_some_and(|link| matches!(link.phase, link::Phase::Loading))
+    }
+
     pub fn new(master: Option<Master>) -> Self {
         Self {
             is_restricting: false,

@@ -10,6 +10,7 @@ use ae::net::Address;
 use super::backlog::{Backlog, Piece};
 use super::{begin_history, forget_history, snapshots};
 use crate::client::{self, Class, ClientId, ConnectionId, Connections, ReplyMode};
+use crate::features::persistence::Contents;
 use crate::hooks;
 use crate::server::{Server, random_id};
 
@@ -24,6 +25,7 @@ pub struct Introduction {
     pub port: u16,
     /// It takes a snapshot and leaves, as `redis-cli --rdb` does.
     pub wants_snapshot_only: bool,
+    pub contents: Contents,
 }
 
 pub struct Replica {
@@ -36,6 +38,7 @@ pub struct Replica {
     /// One that asked with SYNC is told no offset, and acknowledges none.
     pub(super) knows_offsets: bool,
     pub(super) wants_snapshot_only: bool,
+    pub(super) contents: Contents,
     /// The offset from which it is still to be sent the stream, once that is settled.
     pub(super) next: Option<u64>,
     pub acknowledged: Option<u64>,
@@ -103,7 +106,9 @@ pub fn add_replica(server: &mut Server, client: ClientId, wanted: Option<(&[u8],
         return;
     };
     let introduction = (server.replication.introductions.remove(&client)).unwrap_or_default();
-    let wants_snapshot_only = introduction.wants_snapshot_only;
+    // The stream would make no sense after a part of the data.
+    let is_partial = introduction.contents.omits_keys || introduction.contents.omits_functions;
+    let wants_snapshot_only = introduction.wants_snapshot_only || is_partial;
     if server.replication.backlog.is_none() && !wants_snapshot_only {
         begin_history(server, random_id(), server.replication.offset);
     }
@@ -137,6 +142,7 @@ pub fn add_replica(server: &mut Server, client: ClientId, wanted: Option<(&[u8],
         stage,
         knows_offsets: wanted.is_some(),
         wants_snapshot_only,
+        contents: introduction.contents,
         next,
         acknowledged: None,
         acknowledged_at: server.now(),
@@ -204,7 +210,12 @@ fn feed_replica(server: &mut Server, index: usize) {
         replica.stage = Stage::Online;
     }
     if let (Stage::Online, Some(backlog)) = (&replica.stage, &state.backlog) {
+        let start = replica.next;
         replica.send_stream(&mut server.connections, backlog, state.offset);
+        server.stats.bytes_to_replicas += replica
+            .next
+            .zip(start)
+            .map_or(0, |(end, start)| end - start);
     }
 }
 

@@ -19,15 +19,19 @@ const PIECE: u64 = 256 << 10;
 /// How many files may be on their way at once, each taking its room on the disk.
 const MOST_FILES: usize = 4;
 
-/// Starts one child for all the replicas that wait, if any do and a fork is possible.
+/// Starts one child for the first replica that waits, and for all others that can take the same
+/// snapshot, if a fork is possible.
 pub fn start_sync(server: &mut Server) {
-    let waiting = replicas_at(server, |stage| matches!(stage, Stage::AwaitingFork));
+    let mut waiting = replicas_at(server, |stage| matches!(stage, Stage::AwaitingFork));
     if waiting.is_empty()
         || !persistence::may_fork(server)
         || files_being_sent(server) >= MOST_FILES
     {
         return;
     }
+    let replicas = &server.replication.replicas;
+    let contents = replicas[waiting[0]].contents;
+    waiting.retain(|&index| replicas[index].contents == contents);
     // The snapshot has these commands, and the stream must make sense from here on.
     hooks::propagate(server);
     server.journal.forget_database();
@@ -44,7 +48,7 @@ pub fn start_sync(server: &mut Server) {
         }
     }
     let field = ("repl-stream-db", state.stream_db.to_string());
-    persistence::start_export(server, field, finish_sync);
+    persistence::start_export(server, contents, field, finish_sync);
 }
 
 /// The file has no name from here on, and goes when the last replica has had it.
@@ -93,6 +97,7 @@ pub fn send_snapshot(server: &mut Server, index: usize) -> io::Result<()> {
         let mut piece = vec![0; PIECE.min(*len - *sent) as usize];
         file.read_exact_at(&mut piece, *sent)?;
         *sent += piece.len() as u64;
+        server.stats.bytes_to_replicas += piece.len() as u64;
         server.connections.write_owned(connection, piece);
         *moved_at = server.keyspace.now;
         server.clients[client].active_at = server.keyspace.now;

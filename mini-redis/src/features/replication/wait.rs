@@ -10,7 +10,6 @@ use super::Replication;
 use super::replicas::Replica;
 use crate::client::{self, ClientId, WaitKind};
 use crate::commands::{Error, Origin, Outcome, Session, parse};
-use crate::resp::Reply;
 use crate::resp::number::parse_integer;
 use crate::server::Server;
 
@@ -98,13 +97,10 @@ pub fn acknowledge(server: &mut Server, client: ClientId, offset: u64) {
     };
     replica.acknowledged = replica.acknowledged.max(Some(offset.min(state.offset)));
     replica.acknowledged_at = server.keyspace.now;
-    let satisfied = state.waiters.iter().filter_map(|(&client, waiter)| {
-        let count = state.count_reaching(waiter.offset);
-        (count >= waiter.wanted).then_some((client, count))
-    });
-    for (client, count) in Vec::from_iter(satisfied) {
-        let mut reply = Reply::default();
-        reply.count(count);
-        client::release(server, client, &mut reply);
+    let is_satisfied = |waiter: &Waiter| state.count_reaching(waiter.offset) >= waiter.wanted;
+    let satisfied = state.waiters.iter().filter(|(_, it)| is_satisfied(it));
+    for client in Vec::from_iter(satisfied.map(|(&client, _)| client)) {
+        // The reply is the count, just as after a timeout.
+        client::interrupt(server, client, None);
     }
 }

@@ -1,14 +1,12 @@
 //! Compiled scripts by their SHA-1, and the interpreter that they live in.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use ahash::AHashMap;
 
-use super::shebang::{self, Shebang};
-use crate::allocator::Exemption;
-use crate::lua::{Compiled, Failure, Interpreter, sha1_hex};
-use crate::resp::Reply;
+use super::run::Script;
+use super::shebang;
+use crate::lua::{Failure, Interpreter, Role, sha1_hex};
 
 /// Of those that only EVAL has sent. Some programs put their arguments in the script's text.
 const MOST_EVICTABLE: usize = 500;
@@ -16,26 +14,19 @@ const MOST_EVICTABLE: usize = 500;
 /// In lower-case hexadecimal.
 pub type Sha = [u8; 40];
 
-pub struct Script {
-    pub sha: Sha,
-    pub shebang: Option<Shebang>,
-    pub compiled: Compiled,
-    pub interpreter: Rc<Interpreter>,
-    last_use: Cell<u64>,
+struct Cached {
+    script: Rc<Script>,
+    last_use: u64,
 }
 
 #[derive(Default)]
 pub struct Cache {
     /// Started for the first script.
     interpreter: Option<Rc<Interpreter>>,
-    scripts: AHashMap<Sha, Rc<Script>>,
+    scripts: AHashMap<Sha, Cached>,
     evictable: Vec<Sha>,
     uses: u64,
     pub evicted: u64,
-    /// Evicting keys would not shrink Lua's heap, which has a limit of its own.
-    exemption: Option<Exemption>,
-    /// Lent to each script in turn, for the replies to its calls.
-    pub spare_reply: Reply,
 }
 
 impl Cache {
@@ -49,19 +40,14 @@ impl Cache {
             .map_or(0, |interpreter| interpreter.used_memory())
     }
 
-    /// Call it when Lua has run.
-    pub fn note_memory(&mut self) {
-        self.exemption = Some(Exemption::new(self.used_memory()));
-    }
-
     /// `sha` may be in any letter case.
     pub fn find(&mut self, sha: &[u8]) -> Option<Rc<Script>> {
         let mut sha = Sha::try_from(sha).ok()?;
         sha.make_ascii_lowercase();
-        let script = self.scripts.get(&sha)?;
+        let cached = self.scripts.get_mut(&sha)?;
         self.uses += 1;
-        script.last_use.set(self.uses);
-        Some(Rc::clone(script))
+        cached.last_use = self.uses;
+        Some(Rc::clone(&cached.script))
     }
 
     /// Compiles a script unless it is known. A new one may be evicted until it is [`Self::pin`]ned.
@@ -70,34 +56,35 @@ impl Cache {
         if let Some(script) = self.find(&sha) {
             return Ok(script);
         }
-        let (shebang, code) = shebang::split(source).map_err(Failure::new)?;
+        let (flags, code) = shebang::split(source).map_err(Failure::new)?;
         let interpreter = Rc::clone(match &mut self.interpreter {
             Some(interpreter) => interpreter,
-            none => none.insert(Rc::new(Interpreter::new()?)),
+            none => none.insert(Rc::new(Interpreter::new(Role::Scripts)?)),
         });
-        let compiled = interpreter.compile(code, memory_limit);
-        self.note_memory();
-        self.uses += 1;
         let script = Rc::new(Script {
-            sha,
-            shebang,
-            compiled: compiled?,
+            name: sha.into(),
+            flags,
+            compiled: interpreter.compile(code, memory_limit)?,
             interpreter,
-            last_use: Cell::new(self.uses),
         });
-        self.scripts.insert(sha, Rc::clone(&script));
+        self.uses += 1;
+        let cached = Cached {
+            script: Rc::clone(&script),
+            last_use: self.uses,
+        };
+        self.scripts.insert(sha, cached);
         self.evictable.push(sha);
         Ok(script)
     }
 
     /// Keeps a script until the cache is flushed.
     pub fn pin(&mut self, script: &Script) {
-        self.evictable.retain(|sha| *sha != script.sha);
+        self.evictable.retain(|sha| sha[..] != script.name);
     }
 
     /// Drops the evictable script that has gone unused the longest, if there are too many.
     pub fn trim(&mut self) {
-        let last_use = |&index: &usize| self.scripts[&self.evictable[index]].last_use.get();
+        let last_use = |&index: &usize| self.scripts[&self.evictable[index]].last_use;
         if self.evictable.len() > MOST_EVICTABLE
             && let Some(oldest) = (0..self.evictable.len()).min_by_key(last_use)
         {

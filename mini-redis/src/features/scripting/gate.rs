@@ -1,10 +1,10 @@
 //! The gate for scripts. Redis words some of its refusals differently there.
 
-use super::shebang::Shebang;
 use crate::commands::description::Flags;
 use crate::commands::table::{self, Command};
 use crate::commands::{Error, Outcome, Session};
 use crate::features::{acl, memory, persistence, replication};
+use crate::lua::ScriptFlags;
 
 pub const EMPTY_CALL: &str = "ERR Please specify at least one argument for this redis lib call";
 
@@ -16,31 +16,38 @@ pub struct Rights {
     pub has_written: bool,
 }
 
-/// A script with a shebang has declared what it does, so it is refused before it starts. One without
-/// is judged call by call.
+/// A function, or a script with a shebang, has declared what it does, so it is refused before it
+/// starts. Any other script is judged call by call.
 pub fn admit(
     session: &Session<'_>,
-    shebang: Option<Shebang>,
+    flags: Option<ScriptFlags>,
     is_read_only: bool,
 ) -> Outcome<Rights> {
     let server = &*session.server;
     // The rest of a transaction, after a shutdown has stopped one of its scripts.
-    if server.scripting.is_busy() {
-        return Err(Error::BUSY);
+    server.scripting.check_not_busy()?;
+    // It comes from an AOF, and was admitted when it first ran. So were its writes.
+    if server.clients[session.id].is_replaying {
+        return Ok(Rights {
+            may_write: true,
+            may_grow: true,
+            has_written: true,
+        });
     }
     if replication::refuses_stale_reads(server)
-        && !shebang.is_some_and(|shebang| shebang.allow_stale)
+        && !flags.is_some_and(|flags| flags.contains(ScriptFlags::ALLOW_STALE))
     {
         return Err(replication::MASTER_DOWN);
     }
-    let Some(shebang) = shebang else {
+    let Some(flags) = flags else {
         return Ok(Rights {
             may_write: !is_read_only,
             may_grow: !server.memory.is_full(),
             has_written: false,
         });
     };
-    if !shebang.no_writes {
+    let may_write = !flags.contains(ScriptFlags::NO_WRITES);
+    if may_write {
         if is_read_only {
             return Err(Error::new(
                 "ERR Can not execute a script with write flag using *_ro command.",
@@ -50,11 +57,11 @@ pub fn admit(
         check_server(
             session,
             like_a_write,
-            shebang.allow_oom || !server.memory.is_full(),
+            flags.contains(ScriptFlags::ALLOW_OOM) || !server.memory.is_full(),
         )?;
     }
     Ok(Rights {
-        may_write: !shebang.no_writes,
+        may_write,
         may_grow: true,
         has_written: false,
     })
@@ -84,7 +91,10 @@ pub fn admit_call(
             "ERR Write commands are not allowed from read-only scripts.",
         ));
     }
-    if replication::refuses_stale_reads(session.server) && !command.is(Flags::STALE) {
+    if replication::refuses_stale_reads(session.server)
+        && !command.is(Flags::STALE)
+        && !session.client().is_replaying
+    {
         return Err(Error::new(
             "ERR Can not execute the command on a stale replica",
         ));

@@ -1,21 +1,31 @@
 //! One run of a script: its calls, and what happens when it takes long.
 
 use std::mem;
+use std::rc::Rc;
 
-use super::Busy;
-use super::cache::Script;
+use super::busy::Busy;
 use super::gate::{self, Rights};
 use crate::client;
 use crate::commands::description::Flags;
 use crate::commands::{Origin, Outcome, Session, table};
 use crate::features::acl;
 use crate::features::diagnostics::{self, Lap};
-use crate::lua::{Failure, Host};
+use crate::lua::{Compiled, Failure, Host, Interpreter, ScriptFlags};
 use crate::pipeline;
 use crate::resp::{Args, Protocol};
 
 /// How long a busy script runs between two turns of the loop.
 const NANOS_PER_TURN: u64 = 1_000_000;
+
+/// What EVAL or FCALL runs.
+pub struct Script {
+    /// A script's SHA-1, or a function's name.
+    pub name: Vec<u8>,
+    /// A script has them only if it has a shebang.
+    pub flags: Option<ScriptFlags>,
+    pub compiled: Compiled,
+    pub interpreter: Rc<Interpreter>,
+}
 
 struct Run<'a> {
     /// Its reply writer is the script's own.
@@ -34,10 +44,10 @@ pub fn script(
     is_read_only: bool,
 ) -> Outcome {
     diagnostics::show_to_monitors(session);
-    let rights = gate::admit(session, script.shebang, is_read_only)?;
+    let rights = gate::admit(session, script.flags, is_read_only)?;
     let (db, start) = (session.client().db, session.reply.mark());
     let server = &mut *session.server;
-    let mut replies = mem::take(&mut server.scripting.cache.spare_reply);
+    let mut replies = mem::take(&mut server.scripting.spare_reply);
     replies.protocol = Protocol::Resp2;
     let memory_limit = server.config.script_memory_limit;
     let mut run = Run {
@@ -67,8 +77,8 @@ pub fn script(
     session.client().db = db;
     replies.clear();
     replies.shrink();
-    session.server.scripting.cache.spare_reply = replies;
-    session.server.scripting.cache.note_memory();
+    session.server.scripting.spare_reply = replies;
+    session.server.scripting.note_memory();
     if session.server.scripting.is_busy() && end_busy_spell(session) {
         outcome = Err(Failure {
             line: outcome.err().and_then(|failure| failure.line),
@@ -79,16 +89,18 @@ pub fn script(
         return Ok(());
     };
     if let Some(line) = failure.line {
-        let place = format!(
-            " script: {}, on @user_script:{line}.",
-            script.sha.escape_ascii()
+        let (name, chunk) = (
+            script.name.escape_ascii(),
+            script.interpreter.role.chunk_name(),
         );
+        let place = format!(" script: {name}, on {chunk}:{line}.");
         failure.text.extend(place.as_bytes());
     }
     if !failure.is_from_command {
         return Err(failure.text.into());
     }
-    // INFO has counted it already.
+    // INFO has counted the error already, but only as the failure of the command that was called.
+    session.count_failure();
     session.reply.rewind(start);
     session.reply.error(&failure.text);
     Ok(())
@@ -164,17 +176,21 @@ impl Run<'_> {
     #[cold]
     fn let_others_hear(&mut self, elapsed: u64) -> bool {
         let Session {
-            server, services, ..
+            server,
+            services,
+            args,
+            ..
         } = &mut self.session;
         let busy = server.scripting.busy.get_or_insert_with(|| {
             log::warn!(
-                "Script {} has run for {} ms. Until it ends, other clients get -BUSY",
-                self.script.sha.escape_ascii(),
+                "Script {:.128} has run for {} ms. Until it ends, other clients get -BUSY",
+                self.script.name.escape_ascii().to_string(),
                 elapsed / 1_000_000
             );
-            Busy::default()
+            Busy::new(self.script, *args)
         });
         busy.has_written = self.rights.has_written;
+        busy.milliseconds = elapsed / 1_000_000;
         if !busy.is_killed && !server.persistence.is_stopping() {
             services.turn_loop(server);
         }

@@ -1,19 +1,11 @@
 //! A script's optional first line, such as `#!lua flags=no-writes`.
 
+use crate::lua::ScriptFlags;
 use crate::resp::inline;
-
-#[derive(Clone, Copy, Default)]
-pub struct Shebang {
-    pub no_writes: bool,
-    /// It runs, and may add data, when memory is full.
-    pub allow_oom: bool,
-    /// It runs on a replica that has lost its master.
-    pub allow_stale: bool,
-}
 
 /// Returns the code too, from the first line's end, so that lines keep their numbers. The error is
 /// a reply's text.
-pub fn split(source: &[u8]) -> Result<(Option<Shebang>, &[u8]), Vec<u8>> {
+pub fn split(source: &[u8]) -> Result<(Option<ScriptFlags>, &[u8]), Vec<u8>> {
     if !source.starts_with(b"#!") {
         return Ok((None, source));
     }
@@ -25,7 +17,7 @@ pub fn split(source: &[u8]) -> Result<(Option<Shebang>, &[u8]), Vec<u8>> {
     if let Some(engine) = words.next().filter(|&engine| engine != b"#!lua") {
         return Err(quoting("ERR Unexpected engine in script shebang: ", engine));
     }
-    let mut shebang = Shebang::default();
+    let mut declared = ScriptFlags::empty();
     for option in words {
         let flags = (option.strip_prefix(b"flags="))
             .ok_or_else(|| quoting("ERR Unknown lua shebang option: ", option))?;
@@ -33,15 +25,9 @@ pub fn split(source: &[u8]) -> Result<(Option<Shebang>, &[u8]), Vec<u8>> {
             .split(|&byte| byte == b',')
             .filter(|_| !flags.is_empty())
         {
-            match flag {
-                b"no-writes" => shebang.no_writes = true,
-                b"allow-oom" => shebang.allow_oom = true,
-                b"allow-stale" => shebang.allow_stale = true,
-                // They only mean something in a cluster.
-                b"no-cluster" | b"allow-cross-slot-keys" => {}
-                _ => return Err(quoting("ERR Unexpected flag in script shebang: ", flag)),
-            }
+            declared |= ScriptFlags::named(flag)
+                .ok_or_else(|| quoting("ERR Unexpected flag in script shebang: ", flag))?;
         }
     }
-    Ok((Some(shebang), &source[end..]))
+    Ok((Some(declared), &source[end..]))
 }

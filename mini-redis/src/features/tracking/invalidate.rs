@@ -5,7 +5,7 @@ use crate::client::{self, ClientId};
 use crate::features::acl::Access;
 use crate::resp::{Protocol, Reply};
 use crate::server::Server;
-use crate::store::{Change, Changes};
+use crate::store::{Change, Changes, Event};
 
 /// `author` is the client whose command made the changes.
 pub fn invalidate(server: &mut Server, changes: &Changes, author: Option<ClientId>) {
@@ -16,13 +16,14 @@ pub fn invalidate(server: &mut Server, changes: &Changes, author: Option<ClientI
     for change in changes.iter() {
         match change {
             Change::Key { key, event, .. } if event.modifies() => {
-                let author = author.filter(|_| !event.is_spontaneous());
+                let author =
+                    author.filter(|_| !event.is_spontaneous() && event != Event::FIELDS_EXPIRED);
                 server.tracking.prefixes.note_change(key, author);
                 for client in server.tracking.readers.take(key).unwrap_or_default() {
                     tell_reader(server, client, key, author);
                 }
             }
-            Change::Key { .. } => {}
+            Change::Key { .. } | Change::ExpiredField { .. } => {}
             Change::Database { .. } => is_flush = true,
         }
     }

@@ -14,7 +14,7 @@ use ahash::AHashMap;
 use self::prefixes::Prefixes;
 use self::readers::Readers;
 use crate::client::ClientId;
-use crate::commands::description::{Description, Flags};
+use crate::commands::description::{Categories, Description, Flags};
 use crate::commands::table::Command;
 use crate::commands::{Report, Session};
 use crate::server::Server;
@@ -127,7 +127,9 @@ fn remember_reads(server: &mut Server, client: ClientId, command: &Description, 
             Mode::OptOut => !tracker.has_exception,
             Mode::Broadcast => false,
         });
-    if is_caching && command.is(Flags::READONLY) {
+    // A script has read only what its calls have, and each of those comes here.
+    let is_script = command.categories.contains(Categories::SCRIPTING);
+    if is_caching && command.is(Flags::READONLY) && !is_script {
         for (key, _) in command.keys_in(args) {
             readers.add(key, client, |other| trackers.contains_key(&other));
         }

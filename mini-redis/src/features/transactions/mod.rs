@@ -27,8 +27,11 @@ pub fn queues(session: &mut Session<'_>, command: &Command) -> Outcome<bool> {
 #[inline(never)]
 fn queue(session: &mut Session<'_>, command: &Command) {
     let queued = (command.id, session.args.to_owned());
+    // A transaction that is bound to fail need not be kept.
+    let is_touched = session.server.transactions.is_touched(session.id);
     if let Some(transaction) = &mut session.client().transaction
         && !transaction.is_spoiled
+        && !is_touched
     {
         transaction.footprint += size_of_val(&queued) + queued.1.footprint();
         transaction.commands.push(queued);

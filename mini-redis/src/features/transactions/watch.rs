@@ -11,7 +11,7 @@ use crate::store::{Database, Event, Key};
 const OVERHEAD: usize = 200;
 
 pub struct Watches {
-    /// For each database. A key leaves when it changes, since its watchers need to hear only once.
+    /// For each database.
     keys: Vec<AHashMap<Rc<[u8]>, Watched>>,
     clients: AHashMap<ClientId, Watcher>,
 }
@@ -43,15 +43,21 @@ impl Watches {
 
     /// How many clients watch something.
     pub fn client_count(&self) -> usize {
-        self.clients.len()
+        self.clients
+            .values()
+            .filter(|it| !it.keys.is_empty())
+            .count()
     }
 
-    /// How many keys are watched, and have not changed since.
+    /// How many keys are watched.
     pub fn key_count(&self) -> usize {
         self.keys.iter().map(|keys| keys.len()).sum()
     }
 
     pub fn watch(&mut self, client: ClientId, db: usize, key: &[u8], exists: bool) {
+        if self.is_touched(client) {
+            return;
+        }
         let key: Rc<[u8]> = key.into();
         let clients = AHashSet::new();
         let watched = (self.keys[db].entry(Rc::clone(&key))).or_insert(Watched { clients, exists });
@@ -94,21 +100,22 @@ impl Watches {
         if event.modifies()
             && let Some(watched) = self.keys[db].remove(key)
         {
-            touch(&mut self.clients, &watched);
+            for client in watched.clients {
+                // That settles its EXEC, so its other keys need no watching.
+                self.forget(client);
+                self.clients.entry(client).or_default().is_touched = true;
+            }
         }
     }
 
     /// A key that was missing before and is missing now has not changed.
     pub fn database_changed(&mut self, db: usize, now_holds: &Database) {
-        let changed = self.keys[db].extract_if(|key, watched| {
-            watched.exists || now_holds.table().get(Key::new(key)).is_some()
-        });
-        changed.for_each(|(_, watched)| touch(&mut self.clients, &watched));
-    }
-}
-
-fn touch(watchers: &mut AHashMap<ClientId, Watcher>, watched: &Watched) {
-    for client in &watched.clients {
-        watchers.entry(*client).or_default().is_touched = true;
+        for (key, watched) in &self.keys[db] {
+            if watched.exists || now_holds.table().get(Key::new(key)).is_some() {
+                for &client in &watched.clients {
+                    self.clients.entry(client).or_default().is_touched = true;
+                }
+            }
+        }
     }
 }

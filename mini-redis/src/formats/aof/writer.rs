@@ -84,6 +84,11 @@ impl Aof {
         self.tail.as_ref().is_some_and(|tail| tail.is_listed)
     }
 
+    /// In the order to load them.
+    pub fn files(&self) -> Vec<std::path::PathBuf> {
+        self.folder.files()
+    }
+
     /// Whether commands are being kept at all.
     pub fn has_tail(&self) -> bool {
         self.tail.is_some()

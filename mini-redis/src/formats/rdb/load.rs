@@ -7,8 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::input::Input;
 use super::read_value::{Values, module_type_name};
-use super::{NEWEST_REDIS_VERSION, Unsupported, VALKEY_VERSION, opcode};
+use super::{Dialect, NEWEST_REDIS_VERSION, Unsupported, VALKEY_VERSION, opcode};
 use crate::config::Config;
+use crate::store::hash::{self, Hash};
 use crate::store::{Entry, Key, Keyspace, Use};
 
 /// How many keys are read while the first one's bucket is on its way from memory.
@@ -22,6 +23,8 @@ pub struct Loaded {
     pub keyspace: Keyspace,
     /// The header's names and values.
     pub auxiliary: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// The source of each function library.
+    pub libraries: Vec<Vec<u8>>,
     pub keys: u64,
     /// Those that were left out, because their time is up.
     pub expired_keys: u64,
@@ -42,6 +45,7 @@ pub fn load(source: impl BufRead, size: u64, empty: Keyspace, config: &Config) -
         loaded: Loaded {
             keyspace: empty,
             auxiliary: BTreeMap::new(),
+            libraries: Vec::new(),
             keys: 0,
             expired_keys: 0,
             len: 0,
@@ -78,6 +82,7 @@ struct Details {
 impl<R: BufRead> Loader<'_, R> {
     fn read_all(&mut self) -> Result<()> {
         let version = read_version(&mut self.values.input)?;
+        self.values.dialect = Dialect::of_version(version);
         let mut details = Details::default();
         loop {
             let input = &mut self.values.input;
@@ -100,8 +105,11 @@ impl<R: BufRead> Loader<'_, R> {
                     self.loaded.keyspace.reserve(self.db, keys as usize);
                 }
                 opcode::SLOT_SIZES => _ = [input.number()?, input.number()?, input.number()?],
-                opcode::FUNCTION | opcode::EARLY_FUNCTION => {
-                    return Err(function(&input.string()?));
+                opcode::FUNCTION => self.loaded.libraries.push(input.string()?),
+                opcode::EARLY_FUNCTION => {
+                    return Err(Unsupported::error(
+                        "a function from a release candidate of Redis 7.0",
+                    ));
                 }
                 opcode::MODULE_DATA => {
                     let name = module_type_name(input.number()?);
@@ -138,11 +146,13 @@ impl<R: BufRead> Loader<'_, R> {
     fn read_key(&mut self, code: u8, details: Details) -> Result<()> {
         self.values.input.string_into(&mut self.name)?;
         let entry = self.values.read(code, &self.name);
-        let Some(entry) = entry.with_context(|| describe(&self.name, self.db))? else {
+        let Some(mut entry) = entry.with_context(|| describe(&self.name, self.db))? else {
             return Ok(());
         };
         let keyspace = &self.loaded.keyspace;
-        if details.deadline.is_some_and(|at| keyspace.is_past(at)) {
+        if details.deadline.is_some_and(|at| keyspace.is_past(at))
+            || !keeps_a_field(&mut entry, keyspace)
+        {
             self.loaded.expired_keys += 1;
             return Ok(());
         }
@@ -166,6 +176,18 @@ impl<R: BufRead> Loader<'_, R> {
     }
 }
 
+/// Removes a hash's expired fields. Returns false if those were all that it had.
+#[inline]
+fn keeps_a_field(entry: &mut Entry, keyspace: &Keyspace) -> bool {
+    while hash::due_at(entry).is_some_and(|at| keyspace.is_past(at)) {
+        hash::remove_some_expired(entry, keyspace.now + 1, |_| {});
+        if Hash::of(entry).is_empty() {
+            return false;
+        }
+    }
+    true
+}
+
 fn read_version(input: &mut Input<impl BufRead>) -> Result<u16> {
     let header: [u8; 9] = input.array()?;
     let version = |maker: &[u8]| {
@@ -187,11 +209,4 @@ fn read_version(input: &mut Input<impl BufRead>) -> Result<u16> {
 fn describe(key: &[u8], db: usize) -> String {
     let key = key[..key.len().min(256)].escape_ascii();
     format!("the key \"{key}\" in database {db}")
-}
-
-/// A library's first line has its name.
-fn function(source: &[u8]) -> anyhow::Error {
-    let line = source.iter().take_while(|&&byte| byte != b'\n').take(256);
-    let line: Vec<u8> = line.copied().collect();
-    Unsupported::error(format!("a function library ({})", line.escape_ascii()))
 }

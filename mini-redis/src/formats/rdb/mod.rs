@@ -1,12 +1,14 @@
 //! RDB, the format of snapshots and of DUMP's payloads.
 //!
 //! ```text
-//! "REDIS0011" | auxiliary fields | for each database: its number, its size, its keys | end | CRC-64
+//! "REDIS0011" | auxiliary fields | function libraries | databases | end | CRC-64
+//! a database:   its number | its size | its keys
 //! a key:        deadline, if any | type | name | value
 //! ```
 //!
 //! We write version 11 with the plainest type codes, which Redis and Valkey both load, and read
-//! every code that they have used for our types.
+//! every code that they have used for our types. Only a deadline on a hash's field needs more, and
+//! there the two have parted: see [`Dialect`].
 
 mod input;
 mod listpack;
@@ -14,6 +16,7 @@ mod load;
 mod older;
 mod output;
 mod payload;
+mod read_hash;
 mod read_stream;
 mod read_value;
 mod save;
@@ -24,14 +27,43 @@ mod write_value;
 use std::{error, fmt};
 
 pub use load::{Loaded, is_start, load};
-pub use payload::{Payload, dump};
-pub use save::{Snapshot, save};
+pub use payload::{EarlyFunction, Payload, dump, dump_libraries};
+pub use save::Snapshot;
 
 const VERSION: u16 = 11;
+/// That of Redis 7.4, the first with deadlines on fields.
+const VERSION_WITH_FIELD_DEADLINES: u16 = 12;
 /// That of Redis 8.8.
 const NEWEST_REDIS_VERSION: u16 = 14;
 /// That of Valkey 9, which has left Redis's numbering.
 const VALKEY_VERSION: u16 = 80;
+
+/// Whose format it is past version 11. Neither server loads the other's.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Dialect {
+    #[default]
+    Redis,
+    Valkey,
+}
+
+impl Dialect {
+    fn of_version(version: u16) -> Self {
+        if version == VALKEY_VERSION {
+            Self::Valkey
+        } else {
+            Self::Redis
+        }
+    }
+
+    /// The oldest that holds the data.
+    fn version(self, has_field_deadlines: bool) -> u16 {
+        match self {
+            _ if !has_field_deadlines => VERSION,
+            Self::Redis => VERSION_WITH_FIELD_DEADLINES,
+            Self::Valkey => VALKEY_VERSION,
+        }
+    }
+}
 
 const CRC: crc_fast::CrcAlgorithm = crc_fast::CrcAlgorithm::Crc64Redis;
 
@@ -60,7 +92,13 @@ mod kind {
     pub const SET_LISTPACK: u8 = 20;
     /// Adds when each consumer was last active.
     pub const STREAM_3: u8 = 21;
-    pub const HASHES_WITH_TTLS: std::ops::RangeInclusive<u8> = 22..=24;
+    /// Valkey's code means something else to Redis.
+    pub const VALKEY_HASH_WITH_TTLS: u8 = 22;
+    /// These two are from Redis 7.4's release candidates.
+    pub const EARLY_HASH_WITH_TTLS: u8 = 22;
+    pub const EARLY_HASH_LISTPACK_WITH_TTLS: u8 = 23;
+    /// Starts with the earliest deadline. Each field's is a number: 0 for none, and 1 for that one.
+    pub const HASH_WITH_TTLS: u8 = 24;
     /// Redis keeps a hash like this even after its last field has lost its TTL.
     pub const HASH_LISTPACK_WITH_TTLS: u8 = 25;
     /// Adds what idempotent producers have sent.

@@ -1,57 +1,106 @@
 //! One value, as DUMP gives it and RESTORE takes it: `type | value | version (2) | CRC-64`.
+//! FUNCTION DUMP has libraries in place of the type and the value.
 
-use std::io;
+use std::{error, fmt, io};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::input::Input;
 use super::output::Output;
 use super::read_value::Values;
-use super::{CRC, NEWEST_REDIS_VERSION, VALKEY_VERSION, VERSION, write_value};
+use super::save::write_libraries;
+use super::{CRC, Dialect, NEWEST_REDIS_VERSION, VALKEY_VERSION, VERSION, opcode, write_value};
 use crate::config::Config;
-use crate::store::Entry;
+use crate::store::{Entry, hash};
 
 /// A payload may unpack to this many times `proto-max-bulk-len`, or to 1 GiB if that is more.
 const MOST_EXPANSION: u64 = 4;
 const LEAST_ALLOWANCE: u64 = 1 << 30;
 
 pub fn dump(entry: &Entry, compresses: bool) -> Vec<u8> {
-    let write = || -> io::Result<_> {
-        let mut output = Output::new(Vec::new(), compresses);
-        output.raw(&[write_value::code_of(entry)])?;
-        write_value::write(&mut output, entry)?;
-        output.raw(&VERSION.to_le_bytes())?;
-        output.finish()
-    };
-    write().expect("a vector takes any bytes")
+    let dialect = Dialect::Redis;
+    let version = dialect.version(hash::due_at(entry).is_some());
+    frame(version, compresses, |output| {
+        output.raw(&[write_value::code_of(entry, dialect)])?;
+        write_value::write(output, entry, dialect)
+    })
 }
 
-/// The type and the value.
-pub struct Payload<'a>(&'a [u8]);
+pub fn dump_libraries(sources: &[&[u8]], compresses: bool) -> Vec<u8> {
+    frame(VERSION, compresses, |output| {
+        write_libraries(output, sources)
+    })
+}
+
+fn frame(
+    version: u16,
+    compresses: bool,
+    write_body: impl FnOnce(&mut Output<Vec<u8>>) -> io::Result<()>,
+) -> Vec<u8> {
+    let mut output = Output::new(Vec::new(), compresses);
+    write_body(&mut output)
+        .and_then(|()| output.raw(&version.to_le_bytes()))
+        .and_then(|()| output.finish())
+        .expect("a vector takes any bytes")
+}
+
+pub struct Payload<'a> {
+    body: &'a [u8],
+    dialect: Dialect,
+}
 
 impl<'a> Payload<'a> {
     /// `None` if the version is unknown or the checksum is wrong.
     pub fn check(bytes: &'a [u8]) -> Option<Self> {
         let (summed, &checksum) = bytes.split_last_chunk()?;
         let (body, &version) = summed.split_last_chunk()?;
-        let is_known = matches!(
-            u16::from_le_bytes(version),
-            0..=NEWEST_REDIS_VERSION | VALKEY_VERSION
-        );
+        let version = u16::from_le_bytes(version);
+        let is_known = matches!(version, 0..=NEWEST_REDIS_VERSION | VALKEY_VERSION);
         let is_whole = u64::from_le_bytes(checksum) == crc_fast::checksum(CRC, summed);
-        (is_known && is_whole).then_some(Self(body))
+        let dialect = Dialect::of_version(version);
+        (is_known && is_whole).then_some(Self { body, dialect })
     }
 
     /// `longest` is the limit on strings.
     pub fn to_entry(&self, key: &[u8], longest: usize, config: &Config) -> Result<Entry> {
         let allowance = LEAST_ALLOWANCE.max(MOST_EXPANSION * longest as u64);
-        let mut values = Values::new(Input::new(self.0, allowance), config);
+        let mut values = Values::new(Input::new(self.body, allowance), config);
+        values.dialect = self.dialect;
         let code = values.input.byte()?;
         let entry = values.read(code, key)?.context("the value is empty")?;
         ensure!(
-            values.input.offset() == self.0.len() as u64,
+            values.input.offset() == self.body.len() as u64,
             "bytes follow the value"
         );
         Ok(entry)
     }
+
+    /// The source of each library. The errors are Redis's.
+    pub fn to_libraries(&self) -> Result<Vec<Vec<u8>>> {
+        let (mut input, mut sources) = (Input::new(self.body, LEAST_ALLOWANCE), Vec::new());
+        while input.offset() < self.body.len() as u64 {
+            match input.byte()? {
+                opcode::FUNCTION => {
+                    sources.push(input.string().context("Failed loading library payload")?)
+                }
+                opcode::EARLY_FUNCTION => bail!(EarlyFunction),
+                _ => bail!("given type is not a function"),
+            }
+            // Many empty strings take more memory than their bytes.
+            input.expand(4 * size_of::<Vec<u8>>() as u64)?;
+        }
+        Ok(sources)
+    }
 }
+
+/// A payload has a function in the format of Redis 7.0's release candidates.
+#[derive(Debug)]
+pub struct EarlyFunction;
+
+impl fmt::Display for EarlyFunction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Pre-GA function format not supported")
+    }
+}
+
+impl error::Error for EarlyFunction {}

@@ -8,7 +8,7 @@ use ahash::AHashSet;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::input::{Input, Unpack};
-use super::{Unsupported, kind, listpack, older, read_stream};
+use super::{Dialect, Unsupported, kind, listpack, older, read_stream};
 use crate::config::Config;
 use crate::resp::LARGE_ARGUMENT;
 use crate::store::list::{self, End, List};
@@ -22,13 +22,13 @@ const LISTPACK: u64 = 2;
 /// No packed value holds so much, though its integers are longer as text.
 const MOST_GATHERED: usize = 4 * packed::MOST_BYTES;
 
-const REPEATED_FIELD: &str = "a field is there twice";
 const REPEATED_MEMBER: &str = "a member is there twice";
 const BAD_SCORE: &str = "a score is not a number";
 
 pub struct Values<'a, R> {
     pub input: Input<R>,
-    config: &'a Config,
+    pub dialect: Dialect,
+    pub config: &'a Config,
     /// Room for a string, kept from one to the next.
     buffer: Vec<u8>,
     /// The same for the strings that are packed together.
@@ -39,6 +39,7 @@ impl<'a, R: BufRead> Values<'a, R> {
     pub fn new(input: Input<R>, config: &'a Config) -> Self {
         Self {
             input,
+            dialect: Dialect::default(),
             config,
             buffer: Vec::new(),
             gathered: Vec::new(),
@@ -77,15 +78,15 @@ impl<'a, R: BufRead> Values<'a, R> {
             LIST_OF_ZIPLISTS | LIST_OF_LISTPACKS => self.nodes(empty_list(), code)?,
             SET_INTSET => self.packed_set(key, older::intset)?,
             SET_LISTPACK => self.packed_set(key, listpack::read)?,
-            HASH_ZIPMAP => self.packed_pairs(key, Kind::Hash, older::zipmap)?,
-            HASH_ZIPLIST => self.packed_pairs(key, Kind::Hash, older::ziplist)?,
-            HASH_LISTPACK => self.packed_pairs(key, Kind::Hash, listpack::read)?,
-            HASH_LISTPACK_WITH_TTLS => {
-                let _earliest_deadline = self.input.time()?;
-                self.packed_pairs(key, Kind::Hash, fields_without_ttls)?
+            HASH_ZIPMAP => self.packed_hash(key, older::zipmap)?,
+            HASH_ZIPLIST => self.packed_hash(key, older::ziplist)?,
+            HASH_LISTPACK => self.packed_hash(key, listpack::read)?,
+            EARLY_HASH_WITH_TTLS | HASH_WITH_TTLS => self.hash_with_deadlines(key, code)?,
+            EARLY_HASH_LISTPACK_WITH_TTLS | HASH_LISTPACK_WITH_TTLS => {
+                self.packed_hash_with_deadlines(key, code)?
             }
-            SORTED_SET_ZIPLIST => self.packed_pairs(key, Kind::SortedSet, older::ziplist)?,
-            SORTED_SET_LISTPACK => self.packed_pairs(key, Kind::SortedSet, listpack::read)?,
+            SORTED_SET_ZIPLIST => self.packed_sorted_set(key, older::ziplist)?,
+            SORTED_SET_LISTPACK => self.packed_sorted_set(key, listpack::read)?,
             STREAM_1 | STREAM_2 | STREAM_3 | STREAM_4 | STREAM_5 => {
                 read_stream::read(&mut self.input, code, self.config)?.into_entry(key)
             }
@@ -94,7 +95,6 @@ impl<'a, R: BufRead> Values<'a, R> {
                 return Err(Unsupported::error(format!("a module's value ({name})")));
             }
             ARRAY => return Err(Unsupported::error("an array")),
-            _ if HASHES_WITH_TTLS.contains(&code) => return Err(field_ttl()),
             _ => bail!("its type, {code}, is unknown"),
         };
         let is_empty = match entry.kind() {
@@ -130,22 +130,8 @@ impl<'a, R: BufRead> Values<'a, R> {
         Ok(entry)
     }
 
-    /// A count, and that many fields with their values.
-    fn hash(&mut self, key: &[u8]) -> Result<Entry> {
-        let (count, config) = (self.input.number()?, self.config);
-        let words = self.gather(built_at_once(count, config.hash_max_listpack_entries), 2)?;
-        let (mut entry, mut value) = (hash_of(key, &words, config)?, Vec::new());
-        for _ in words.len() as u64 / 2..count {
-            self.input.string_into(&mut self.buffer)?;
-            self.input.string_into(&mut value)?;
-            let is_new = hash::insert(&mut entry, &self.buffer, &value, config);
-            ensure!(is_new, REPEATED_FIELD);
-        }
-        Ok(entry)
-    }
-
     /// Reads `count` groups of `width` strings, or fewer once they are too long to be packed.
-    fn gather(&mut self, count: u64, width: usize) -> Result<Vec<&[u8]>> {
+    pub fn gather(&mut self, count: u64, width: usize) -> Result<Vec<&[u8]>> {
         let mut ranges = Vec::with_capacity(count as usize * width);
         self.gathered.clear();
         while ranges.len() < count as usize * width && self.gathered.len() < MOST_GATHERED {
@@ -191,7 +177,7 @@ impl<'a, R: BufRead> Values<'a, R> {
         Ok(entry)
     }
 
-    fn packed_elements(&mut self, unpack: Unpack) -> Result<Vec<Element<'_>>> {
+    pub fn packed_elements(&mut self, unpack: Unpack) -> Result<Vec<Element<'_>>> {
         self.input.string_into(&mut self.buffer)?;
         self.input.unpack(&self.buffer, unpack)
     }
@@ -212,16 +198,12 @@ impl<'a, R: BufRead> Values<'a, R> {
         set_of(key, &members, config)
     }
 
-    /// One string, with the pairs of a hash or a sorted set packed inside it.
-    fn packed_pairs(&mut self, key: &[u8], kind: Kind, unpack: Unpack) -> Result<Entry> {
+    /// One string, with members and their scores packed inside it.
+    fn packed_sorted_set(&mut self, key: &[u8], unpack: Unpack) -> Result<Entry> {
         let (config, elements) = (self.config, self.packed_elements(unpack)?);
         let (pairs, []) = elements.as_chunks() else {
             bail!("a pair lacks its second half");
         };
-        if kind == Kind::Hash {
-            let words = Vec::from_iter(elements.into_iter().map(Element::word));
-            return hash_of(key, &words, config);
-        }
         let mut items = Vec::with_capacity(pairs.len());
         for &[member, score] in pairs {
             let score = match score {
@@ -250,7 +232,7 @@ impl<'a, R: BufRead> Values<'a, R> {
 }
 
 /// Adding to a packed value searches it, so all the items that might be packed go in at once.
-fn built_at_once(count: u64, most_packed: usize) -> u64 {
+pub fn built_at_once(count: u64, most_packed: usize) -> u64 {
     count.min(most_packed.clamp(1024, u16::MAX.into()) as u64)
 }
 
@@ -260,14 +242,6 @@ fn set_of(key: &[u8], members: &[impl AsRef<[u8]>], config: &Config) -> Result<E
         REPEATED_MEMBER
     );
     Ok(set::build_of_distinct(key, members, config))
-}
-
-fn hash_of(key: &[u8], words: &[impl AsRef<[u8]>], config: &Config) -> Result<Entry> {
-    ensure!(
-        are_distinct(words.iter().step_by(2).map(AsRef::as_ref)),
-        REPEATED_FIELD
-    );
-    Ok(hash::build(key, words, config))
 }
 
 fn sorted_set_of(key: &[u8], items: &[(impl AsRef<[u8]>, f64)], config: &Config) -> Result<Entry> {
@@ -281,7 +255,7 @@ fn sorted_set_of(key: &[u8], items: &[(impl AsRef<[u8]>, f64)], config: &Config)
     Ok(sorted_set::build(key, items.collect(), config))
 }
 
-fn are_distinct<'a>(mut names: impl ExactSizeIterator<Item = &'a [u8]>) -> bool {
+pub fn are_distinct<'a>(mut names: impl ExactSizeIterator<Item = &'a [u8]>) -> bool {
     let mut seen = AHashSet::with_capacity(names.len());
     names.all(|name| seen.insert(name))
 }
@@ -310,23 +284,6 @@ fn parse_score(text: &[u8]) -> Result<f64> {
 
 fn checked_score(score: Option<f64>) -> Result<f64> {
     score.filter(|score| !score.is_nan()).context(BAD_SCORE)
-}
-
-/// The listpack has a field, its value and its deadline in turn. 0 is no deadline.
-fn fields_without_ttls(bytes: &[u8], most: usize) -> Result<Vec<Element<'_>>> {
-    let (elements, mut pairs) = (listpack::read(bytes, most)?, Vec::new());
-    for triple in elements.chunks(3) {
-        match *triple {
-            [field, value, Element::Integer(0)] => pairs.extend([field, value]),
-            [_, _, Element::Integer(_)] => return Err(field_ttl()),
-            _ => bail!("a field lacks its value or its deadline"),
-        }
-    }
-    Ok(pairs)
-}
-
-fn field_ttl() -> anyhow::Error {
-    Unsupported::error("a hash with field TTLs")
 }
 
 /// The id holds nine letters of six bits each, above ten bits of version.

@@ -3,54 +3,68 @@
 use std::io::{self, Write};
 
 use super::output::Output;
-use super::{VERSION, opcode, write_value};
-use crate::store::{Item, Keyspace};
+use super::{Dialect, VALKEY_VERSION, opcode, write_value};
+use crate::store::{Database, Item, Keyspace};
 
 /// How many entries ahead of the one being written are on their way from memory.
 const LOOK_AHEAD: usize = 8;
 
-/// The arguments of [`save`] as plain data, which can be handed to a forked child.
+/// What to save, as plain data that can be handed to a forked child.
 pub struct Snapshot<'a> {
-    pub keyspace: &'a Keyspace,
-    /// A name and a value for the header.
-    pub auxiliary: (&'static str, String),
+    /// Expired keys and fields are written too: an AOF that follows may still refer to them.
+    pub databases: &'a [Database],
+    /// The source of each function library.
+    pub libraries: Vec<&'a [u8]>,
+    /// Names and values for the header.
+    pub auxiliary: Vec<(&'static str, String)>,
+    pub dialect: Dialect,
     pub compresses: bool,
 }
 
-impl Snapshot<'_> {
-    pub fn write_to(&self, sink: impl Write) -> io::Result<()> {
-        let (name, value) = &self.auxiliary;
-        save(sink, self.keyspace, &[(name, value)], self.compresses)
-    }
-}
-
-/// `auxiliary` are names and values for the header. Expired keys are written too: an AOF that
-/// follows the snapshot may still refer to them.
-pub fn save(
-    sink: impl Write,
-    keyspace: &Keyspace,
-    auxiliary: &[(&str, &str)],
-    compresses: bool,
-) -> io::Result<()> {
-    let mut output = Output::new(sink, compresses);
-    output.raw(format!("REDIS{VERSION:04}").as_bytes())?;
-    let created = (keyspace.now / 1000).to_string();
-    let ours = [
-        ("mini-redis-ver", env!("CARGO_PKG_VERSION")),
-        ("ctime", &created),
-    ];
-    for (name, value) in ours.iter().chain(auxiliary) {
-        output.raw(&[opcode::AUXILIARY])?;
-        output.string(name.as_bytes())?;
-        output.string(value.as_bytes())?;
-    }
-    for (db, database) in keyspace.databases().iter().enumerate() {
-        let table = database.table();
-        if table.is_empty() {
-            continue;
+impl<'a> Snapshot<'a> {
+    pub fn new(keyspace: &'a Keyspace, libraries: Vec<&'a [u8]>, compresses: bool) -> Self {
+        Self {
+            databases: keyspace.databases(),
+            libraries,
+            auxiliary: vec![
+                ("mini-redis-ver", env!("CARGO_PKG_VERSION").into()),
+                ("ctime", (keyspace.now / 1000).to_string()),
+            ],
+            dialect: Dialect::default(),
+            compresses,
         }
-        output.raw(&[opcode::DATABASE])?;
-        output.count(db)?;
+    }
+
+    pub fn write_to(&self, sink: impl Write) -> io::Result<()> {
+        let mut output = Output::new(sink, self.compresses);
+        let has_field_deadlines = self
+            .databases
+            .iter()
+            .any(|it| it.hashes_with_deadlines() > 0);
+        let header = match self.dialect.version(has_field_deadlines) {
+            version @ VALKEY_VERSION => format!("VALKEY{version:03}"),
+            version => format!("REDIS{version:04}"),
+        };
+        output.raw(header.as_bytes())?;
+        for (name, value) in &self.auxiliary {
+            output.raw(&[opcode::AUXILIARY])?;
+            output.string(name.as_bytes())?;
+            output.string(value.as_bytes())?;
+        }
+        write_libraries(&mut output, &self.libraries)?;
+        for (db, database) in self.databases.iter().enumerate() {
+            if !database.table().is_empty() {
+                output.raw(&[opcode::DATABASE])?;
+                output.count(db)?;
+                self.write_keys(&mut output, database)?;
+            }
+        }
+        output.raw(&[opcode::END])?;
+        output.finish()?.flush()
+    }
+
+    fn write_keys(&self, output: &mut Output<impl Write>, database: &Database) -> io::Result<()> {
+        let table = database.table();
         output.raw(&[opcode::DATABASE_SIZES])?;
         output.count(table.len())?;
         output.count(database.expiring())?;
@@ -61,11 +75,17 @@ pub fn save(
                 output.raw(&[opcode::DEADLINE])?;
                 output.time(deadline)?;
             }
-            output.raw(&[write_value::code_of(entry)])?;
+            output.raw(&[write_value::code_of(entry, self.dialect)])?;
             output.string(entry.key())?;
-            write_value::write(&mut output, entry)?;
+            write_value::write(output, entry, self.dialect)?;
         }
+        Ok(())
     }
-    output.raw(&[opcode::END])?;
-    output.finish()?.flush()
+}
+
+pub fn write_libraries(output: &mut Output<impl Write>, sources: &[&[u8]]) -> io::Result<()> {
+    sources.iter().try_for_each(|source| {
+        output.raw(&[opcode::FUNCTION])?;
+        output.string(source)
+    })
 }

@@ -34,6 +34,34 @@ fn entry_of(code: u8, value: &[u8]) -> Entry {
         .copy_as(b"k")
 }
 
+/// Code 22 is also Valkey's, for another layout, which the fixtures have.
+#[test]
+fn the_hashes_of_redis_7_4s_release_candidates_are_read() {
+    const DEADLINE: i64 = 4_000_000_000_000;
+    let plain = [
+        b"\x02\x00\x01a\x01x\x81",
+        &DEADLINE.to_be_bytes()[..],
+        b"\x01b\x01y",
+    ]
+    .concat();
+    let mut packed = listpack::Writer::new();
+    for (name, value, deadline) in [(b"a", b"x", 0), (b"b", b"y", DEADLINE)] {
+        packed.string(name);
+        packed.string(value);
+        packed.integer(deadline);
+    }
+    let packed = packed.finish();
+    let packed = [&[packed.len() as u8], &packed[..]].concat();
+    for (code, value) in [
+        (kind::EARLY_HASH_WITH_TTLS, plain),
+        (kind::EARLY_HASH_LISTPACK_WITH_TTLS, packed),
+    ] {
+        let entry = entry_of(code, &value);
+        let deadlines = [b"a", b"b"].map(|name| Hash::of(&entry).field(name).unwrap().deadline);
+        assert_eq!(deadlines, [None, Some(DEADLINE)]);
+    }
+}
+
 /// Redis keeps these in a file until the key is next saved, by a version before 3.2.
 #[test]
 fn the_oldest_encodings_are_read() {
@@ -43,7 +71,7 @@ fn the_oldest_encodings_are_read() {
     );
     let pairs: Vec<_> = Hash::of(&entry)
         .iter()
-        .map(|(field, value)| [&*field, &*value].concat())
+        .map(|field| [&*field.name, &*field.value].concat())
         .collect();
     assert_eq!(pairs, [&b"axy"[..], b"bz"]);
 
@@ -231,7 +259,9 @@ fn any_damage_is_refused_or_gives_data_that_saves_and_loads() {
             }
             if let Ok(loaded) = load_bytes(&bytes) {
                 let mut saved = Vec::new();
-                save(&mut saved, &loaded.keyspace, &[], true).unwrap();
+                Snapshot::new(&loaded.keyspace, Vec::new(), true)
+                    .write_to(&mut saved)
+                    .unwrap();
                 assert_eq!(load_bytes(&saved).unwrap().keys, loaded.keys);
             }
         }

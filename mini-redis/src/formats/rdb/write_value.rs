@@ -3,26 +3,30 @@
 use std::io::{self, Write};
 
 use super::output::Output;
-use super::{entry_flag, kind, listpack};
-use crate::store::hash::Hash;
+use super::{Dialect, entry_flag, kind, listpack};
+use crate::store::hash::{self, Hash};
 use crate::store::list::List;
 use crate::store::set::Set;
 use crate::store::sorted_set::SortedSet;
 use crate::store::stream::{Group, Id, Stream, StreamEntry};
 use crate::store::{Entry, Kind, Text};
 
-pub fn code_of(entry: &Entry) -> u8 {
+pub fn code_of(entry: &Entry, dialect: Dialect) -> u8 {
     match entry.kind() {
         Kind::String => kind::STRING,
         Kind::List => kind::LIST,
         Kind::Set => kind::SET,
         Kind::SortedSet => kind::SORTED_SET,
-        Kind::Hash => kind::HASH,
+        Kind::Hash => match (hash::due_at(entry), dialect) {
+            (None, _) => kind::HASH,
+            (Some(_), Dialect::Redis) => kind::HASH_WITH_TTLS,
+            (Some(_), Dialect::Valkey) => kind::VALKEY_HASH_WITH_TTLS,
+        },
         Kind::Stream => kind::STREAM_3,
     }
 }
 
-pub fn write(output: &mut Output<impl Write>, entry: &Entry) -> io::Result<()> {
+pub fn write(output: &mut Output<impl Write>, entry: &Entry, dialect: Dialect) -> io::Result<()> {
     match entry.kind() {
         Kind::String => output.string(Text::of(entry).bytes()),
         Kind::List => {
@@ -43,16 +47,36 @@ pub fn write(output: &mut Output<impl Write>, entry: &Entry) -> io::Result<()> {
                 output.raw(&score.to_le_bytes())
             })
         }
-        Kind::Hash => {
-            let hash = Hash::of(entry);
-            output.count(hash.len())?;
-            hash.iter().try_for_each(|(field, value)| {
-                output.string(&field)?;
-                output.string(&value)
-            })
-        }
+        Kind::Hash => write_hash(output, &Hash::of(entry), dialect),
         Kind::Stream => write_stream(output, entry.stream().expect("the entry holds a stream")),
     }
+}
+
+fn write_hash(
+    output: &mut Output<impl Write>,
+    hash: &Hash<'_>,
+    dialect: Dialect,
+) -> io::Result<()> {
+    let (in_redis_form, in_valkey_form) = match (hash.due_at(), dialect) {
+        (None, _) => (None, false),
+        (Some(_), Dialect::Redis) => (hash.iter().filter_map(|it| it.deadline).min(), false),
+        (Some(_), Dialect::Valkey) => (None, true),
+    };
+    if let Some(earliest) = in_redis_form {
+        output.time(earliest)?;
+    }
+    output.count(hash.len())?;
+    for field in hash.iter() {
+        if let Some(earliest) = in_redis_form {
+            output.number(field.deadline.map_or(0, |at| at.abs_diff(earliest) + 1))?;
+        }
+        output.string(&field.name)?;
+        output.string(&field.value)?;
+        if in_valkey_form {
+            output.time(field.deadline.unwrap_or(-1))?;
+        }
+    }
+    Ok(())
 }
 
 fn write_stream(output: &mut Output<impl Write>, stream: &Stream) -> io::Result<()> {

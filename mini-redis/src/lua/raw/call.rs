@@ -39,9 +39,15 @@ unsafe extern "C-unwind" fn call(state: *mut lua_State) -> c_int {
             }
         }
         let mut reply = &*run_command(state);
+        let is_refusal = reply == BAD_ARGUMENT || reply == TOO_LARGE;
         let is_error = reply.starts_with(b"-");
         ffi::lua_settop(state, 0);
         push_value(state, &mut reply);
+        if is_refusal {
+            // No command has run, so the error has not been counted.
+            ffi::lua_pushnil(state);
+            ffi::lua_setfield(state, -2, FROM_COMMAND.as_ptr());
+        }
         keep_pace_with_heap(state);
         if is_error && ffi::lua_toboolean(state, ffi::lua_upvalueindex(1)) != 0 {
             ffi::lua_error(state);

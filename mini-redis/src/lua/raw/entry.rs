@@ -17,8 +17,8 @@ pub struct Entry<'a> {
     pub function: &'a RegistryKey,
     pub on_error: &'a Function,
     pub globals: &'a Table,
-    /// Lists of strings to put in `globals`, with their names.
-    pub lists: [(&'a str, &'a [&'a [u8]]); 2],
+    /// Lists of strings. One with a name is put in `globals`, and any other is passed as an argument.
+    pub lists: [(Option<&'a str>, &'a [&'a [u8]]); 2],
 }
 
 impl Entry<'_> {
@@ -37,18 +37,21 @@ impl Entry<'_> {
         unsafe {
             lua.exec_raw((self.globals, self.on_error, self.function), |state| {
                 for (name, words) in &self.lists {
-                    push_string(state, name.as_bytes());
                     ffi::lua_createtable(state, words.len() as c_int, 0);
                     for (index, word) in (1..).zip(*words) {
                         push_string(state, word);
                         ffi::lua_rawseti_(state, -2, index);
                     }
-                    ffi::lua_rawset(state, 1);
+                    if let Some(name) = name {
+                        push_string(state, name.as_bytes());
+                        ffi::lua_insert(state, -2);
+                        ffi::lua_rawset(state, 1);
+                    }
                 }
                 // A coroutine inherits the hook.
                 check_every(state, INSTRUCTIONS_PER_CHECK);
                 keep_pace_with_heap(state);
-                let status = ffi::lua_pcall(state, 0, 1, 2);
+                let status = ffi::lua_pcall(state, ffi::lua_gettop(state) - 3, 1, 2);
                 ffi::lua_sethook(state, None, 0, 0);
                 ffi::lua_pushboolean(state, c_int::from(status == 0));
                 ffi::lua_replace(state, 1);
@@ -115,7 +118,7 @@ unsafe fn check_every(state: *mut lua_State, instructions: c_int) {
 
 #[cfg(test)]
 mod tests {
-    use crate::lua::{Host, Interpreter};
+    use crate::lua::{Host, Interpreter, Role};
     use crate::resp::{Protocol, Reply};
 
     /// Answers every command with `reply`, and counts the checks.
@@ -153,7 +156,7 @@ mod tests {
             ..Counter::default()
         };
         let mut checks = |start: &str, argument: &[u8], instructions: u32| {
-            let (lua, limit) = (Interpreter::new().ok().unwrap(), 1 << 30);
+            let (lua, limit) = (Interpreter::new(Role::Scripts).ok().unwrap(), 1 << 30);
             let source = format!("{start} for _ = 1, {instructions} do end");
             let script = lua.compile(source.as_bytes(), limit).ok().unwrap();
             let (lists, reply) = ([&[][..], &[argument]], &mut Reply::default());
@@ -182,7 +185,7 @@ mod tests {
             collectgarbage()
             assert(not has_run)
         "#;
-        let (lua, limit) = (Interpreter::new().ok().unwrap(), 1 << 30);
+        let (lua, limit) = (Interpreter::new(Role::Scripts).ok().unwrap(), 1 << 30);
         let script = lua.compile(source, limit).ok().unwrap();
         let (host, reply) = (&mut Counter::default(), &mut Reply::default());
         let failure = lua.run(&script, [&[], &[]], host, reply, limit).err();

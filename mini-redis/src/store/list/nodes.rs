@@ -27,8 +27,8 @@ impl Nodes {
     }
 
     /// By a sample of the nodes.
-    pub fn heap_bytes(&self) -> usize {
-        let sample = self.row.iter().step_by(self.row.len() / 8 + 1);
+    pub fn heap_bytes(&self, samples: usize) -> usize {
+        let sample = self.row.iter().step_by(self.row.len() / samples + 1);
         let sampled = sample.len().max(1);
         let bytes: usize = sample.map(Node::capacity).sum();
         bytes * self.row.len() / sampled + self.row.capacity() * size_of::<Node>()

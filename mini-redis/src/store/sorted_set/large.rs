@@ -26,8 +26,8 @@ impl LargeSortedSet {
         self.table.len()
     }
 
-    pub fn heap_bytes(&self) -> usize {
-        let records = self.table.estimate_bytes(Member::heap_bytes);
+    pub fn heap_bytes(&self, samples: usize) -> usize {
+        let records = self.table.estimate_bytes(samples, Member::heap_bytes);
         records + self.member_count() * size_of::<Member>()
     }
 

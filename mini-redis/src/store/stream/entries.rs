@@ -142,6 +142,15 @@ impl Entries {
     }
 
     pub fn remove(&mut self, id: Id) -> bool {
+        let is_removed = self.trim_one(id);
+        if is_removed {
+            self.counters.max_deleted_id = self.counters.max_deleted_id.max(id);
+        }
+        is_removed
+    }
+
+    /// Like [`Self::remove`], but as part of a trim, which leaves the counters alone.
+    pub(super) fn trim_one(&mut self, id: Id) -> bool {
         let Some((&base, node)) = self.nodes.range_mut(..=id).next_back() else {
             return false;
         };
@@ -152,7 +161,6 @@ impl Entries {
             self.nodes.remove(&base);
         }
         self.len -= 1;
-        self.counters.max_deleted_id = self.counters.max_deleted_id.max(id);
         true
     }
 
@@ -197,8 +205,8 @@ impl Entries {
         removed
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
-        estimate_sum(self.nodes.values(), |node| {
+    pub(super) fn heap_bytes(&self, samples: usize) -> usize {
+        estimate_sum(self.nodes.values(), samples, |node| {
             node.capacity() + 2 * size_of::<(Id, Node)>()
         })
     }

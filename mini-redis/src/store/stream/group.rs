@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
-use super::{Id, Inconsistent, MOST_COUNTED, Progress, estimate_sum};
+use super::{Id, Inconsistent, MOST_COUNTED, Progress, SAMPLES, estimate_sum};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Delivery {
@@ -175,7 +175,7 @@ impl Group {
         // A tree that is filled in order is about half empty.
         let pending = 2 * self.pending.len() * size_of::<(Id, Pending, Id)>();
         let of_consumer = |consumer: &Consumer| consumer.name.len() + 2 * size_of::<Consumer>();
-        pending + estimate_sum(self.consumers(), of_consumer)
+        pending + estimate_sum(self.consumers(), SAMPLES, of_consumer)
     }
 
     pub(super) fn free_effort(&self) -> usize {

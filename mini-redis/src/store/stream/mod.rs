@@ -10,6 +10,7 @@ mod group;
 mod id;
 mod node;
 mod progress;
+mod references;
 #[cfg(test)]
 mod tests;
 mod weight;
@@ -25,7 +26,7 @@ pub use id::{Id, IdText};
 pub use node::{NodeLimits, StreamEntry};
 pub use progress::Progress;
 
-use super::{Entry, Object};
+use super::{Entry, Object, SAMPLES};
 
 /// The most bytes in one entry's names and values.
 pub const MOST_ENTRY_BYTES: usize = 1 << 30;
@@ -55,15 +56,15 @@ impl Stream {
         Entry::with_object(key, Object::Stream(Box::new(self)))
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
-        let groups = estimate_sum(self.groups.iter(), |(name, group)| {
+    pub(super) fn heap_bytes(&self, samples: usize) -> usize {
+        let groups = estimate_sum(self.groups.iter(), samples, |(name, group)| {
             name.len() + 2 * size_of::<Group>() + group.heap_bytes()
         });
-        size_of::<Self>() + self.entries.heap_bytes() + groups
+        size_of::<Self>() + self.entries.heap_bytes(samples) + groups
     }
 
     pub(super) fn free_effort(&self) -> usize {
-        self.entries.nodes().len() + estimate_sum(self.groups.values(), Group::free_effort)
+        self.entries.nodes().len() + estimate_sum(self.groups.values(), SAMPLES, Group::free_effort)
     }
 }
 
@@ -85,12 +86,15 @@ impl Entry {
     }
 }
 
-/// The sum over all items, going by the first few.
-fn estimate_sum<T>(items: impl ExactSizeIterator<Item = T>, measure: impl Fn(T) -> usize) -> usize {
-    const SAMPLE: usize = 8;
+/// The sum over all items, going by the first `samples`.
+fn estimate_sum<T>(
+    items: impl ExactSizeIterator<Item = T>,
+    samples: usize,
+    measure: impl Fn(T) -> usize,
+) -> usize {
     let count = items.len();
-    let sum: usize = items.take(SAMPLE).map(measure).sum();
-    sum.saturating_mul(count) / count.clamp(1, SAMPLE)
+    let sum: usize = items.take(samples).map(measure).sum();
+    sum.saturating_mul(count) / count.clamp(1, samples)
 }
 
 /// Why a stream refused a change. It is then as it was.

@@ -20,6 +20,7 @@ use std::sync::LazyLock;
 use array::Array;
 use arrayvec::ArrayVec;
 use bucket::Bucket;
+use smallvec::SmallVec;
 
 use super::prefetch::prefetch;
 
@@ -162,6 +163,23 @@ impl<T: Item> Table<T> {
         array.end_of(index).min(limit) % END
     }
 
+    /// Which of so many equal parts of the positions has the key with this hash.
+    pub fn region_of(&self, hash: u64, regions: usize) -> usize {
+        (self.position(hash) / (END / regions as u64)) as usize
+    }
+
+    /// The items of a [region](Self::region_of), and a few that share a bucket with them. The number
+    /// of regions must be a power of two.
+    pub fn region(&self, region: usize, regions: usize) -> SmallVec<[&T; 64]> {
+        let width = END / regions as u64;
+        let (start, mut items) = (region as u64 * width, SmallVec::new());
+        let mut cursor = self.scan(start, |item| items.push(item));
+        while cursor > start && cursor < start + width {
+            cursor = self.scan(cursor, |item| items.push(item));
+        }
+        items
+    }
+
     /// An item chosen at random, each about as likely as any other.
     pub fn random(&self) -> Option<&T> {
         // Drawing a place in a bucket, filled or not, keeps the items of a full bucket as likely as
@@ -261,9 +279,15 @@ impl<T: Item> Table<T> {
         self.buckets.count * size_of::<Bucket<T>>()
     }
 
-    /// The memory of the buckets, and of the items as a few of them suggest.
-    pub fn estimate_bytes(&self, item_bytes: impl Fn(&T) -> usize) -> usize {
-        let sample = self.len.min(16);
+    /// The memory of the buckets that a resize is leaving, if one is under way.
+    pub fn old_bucket_bytes(&self) -> Option<usize> {
+        let old = self.old.as_ref()?;
+        Some((old.count - old.index_of(self.swept)) * size_of::<Bucket<T>>())
+    }
+
+    /// The memory of the buckets, and of the items as the first `samples` of them suggest.
+    pub fn estimate_bytes(&self, samples: usize, item_bytes: impl Fn(&T) -> usize) -> usize {
+        let sample = self.len.min(samples);
         let bytes: usize = self.iter().take(sample).map(item_bytes).sum();
         self.bucket_bytes() + bytes.saturating_mul(self.len) / sample.max(1)
     }

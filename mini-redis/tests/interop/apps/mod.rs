@@ -29,7 +29,11 @@ fn passes(command: &mut Command) {
 }
 
 fn python(program: &str) -> Command {
-    let mut command = Command::new(packages().join("python/bin/python"));
+    python_of("python", program)
+}
+
+fn python_of(environment: &str, program: &str) -> Command {
+    let mut command = Command::new(packages().join(environment).join("bin/python"));
     command.arg(Path::new(PROGRAMS).join(program));
     command
 }
@@ -38,6 +42,19 @@ fn python(program: &str) -> Command {
 #[ignore = "needs redis-py"]
 fn redis_py() {
     passes(&mut python("redis_py.py"));
+}
+
+#[test]
+#[ignore = "needs redis-py"]
+fn each_family_through_a_new_and_an_old_redis_py() {
+    passes(&mut python("families.py"));
+    passes(&mut python_of("old-python", "families.py"));
+}
+
+#[test]
+#[ignore = "needs redis-om"]
+fn redis_om() {
+    passes(&mut python("redis_om_models.py"));
 }
 
 #[test]

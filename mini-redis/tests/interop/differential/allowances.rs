@@ -10,7 +10,15 @@ use bigdecimal::BigDecimal;
 use crate::support::Value;
 
 /// Data commands that tell only of internals, which the tests of `maxmemory` check.
-pub const NOT_GENERATED: &[&str] = &["dump", "restore", "memory|usage", "object|freq"];
+pub const NOT_GENERATED: &[&str] = &[
+    "dump",
+    "restore",
+    "memory|usage",
+    "object|freq",
+    "pfselftest",
+    // Redis lacks it.
+    "delifeq",
+];
 
 /// Fields of XINFO that are newer than Redis 7.2.
 const NEWER_FIELDS: &str = "idmp-duration idmp-maxsize pids-tracked iids-tracked iids-added \
@@ -33,6 +41,16 @@ pub struct Case<'a> {
 
 pub fn allows(name: &str, case: &Case<'_>) -> bool {
     let (ours, theirs) = (case.ours, case.theirs);
+    // An error repeats at most 128 bytes of a word.
+    if name == "function|load" && ours.is_error() && theirs.is_error() {
+        return ours.bytes().len() > 128 && theirs.bytes().starts_with(ours.bytes());
+    }
+    // Of several names that are taken, either may be the one that is reported.
+    if name == "function|restore" && ours.is_error() && theirs.is_error() {
+        return [ours, theirs]
+            .iter()
+            .all(|error| error.text().ends_with(" already exists"));
+    }
     if ours.is_error() || theirs.is_error() || !is_same_type(ours, theirs) {
         return false;
     }
@@ -42,6 +60,16 @@ pub fn allows(name: &str, case: &Case<'_>) -> bool {
             ours.sorted(1) == theirs.sorted(1)
         }
         "hgetall" => ours.sorted(2) == theirs.sorted(2),
+        "geosearch"
+        | "georadius"
+        | "georadius_ro"
+        | "georadiusbymember"
+        | "georadiusbymember_ro" => {
+            let is_sorted =
+                case.has("ASC") || case.has("DESC") || (case.has("COUNT") && !case.has("ANY"));
+            !is_sorted && ours.sorted(1) == theirs.sorted(1)
+        }
+        "function|list" => ours.sorted(1) == theirs.sorted(1),
         "scan" => case.is_valid_scan(1, 1, 1),
         "sscan" => case.is_valid_scan(2, 1, 1),
         "hscan" => case.is_valid_scan(2, 2, if case.has("NOVALUES") { 1 } else { 2 }),
@@ -60,6 +88,10 @@ pub fn allows(name: &str, case: &Case<'_>) -> bool {
         // The clock.
         "pttl" | "deadline from now" => case.is_same_time(ours, theirs),
         "ttl" => ours.integer().abs_diff(theirs.integer()) <= case.skew as u64 / 1000 + 1,
+        "hpttl" => all_pairs(ours, theirs, |a, b| case.is_same_time(a, b)),
+        "httl" => all_pairs(ours, theirs, |a, b| {
+            a.integer() >= 0 && a.integer().abs_diff(b.integer()) <= case.skew as u64 / 1000 + 1
+        }),
         "xadd" => case.has("*") && case.is_id_from_the_clock(),
         "xpending" => case.is_same_pending(ours, theirs),
         "xinfo|stream" => case.is_same_stream_info(ours, theirs),
@@ -86,6 +118,10 @@ pub fn allows(name: &str, case: &Case<'_>) -> bool {
 /// may find nothing to remove.
 pub fn notifications(mut events: Vec<String>) -> Vec<String> {
     events.dedup_by(|next, event| next == event && event.contains(":xtrim "));
+    // SORT looks up a set's members in that set's order.
+    for misses in events.chunk_by_mut(|a, b| a.contains(":keymiss ") && b.contains(":keymiss ")) {
+        misses.sort();
+    }
     events
 }
 
@@ -124,7 +160,12 @@ impl Case<'_> {
             theirs[0].bytes(),
         ] == [b"0"; 3]
         {
-            return ours[1].sorted(width) == theirs[1].sorted(width);
+            // SORT unpacks a sorted set in Redis, whose scores are then spelled differently.
+            let names = |found: &Value| {
+                Vec::from_iter(found.sorted(width).items().iter().step_by(width).cloned())
+            };
+            return names(&ours[1]) == names(&theirs[1])
+                && self.is_part(&leaves(&ours[1]), whole_width, width);
         }
         self.is_part(&leaves(&ours[1]), whole_width, width)
     }

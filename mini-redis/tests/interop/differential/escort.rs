@@ -16,7 +16,7 @@ pub fn escort(command: &Command) -> Vec<Request> {
     let name = name_of(command);
     let word = |index: usize| command.get(index).map_or(&b"missing"[..], Vec::as_slice);
     let has = |option: &[u8]| command.iter().any(|word| word.eq_ignore_ascii_case(option));
-    let key = word(1);
+    let key = word(if name == "msetex" { 2 } else { 1 });
     let on_key = |name: &str| request(&[name.as_bytes(), key]);
     let itself = Request {
         words: command.clone(),
@@ -29,11 +29,32 @@ pub fn escort(command: &Command) -> Vec<Request> {
         [save].into_iter().chain(requests).chain(finish).collect()
     };
     let is_relative = match &*name {
-        "expire" | "pexpire" | "setex" | "psetex" => true,
-        "set" | "getex" => has(b"EX") || has(b"PX"),
+        "expire" | "pexpire" | "setex" | "psetex" | "hexpire" | "hpexpire" => true,
+        "set" | "getex" | "increx" | "msetex" | "hgetex" | "hsetex" => has(b"EX") || has(b"PX"),
         _ => false,
     };
     match &*name {
+        "hexpire" | "hpexpire" | "hgetex" | "hsetex" if is_relative => {
+            // Words that are no fields are harmless among them.
+            let count = command.len().to_string();
+            let on_fields = |start: &[&[u8]]| {
+                let names = command.iter().map(Vec::as_slice);
+                request(
+                    &[
+                        start,
+                        &[b"FIELDS", count.as_bytes()],
+                        &Vec::from_iter(names),
+                    ]
+                    .concat(),
+                )
+            };
+            vec![
+                itself,
+                on_fields(&[b"HPEXPIRETIME", key]).judged_as("hpttl"),
+                on_fields(&[b"HPEXPIREAT", key, b"4000000001000", b"XX"]),
+            ]
+        }
+        "increx" if has(b"BYFLOAT") => undone(vec![itself]),
         _ if is_relative => vec![
             itself,
             on_key("PEXPIRETIME").judged_as("deadline from now"),

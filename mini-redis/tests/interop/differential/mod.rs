@@ -1,16 +1,21 @@
-//! The same random commands go to mini-redis and to Redis. Replies, keyspace notifications and data
-//! must be equal, except as `allowances` says. Some go by way of a script.
+//! The same random commands go to mini-redis and to Redis. Replies, keyspace notifications, data
+//! and INFO's counters must be equal, except as `allowances` says. Some go by way of a script.
+//! These are commands on data, from one client. `connections` does the same with several.
 //!
 //! | variable | meaning | default |
 //! |---|---|---|
 //! | `INTEROP_SEEDS` | a seed, or a range such as `0..30` | `0..3` |
 //! | `INTEROP_COMMANDS` | commands for each seed | 20000 |
-//! | `INTEROP_FAMILIES` | some of `strings,keys,lists,hashes,sets,zsets,bits,streams` | all |
+//! | `INTEROP_FAMILIES` | some of the grammar's, such as `strings,geo` | all |
 
 mod allowances;
+#[cfg(feature = "scripts")]
+mod connections;
+mod counters;
 mod escort;
 mod pair;
 mod scripted;
+mod shrink;
 
 use std::env;
 use std::ops::Range;
@@ -18,7 +23,8 @@ use std::ops::Range;
 use mini_redis::commands::table;
 
 use crate::support::workload::{Step, Workload, display};
-use pair::{Difference, Pair};
+use pair::Pair;
+use shrink::shrink;
 
 /// Each round starts with no data, so that a failure has a short history.
 const STEPS_PER_ROUND: usize = 2_000;
@@ -43,7 +49,8 @@ fn random_commands_do_what_they_do_in_redis() {
             steps.retain(|step| !step.iter().any(|words| failed.contains(&name_of(words))));
             sent += steps.iter().map(Vec::len).sum::<usize>();
             if let Err(difference) = pair.run(protocol, &steps) {
-                let (steps, difference) = shrink(&mut pair, protocol, steps, difference);
+                let (steps, difference) =
+                    shrink(steps, difference, |steps| pair.run(protocol, steps));
                 let flags = Workload::flags(seed).join(" ");
                 println!("\nINTEROP_SEEDS={seed}, or on empty servers with {flags}");
                 println!("  HELLO {protocol}");
@@ -87,34 +94,4 @@ fn name_of(words: &[Vec<u8>]) -> String {
         Some(command) => command.name.into(),
         None => String::from_utf8_lossy(words[0]).to_lowercase(),
     }
-}
-
-/// Drops ever smaller runs of steps, as long as the servers still differ.
-fn shrink(
-    pair: &mut Pair,
-    protocol: u64,
-    mut steps: Vec<Step>,
-    mut difference: Difference,
-) -> (Vec<Step>, Difference) {
-    const MOST_TRIES: usize = 400;
-    steps.truncate(difference.step + 1);
-    let (mut run, mut start) = (steps.len().div_ceil(2), 0);
-    for _ in 0..MOST_TRIES {
-        if start >= steps.len() {
-            if run == 1 {
-                break;
-            }
-            (run, start) = (run.div_ceil(2), 0);
-        }
-        let mut fewer = steps.clone();
-        fewer.drain(start..steps.len().min(start + run));
-        match pair.run(protocol, &fewer) {
-            Ok(()) => start += run,
-            Err(found) => {
-                fewer.truncate(found.step + 1);
-                (steps, difference) = (fewer, found);
-            }
-        }
-    }
-    (steps, difference)
 }

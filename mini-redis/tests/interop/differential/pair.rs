@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::allowances::{self, Case};
+use super::counters::{self, COUNTING_SECTIONS, counters};
 use super::escort::{Request, escort};
+use super::shrink::Difference;
 use super::{name_of, scripted};
 use crate::programs::redis;
 use crate::support::workload::{Step, display};
@@ -14,14 +16,6 @@ const PIPELINES_PER_DATA_CHECK: usize = 5;
 
 /// Published after each step, to tell its notifications from those of the next.
 const END_OF_STEP: &str = "end-of-step";
-
-pub struct Difference {
-    /// The index of the step at which it showed.
-    pub step: usize,
-    /// The name of the command.
-    pub subject: String,
-    pub report: String,
-}
 
 /// Ours, then Redis.
 pub struct Pair([Side; 2]);
@@ -42,7 +36,7 @@ struct Response {
 impl Pair {
     pub fn start(flags: &[&str]) -> Self {
         // Redis notices a timeout at its next cron tick.
-        let more = ["--notify-keyspace-events", "EAnm", "--hz", "500"];
+        let more = ["--notify-keyspace-events", "EAnmoc", "--hz", "500"];
         let flags = [flags, &more].concat();
         Self([Server::start(&flags), redis(&flags)].map(Side::new))
     }
@@ -50,7 +44,9 @@ impl Pair {
     /// Empties both servers, and runs the steps until the first difference.
     pub fn run(&mut self, protocol: u64, steps: &[Step]) -> Result<(), Difference> {
         for side in &mut self.0 {
-            side.client.check("RESET => +RESET \n FLUSHALL => +OK");
+            side.client
+                .check("RESET => +RESET \n FLUSHALL => +OK \n FUNCTION FLUSH => +OK");
+            side.client.check("CONFIG RESETSTAT => +OK");
             side.client.call(&format!("HELLO {protocol}")).items();
         }
         let (mut done, mut skew) = (0, Duration::ZERO);
@@ -66,6 +62,7 @@ impl Pair {
             }
             if (index + 1).is_multiple_of(PIPELINES_PER_DATA_CHECK) || done == steps.len() {
                 self.compare_data(done - 1, &steps[done - 1])?;
+                self.compare_counters(done - 1, &steps[done - 1])?;
             }
         }
         Ok(())
@@ -93,6 +90,19 @@ impl Pair {
                 step: index,
                 subject: subject_of(step),
                 report: format!("Here and in Redis, {difference}"),
+            })
+        })
+    }
+
+    fn compare_counters(&mut self, index: usize, step: &Step) -> Result<(), Difference> {
+        let request = format!("INFO {COUNTING_SECTIONS}");
+        let read = |side: &mut Side| counters(side.inspector.call(&request).text());
+        let [ours, theirs] = self.0.each_mut().map(read);
+        counters::difference(&ours, &theirs).map_or(Ok(()), |(_, report)| {
+            Err(Difference {
+                step: index,
+                subject: subject_of(step),
+                report,
             })
         })
     }

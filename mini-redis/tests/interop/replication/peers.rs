@@ -18,7 +18,7 @@ fn seeds() -> std::ops::Range<u64> {
 
 fn workload_for(program: &str, seed: u64) -> Workload {
     match program {
-        "valkey-server" => Workload::new(seed).unpipelined(),
+        "valkey-server" => Workload::new(seed).unpipelined().replayable_by(program),
         _ => Workload::new(seed),
     }
 }
@@ -44,7 +44,7 @@ fn they_follow_us_through_cuts() {
     for program in PEERS {
         for seed in seeds() {
             let (master, replica) = (Server::start(&Workload::flags(seed)), peer(program, seed));
-            let workload = Workload::new(seed).avoiding(AVOIDED);
+            let workload = Workload::new(seed).replayable_by(program).avoiding(AVOIDED);
             run_through_cuts(&master, &replica, seed, workload, || {
                 assert_same_data(&master, &replica)
             });
@@ -120,6 +120,26 @@ fn roles_swap_back_and_forth_without_another_snapshot() {
         }
         assert_eq!([syncs(&theirs), syncs(&ours)], [[1, 1], [0, 2]]);
     }
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn redis_cli_fetches_the_functions_alone() {
+    let (server, disk) = (Server::start(&[]), Disk::empty());
+    server.client().check(
+        r##"SET key 1 => +OK
+        FUNCTION LOAD "#!lua name=lib\nredis.register_function('f', function() return 7 end)" => "lib""##,
+    );
+    let dump = disk.path("dump.rdb");
+    run_tool(
+        "redis-cli",
+        &server,
+        &["--functions-rdb", dump.to_str().unwrap()],
+        b"",
+    );
+    disk.launch(&["redis-server"], "")
+        .client()
+        .check("DBSIZE => 0\nFCALL f 0 => 7");
 }
 
 #[test]

@@ -73,8 +73,8 @@ fn damage_stops_the_start_and_names_the_file_and_offset() {
         ),
         (&logged("EXEC"), "EXEC has no MULTI"),
         (
-            &logged("HEXPIRE h 1 FIELDS 1 f"),
-            "cannot apply HEXPIRE: ERR unknown command",
+            &logged("ARSET a 0 x"),
+            "cannot apply ARSET: ERR unknown command",
         ),
         (&logged("LPUSH a x"), "cannot apply LPUSH: WRONGTYPE"),
         (&logged("SET a"), "cannot apply SET: ERR wrong number"),

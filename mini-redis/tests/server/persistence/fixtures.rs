@@ -8,30 +8,45 @@ use crate::support::{Dataset, Disk, Server};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
+/// Deadlines on fields, function libraries, and the logged forms of HyperLogLog, geo and SORT.
+#[cfg(feature = "scripts")]
+const RDB_12_FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures-rdb12");
+
 #[test]
 fn every_fixture_holds_the_data_of_its_commands() {
+    let this_release = concat!("mini-redis-", env!("CARGO_PKG_VERSION"));
+    assert!(
+        Path::new(FIXTURES).join(this_release).is_dir(),
+        "add {this_release} with tests/fixtures/make"
+    );
+    assert!(check_fixtures(FIXTURES, read_data) > 20);
+}
+
+#[test]
+#[cfg(feature = "scripts")]
+fn every_fixture_with_deadlines_on_fields_holds_the_data_of_its_commands() {
+    assert_eq!(check_fixtures(RDB_12_FIXTURES, Dataset::read), 9);
+}
+
+/// Returns how many keys each has.
+fn check_fixtures(root: &str, read: fn(&mut Client) -> Dataset) -> usize {
     let server = Server::start(&[]);
     let mut client = server.client();
     for name in ["before-rewrite.txt", "after-rewrite.txt"] {
-        for line in fs::read_to_string(Path::new(FIXTURES).join(name))
+        for line in fs::read_to_string(Path::new(root).join(name))
             .unwrap()
             .lines()
         {
             assert!(!client.call(line).to_string().starts_with("-ERR"), "{line}");
         }
     }
-    let expected = read_data(&mut client);
-    assert!(expected.key_count() > 20);
+    let expected = read(&mut client);
 
-    let folders = fs::read_dir(FIXTURES)
+    let entries = fs::read_dir(root)
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    let folders: Vec<_> = folders.filter(|path| path.is_dir()).collect();
-    let this_release = concat!("mini-redis-", env!("CARGO_PKG_VERSION"));
-    assert!(
-        folders.iter().any(|path| path.ends_with(this_release)),
-        "add {this_release} with tests/fixtures/make"
-    );
+    let folders: Vec<_> = entries.filter(|path| path.is_dir()).collect();
+    assert!(folders.len() >= 4);
     for folder in folders {
         for flags in ["", LOGGING] {
             let disk = Disk::copy_of(&folder);
@@ -39,9 +54,10 @@ fn every_fixture_holds_the_data_of_its_commands() {
                 fs::remove_file(disk.path("dump.rdb")).unwrap();
             }
             println!("{} {flags}", folder.display());
-            expected.assert_same(&read_data(&mut disk.start(flags).client()));
+            expected.assert_same(&read(&mut disk.start(flags).client()));
         }
     }
+    expected.key_count()
 }
 
 /// Redis 6 and earlier save no counters with a stream, so the one with deletions is read apart.

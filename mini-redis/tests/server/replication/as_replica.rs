@@ -183,7 +183,7 @@ fn a_command_that_fails_is_logged_counted_and_shown() {
     let rig = Rig::new("");
     let mut link = rig.synced();
     link.send(&stream(&[
-        "PFADD h private",
+        "ARSET a 0 private",
         "SHUTDOWN",
         "GET",
         "LPUSH new x",
@@ -200,7 +200,7 @@ fn a_command_that_fails_is_logged_counted_and_shown() {
             .starts_with("LPUSH: WRONGTYPE")
     );
     let log = rig.replica.log();
-    assert!(log.contains("unknown command 'PFADD'") && !log.contains("private"));
+    assert!(log.contains("unknown command 'ARSET'") && !log.contains("private"));
 }
 
 #[test]

@@ -108,3 +108,24 @@ fn nobody_hears_of_a_busy_scripts_writes_before_they_are_logged() {
         assert_eq!(told.read_to_end(), b"");
     }
 }
+
+#[test]
+fn an_old_aof_of_scripts_in_place_of_their_effects_is_replayed() {
+    let (disk, script) = (Disk::empty(), "return redis.call('INCR', KEYS[1])");
+    let sha = start("").client().call_words(["SCRIPT", "LOAD", script]);
+    let mut early_function = b"\xf6\x01f\x0a\x00".to_vec();
+    let checksum = crc_fast::checksum(crc_fast::CrcAlgorithm::Crc64Redis, &early_function);
+    early_function.extend(checksum.to_le_bytes());
+    let mut commands = vec![
+        encode(["EVAL", script, "1", "n"]),
+        encode([&b"FUNCTION"[..], b"RESTORE", &early_function]),
+        encode(["FUNCTION", "LOAD", "Lua", "lib", "return 1"]),
+        encode(["FUNCTION", "DELETE", "lib"]),
+    ];
+    commands.extend((0..600).map(|number| encode(["EVAL", &format!("return {number}"), "0"])));
+    commands.push(encode(["EVALSHA", sha.text(), "1", "n"]));
+    disk.write("appendonly.aof", commands.concat());
+    let server = disk.start("--appendonly yes --maxmemory 1 --min-replicas-to-write 1");
+    server.client().check("GET n => \"2\"");
+    assert!(server.log().contains("Skipping a FUNCTION RESTORE"));
+}

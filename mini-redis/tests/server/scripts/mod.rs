@@ -2,6 +2,7 @@
 
 mod busy;
 mod calls;
+mod functions;
 mod libraries;
 mod log;
 mod sandbox;

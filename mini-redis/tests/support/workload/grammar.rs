@@ -5,10 +5,15 @@ pub const FAMILIES: &[(&str, &str)] = &[
     ("keys", KEYS),
     ("lists", LISTS),
     ("hashes", HASHES),
+    ("deadlines", FIELD_DEADLINES),
     ("sets", SETS),
     ("zsets", SORTED_SETS),
     ("bits", BITS),
     ("streams", STREAMS),
+    ("sort", SORT),
+    ("hyperloglog", HYPERLOGLOG),
+    ("geo", GEO),
+    ("functions", FUNCTIONS),
 ];
 
 /// Mixed into any choice of families.
@@ -29,6 +34,14 @@ const STRINGS: &str = "
     1 GETSET $string $value
     3 SET $string ($value | $numeral | $float)
     4 SET $string $value <NX | XX | GET | KEEPTTL | EX $seconds | PX $milliseconds | EXAT $unix-seconds | PXAT $unix-milliseconds>
+    3 SET $string $value (IFEQ $value | IFNE $value | IFDEQ $digest | IFDNE $digest) <KEEPTTL | PXAT $unix-milliseconds | [NX | IFEQ $value]>
+    1 SET $string $value (IFEQ | IFNE) $value GET
+    1 DIGEST $string
+    2 DELEX $string [IFEQ $value | IFNE $value | IFDEQ $digest | IFDNE $digest]
+    2 MSETEX (1 $string $value | 2 $string $value $string $value | $count $string $value) <NX | XX | KEEPTTL | EXAT $unix-seconds | PXAT $unix-milliseconds>
+    1 MSETEX 1 $string $value (EX $seconds | PX $milliseconds) [NX | XX]
+    4 INCREX $string [BYINT $integer] <SATURATE | LBOUND $integer | UBOUND $integer> [PERSIST | EX $seconds | PX $milliseconds | EXAT $unix-seconds | PXAT $unix-milliseconds] [[ENX]]
+    2 INCREX $string BYFLOAT $quarter <SATURATE | LBOUND $quarter | UBOUND $quarter> [PERSIST | PXAT $unix-milliseconds [ENX]]
     1 SETNX $string $value
     1 SETEX $string $seconds $value
     1 PSETEX $string $milliseconds $value
@@ -125,6 +138,29 @@ const HASHES: &str = "
     1 DEL $hash
 ";
 
+const FIELD_DEADLINES: &str = "
+    6 HSET $hash {$field $value ...}
+    1 HDEL $hash {$field}
+    1 HGETALL $hash
+    1 HINCRBY $hash $field $integer
+    1 HSETNX $hash $field $value
+    2 HEXPIRE $hash $seconds [NX | XX] FIELDS #field
+    2 HPEXPIRE $hash $milliseconds [NX | XX] FIELDS #field
+    4 HEXPIREAT $hash $unix-seconds [NX | XX | GT | LT] FIELDS #field [[NX | GT]]
+    4 HPEXPIREAT $hash $unix-milliseconds [NX | XX | GT | LT] FIELDS #field
+    1 HPEXPIREAT $hash 1 [NX | XX | GT | LT] FIELDS #field
+    1 HTTL $hash FIELDS #field
+    1 HPTTL $hash FIELDS #field
+    1 HEXPIRETIME $hash FIELDS #field
+    2 HPEXPIRETIME $hash FIELDS #field
+    2 HPERSIST $hash FIELDS #field
+    2 HGETDEL $hash FIELDS #field
+    4 HGETEX $hash [PERSIST | EX $seconds | PX $milliseconds | EXAT $unix-seconds | PXAT $unix-milliseconds | PXAT 1] FIELDS #field [[[PERSIST]]]
+    6 HSETEX $hash [FNX | FXX] [KEEPTTL | EX $seconds | PX $milliseconds | EXAT $unix-seconds | PXAT $unix-milliseconds | PXAT 1] FIELDS (1 $field $value | 2 $field $value $field $value)
+    1 COPY $hash $hash REPLACE
+    1 RENAME $hash $hash
+";
+
 const SETS: &str = "
     4 SADD $set {$member ...}
     4 SADD $set {$numeral ...}
@@ -180,11 +216,11 @@ const SORTED_SETS: &str = "
     1 BZPOPMAX {$zset} $timeout
     1 BZMPOP $timeout #zset (MIN | MAX) <COUNT $count>
     2 ZRANDMEMBER $zset [$draws [WITHSCORES]]
-    1 ZUNION #operand <WEIGHTS =weight | AGGREGATE (SUM | MIN | MAX) | WITHSCORES>
-    1 ZINTER #operand <WEIGHTS =weight | AGGREGATE (SUM | MIN | MAX) | WITHSCORES>
+    1 ZUNION #operand <WEIGHTS =weight | AGGREGATE (SUM | MIN | MAX | COUNT) | WITHSCORES>
+    1 ZINTER #operand <WEIGHTS =weight | AGGREGATE (SUM | MIN | MAX | COUNT) | WITHSCORES>
     1 ZDIFF #operand [WITHSCORES | [WEIGHTS =weight]]
-    1 ZUNIONSTORE $zset #operand <WEIGHTS =weight | AGGREGATE (SUM | MIN | MAX) | [WITHSCORES]>
-    1 ZINTERSTORE $zset #operand <WEIGHTS =weight | AGGREGATE (SUM | MIN | MAX)>
+    1 ZUNIONSTORE $zset #operand <WEIGHTS =weight | AGGREGATE (SUM | MIN | MAX | COUNT) | [WITHSCORES]>
+    1 ZINTERSTORE $zset #operand <WEIGHTS =weight | AGGREGATE (SUM | MIN | MAX | COUNT)>
     1 ZDIFFSTORE $zset #operand
     1 ZINTERCARD #operand <LIMIT $count | [WITHSCORES]>
     2 ZSCAN $zset $cursor <MATCH $pattern | COUNT $count | COUNT 100000>
@@ -197,7 +233,7 @@ const BITS: &str = "
     2 GETBIT $string $bit-offset
     3 BITCOUNT $string [$index $index [BYTE] | $bit-index $bit-index BIT]
     4 BITPOS $string $bit [$index [$index [BYTE]] | $bit-index $bit-index BIT]
-    2 BITOP (AND | OR | XOR | NOT) $string {$string}
+    4 BITOP (AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE) $string {$string}
     5 BITFIELD $string <GET $field-type $field-offset | [OVERFLOW (WRAP | SAT | FAIL)] (SET | INCRBY) $field-type $field-offset $field-value>
     1 BITFIELD_RO $string <GET $field-type $field-offset | [OVERFLOW SAT | SET u8 0 1]>
 ";
@@ -211,6 +247,10 @@ const STREAMS: &str = "
     2 XREVRANGE $stream $to-id $from-id <COUNT $count>
     2 XDEL $stream {$id}
     2 XTRIM $stream (MAXLEN [= | ~] $length | MINID [= | ~] $id) [LIMIT $count | ]
+    2 XTRIM $stream (MAXLEN [=] $length | MINID $id) (KEEPREF | DELREF | ACKED) [[[ACKED]]]
+    2 XADD $stream (KEEPREF | DELREF | ACKED) [MAXLEN $length | MINID $id] $new-id $member $value
+    2 XDELEX $stream [KEEPREF | DELREF | ACKED] IDS #id [[[DELREF]]]
+    3 XACKDEL $stream $group [KEEPREF | DELREF | ACKED] IDS #id
     1 XSETID $stream ($id | $new-id) <ENTRIESADDED $total | MAXDELETEDID $id>
     2 XREAD [COUNT $count] STREAMS +stream =read-id
     1 XREAD [COUNT $count] BLOCK $block STREAMS +stream =read-id
@@ -228,4 +268,60 @@ const STREAMS: &str = "
     2 XINFO STREAM $stream [FULL [COUNT $count]]
     2 XINFO GROUPS $stream
     1 XINFO CONSUMERS $stream $group
+";
+
+/// Redis leaves open the order of a set that is not sorted, and of items whose texts for BY tie.
+const SORT: &str = "
+    3 RPUSH sort:list {$numeral}
+    1 RPUSH $list {$item}
+    1 SADD $set {$item}
+    1 ZADD $zset {$score $item}
+    1 LTRIM sort:list 0 $length
+    4 SET $weight-key ($numeral | $numeral | $float | $value)
+    2 HSET $weight-key f $numeral
+    1 DEL $weight-key
+    6 SORT (sort:list | $list | $set | $zset) <ASC | DESC | ALPHA | LIMIT $index $integer | GET $get-pattern | STORE $list>
+    6 SORT (sort:list | $list | $set | $zset) BY $by-pattern <DESC | LIMIT $index $integer | GET $get-pattern | STORE $list>
+    2 SORT sort:list BY $by-pattern ALPHA <DESC | GET $get-pattern>
+    2 SORT sort:list BY nosort <DESC | LIMIT $index $integer | GET $get-pattern>
+    2 SORT ($list | $set | $zset) STORE $list BY nosort <DESC | LIMIT $index $integer | GET $get-pattern>
+    2 SORT_RO (sort:list | $set) [BY $by-pattern] <DESC | LIMIT $index $integer | GET $get-pattern | [STORE $list]>
+";
+
+const HYPERLOGLOG: &str = "
+    12 PFADD $hyperloglog {$element ...}
+    1 PFADD $hyperloglog
+    4 PFCOUNT $hyperloglog
+    2 PFCOUNT {$hyperloglog}
+    2 PFMERGE $hyperloglog [{$hyperloglog}]
+    1 PFDEBUG (ENCODING | DECODE | ENCODING | DECODE | [TODENSE]) $hyperloglog
+    2 DEL $hyperloglog
+";
+
+/// No two places are equally far from a third, so ASC and DESC leave only one order.
+const GEO: &str = "
+    8 GEOADD $map {$longitude $latitude $member ...}
+    3 GEOADD $map <NX | XX | CH> {$longitude $latitude $member}
+    1 ZREM $map {$member}
+    2 GEOPOS $map [{$member}]
+    2 GEOHASH $map [{$member}]
+    2 GEODIST $map $member $member [$unit]
+    6 GEOSEARCH $map (FROMMEMBER $member | FROMLONLAT $longitude $latitude) (BYRADIUS $distance $unit | BYBOX $distance $distance $unit) <ASC | DESC | COUNT $count> <WITHCOORD | WITHDIST | WITHHASH>
+    1 GEOSEARCH $map <FROMMEMBER $member | FROMLONLAT $longitude $latitude | ANY> <BYRADIUS $distance $unit | BYBOX $distance $distance $unit | STOREDIST>
+    1 GEOSEARCH $map FROMLONLAT $longitude $latitude BYRADIUS $distance $unit COUNT 100000 ANY [ASC]
+    2 GEOSEARCHSTORE geo:found $map (FROMMEMBER $member | FROMLONLAT $longitude $latitude) (BYRADIUS $distance $unit | BYBOX $distance $distance $unit) <DESC | COUNT $count | STOREDIST | [WITHDIST]>
+    2 GEORADIUS $map $longitude $latitude $distance $unit <ASC | DESC | COUNT $count> (<WITHCOORD | WITHDIST | WITHHASH> | (STORE | STOREDIST) geo:found [[WITHHASH]])
+    1 GEORADIUS_RO $map $longitude $latitude $distance $unit <ASC | COUNT $count | [STORE geo:found]> <WITHCOORD | WITHDIST | WITHHASH>
+    2 GEORADIUSBYMEMBER $map $member $distance $unit <ASC | DESC | COUNT $count> (<WITHCOORD | WITHDIST | WITHHASH> | (STORE | STOREDIST) geo:found)
+    1 GEORADIUSBYMEMBER_RO $map $member $distance $unit <DESC | COUNT $count> <WITHCOORD | WITHDIST | WITHHASH>
+";
+
+const FUNCTIONS: &str = "
+    6 FUNCTION LOAD [REPLACE] $library
+    1 FUNCTION DELETE $library-name
+    1 FUNCTION (STATS | KILL | FLUSH [SYNC | ASYNC] | STATS)
+    2 FUNCTION LIST <WITHCODE | LIBRARYNAME $pattern>
+    2 FUNCTION RESTORE $libraries [FLUSH | APPEND | REPLACE]
+    12 FCALL $function #string [{$value}]
+    4 FCALL_RO $function #string [{$value}]
 ";

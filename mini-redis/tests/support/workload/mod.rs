@@ -3,6 +3,7 @@
 //! No command waits for long, and no key expires while a test runs.
 
 mod grammar;
+mod libraries;
 mod template;
 mod words;
 
@@ -27,7 +28,7 @@ pub struct Workload {
     focus: usize,
     random: Rng,
     words: Words,
-    avoided: &'static [&'static str],
+    avoided: Vec<&'static str>,
     /// How many steps are sent at a time.
     pipeline: usize,
 }
@@ -48,7 +49,7 @@ impl Workload {
             families: names.iter().map(parse_family).collect(),
             common: Template::parse_all(grammar::COMMON),
             focus: 0,
-            avoided: &[],
+            avoided: Vec::new(),
             pipeline: 100,
             words: Words::new(random.fork()),
             random,
@@ -56,8 +57,31 @@ impl Workload {
     }
 
     /// Makes [`Self::run`] leave out the commands that have one of these words.
-    pub fn avoiding(self, avoided: &'static [&'static str]) -> Self {
-        Self { avoided, ..self }
+    pub fn avoiding(mut self, avoided: &[&'static str]) -> Self {
+        self.avoided.extend(avoided);
+        self
+    }
+
+    /// Leaves out the writes that `program` could not replay.
+    pub fn replayable_by(self, program: &str) -> Self {
+        const NOT_IN_VALKEY: &[&str] = &[
+            "DIFF",
+            "DIFF1",
+            "ANDOR",
+            "ONE",
+            "AGGREGATE",
+            "DELREF",
+            "ACKED",
+            "XDELEX",
+            "XACKDEL",
+            "0x10",
+            "-0x1.8p1",
+        ];
+        self.avoiding(if program == "valkey-server" {
+            NOT_IN_VALKEY
+        } else {
+            &[]
+        })
     }
 
     /// Valkey 9.1 can stall in a long pipeline of these commands.
@@ -73,7 +97,8 @@ impl Workload {
         let thresholds = [
             "--hash-max-listpack-entries 4 --hash-max-listpack-value 8 --list-max-listpack-size 2
              --set-max-intset-entries 5 --set-max-listpack-entries 3 --set-max-listpack-value 8
-             --zset-max-listpack-entries 3 --zset-max-listpack-value 8 --stream-node-max-entries 3",
+             --zset-max-listpack-entries 3 --zset-max-listpack-value 8 --stream-node-max-entries 3
+             --hll-sparse-max-bytes 100",
             "--hash-max-listpack-entries 24 --hash-max-listpack-value 400 --list-max-listpack-size 9
              --set-max-intset-entries 12 --set-max-listpack-entries 24 --set-max-listpack-value 400
              --zset-max-listpack-entries 24 --zset-max-listpack-value 400

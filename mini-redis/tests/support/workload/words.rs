@@ -2,13 +2,15 @@
 
 use fastrand::Rng;
 
+use super::libraries;
+
 const TYPES: &str = "string list hash set zset stream";
 
 const EXTREME_INTEGERS: &str = "9223372036854775807 -9223372036854775808 9223372036854775806 \
     -9223372036854775807 4611686018427387904 4294967296 -4294967296 2147483648 -2147483649";
 const NOT_INTEGERS: &str = "9223372036854775808 -9223372036854775809 1.5 +1 01 -0 1e2 x ";
 const ODD_FLOATS: &str = "inf -inf +inf Infinity nan 1e400 -1e400 1e308 -1.7e308 5e-324 -0 .5 5. \
-    +2 1E3 1e-7 5e18 9007199254740993 0.000001 1e 1,5 --1 x ";
+    +2 1E3 1e-7 5e18 9007199254740993 0.000001 1e 1,5 --1 0x10 -0x1.8p1 x ";
 const ODD_IDS: &str = "0 0-0 0-1 - + $ > * 5- -5 1-2-3 1-x x 18446744073709551615 \
     18446744073709551615-18446744073709551615 18446744073709551616 3-18446744073709551615 ";
 
@@ -35,7 +37,9 @@ impl Words {
     pub fn draw(&mut self, kind: &str) -> Vec<u8> {
         let is_odd = !self.is_in_bulk && self.random.u32(..25) == 0;
         match kind {
-            "value" | "member" if is_odd => self.odd_text(),
+            "value" | "member" | "field" if is_odd => self.odd_text(),
+            "library" => libraries::source(&mut self.random, is_odd).into(),
+            "libraries" => libraries::payload(&mut self.random),
             _ if is_odd && let Some(word) = self.odd(kind) => word.into(),
             _ => self.ordinary(kind).into(),
         }
@@ -72,6 +76,24 @@ impl Words {
                 1 => format!("m{}", self.number(0, 15)),
                 _ => self.one_of("a b c d e ab ba abc"),
             },
+            "field" if self.is_in_bulk => self.ordinary("member"),
+            "field" => self.one_of("a b c d 1 m1"),
+            // Those of `1` and of `a`.
+            "digest" => self.one_of("65cd25028f98f158 E6C632B61E964E1F e6c632b61e964e1f"),
+            "quarter" => self.one_of("0 1 -1 0.25 -2.5 3.75 1e1"),
+            "item" => self.one_of("1 2 3 4 -1 1.5 10 a"),
+            "weight-key" => format!("w:{}", self.one_of("1 2 3 4 -1 10 a")),
+            "by-pattern" => self.one_of("w:* w:* w:*->f w:*-> *"),
+            "get-pattern" => self.one_of("# # w:* w:*->f w:*->g w:1 string:*"),
+            "hyperloglog" => format!("hll:{}", self.number(0, 3)),
+            "element" => self.number(0, 1 << 40),
+            "map" => format!("geo:{}", self.number(0, 1)),
+            "longitude" => format!("{:.7}", 12.0 + 3.0 * self.random.f64()),
+            "latitude" => format!("{:.7}", -1.0 + 3.0 * self.random.f64()),
+            "distance" => self.one_of("0 30 100 150.5 400 2000"),
+            "unit" => self.one_of("km km KM mi m ft"),
+            "library-name" => self.one_of("one two three"),
+            "function" => self.one_of("append APPEND read echo fail missing"),
             "numeral" if self.is_in_bulk => self.number(-500, 500),
             "numeral" | "integer" => self.number(-9, 9),
             "float" => self.one_of("1 -1 0 0.1 0.2 -0.3 2.5 10.25 3e2 1.0e-3 1234.5678"),
@@ -140,6 +162,12 @@ impl Words {
             "string" | "list" | "hash" | "set" | "zset" | "stream" | "operand" => {
                 return Some(self.ordinary("key"));
             }
+            "hyperloglog" | "map" => "string:0 list:0 missing",
+            "digest" => "0 65cd25028f98f1580 xxxxxxxxxxxxxxxx ",
+            "quarter" => "inf -inf nan x ",
+            "longitude" | "latitude" => "180.1 -181 nan inf x ",
+            "distance" => "-1 nan x ",
+            "unit" => "yd ",
             "key" => "missing \0\r\n ",
             "type" => "STRING nope",
             "db" => "15 16 -1 2147483648 x ",

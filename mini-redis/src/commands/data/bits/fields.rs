@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{SETBIT, bytes_of, edit, parse_offset};
+use crate::commands::keys::{ACCESS, KeyFlags, RO, RW, UPDATE};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
 use crate::resp::number::parse_integer;
@@ -176,4 +177,17 @@ pub fn bitfield(ctx: &mut Context<'_>, may_write: bool) -> Outcome {
         }
         event
     })
+}
+
+/// A request only reads if it is nothing but whole GETs and OVERFLOWs.
+pub fn key_flags(args: &[&[u8]]) -> KeyFlags {
+    let mut words = &args[2..];
+    loop {
+        words = match words {
+            [] => return RO | ACCESS,
+            [word, _, _, rest @ ..] if word.eq_ignore_ascii_case(b"GET") => rest,
+            [word, _, rest @ ..] if word.eq_ignore_ascii_case(b"OVERFLOW") => rest,
+            _ => return RW | ACCESS | UPDATE,
+        };
+    }
 }

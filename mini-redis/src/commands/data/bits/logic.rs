@@ -4,7 +4,7 @@ use ahash::AHashMap;
 
 use crate::commands::data::strings::bytes_of;
 use crate::commands::{Context, Error, Outcome, parse};
-use crate::store::{Entry, Event, Key, Kind, string};
+use crate::store::{Entry, Event, Key, Kind, View, string};
 
 #[derive(Clone, Copy)]
 enum Operator {
@@ -12,28 +12,45 @@ enum Operator {
     Or,
     Xor,
     Not,
+    /// Bits that are set in exactly one source.
+    One,
+    /// These three combine the first source with the OR of the others.
+    Diff,
+    Diff1,
+    AndOr,
+}
+
+impl Operator {
+    fn parse(word: &[u8], sources: usize) -> Outcome<Self> {
+        let keyword = parse::keyword(word);
+        match (&*keyword, sources) {
+            (b"AND", _) => Ok(Self::And),
+            (b"OR", _) => Ok(Self::Or),
+            (b"XOR", _) => Ok(Self::Xor),
+            (b"ONE", _) => Ok(Self::One),
+            (b"NOT", 1) => Ok(Self::Not),
+            (b"DIFF", 2..) => Ok(Self::Diff),
+            (b"DIFF1", 2..) => Ok(Self::Diff1),
+            (b"ANDOR", 2..) => Ok(Self::AndOr),
+            (b"NOT", _) => Err(Error::new(
+                "ERR BITOP NOT must be called with a single source key.",
+            )),
+            (b"DIFF" | b"DIFF1" | b"ANDOR", _) => {
+                let after = " must be called with at least two source keys.";
+                Err(Error::quoting("ERR BITOP ", &keyword, after))
+            }
+            _ => Err(Error::SYNTAX),
+        }
+    }
 }
 
 pub fn bitop(ctx: &mut Context<'_>) -> Outcome {
     let (destination, names) = (ctx.key(2), ctx.args.from(3));
-    let operator = match &*parse::keyword(ctx.args[1]) {
-        b"AND" => Operator::And,
-        b"OR" => Operator::Or,
-        b"XOR" => Operator::Xor,
-        b"NOT" if names.len() == 1 => Operator::Not,
-        b"NOT" => {
-            let text = "ERR BITOP NOT must be called with a single source key.";
-            return Err(Error::new(text));
-        }
-        _ => return Err(Error::SYNTAX),
-    };
-    // Naming a large string many times must not multiply the work.
-    let mut mentions = AHashMap::<&[u8], usize>::new();
+    let operator = Operator::parse(ctx.args[1], names.len())?;
     let (mut shortest, mut longest) = (usize::MAX, 0);
     for name in names {
         let len = bytes_of(ctx.db.read(Key::new(name), Kind::String)?).len();
         (shortest, longest) = (shortest.min(len), longest.max(len));
-        *mentions.entry(name).or_default() += 1;
     }
     ctx.reply.count(longest);
     if longest == 0 {
@@ -42,21 +59,70 @@ pub fn bitop(ctx: &mut Context<'_>) -> Outcome {
     }
     let mut entry = Entry::new(destination.bytes, Kind::String, &[]);
     let result = string::edit(&mut entry, longest);
-    if let Operator::And = operator {
-        result[..shortest].fill(!0);
-    }
-    for (name, count) in mentions {
-        let source = bytes_of(ctx.db.peek(Key::new(name)));
-        let pairs = result.iter_mut().zip(source);
-        match operator {
-            Operator::And => pairs.for_each(|(byte, other)| *byte &= other),
-            Operator::Or => pairs.for_each(|(byte, other)| *byte |= other),
-            Operator::Xor if count.is_multiple_of(2) => {}
-            Operator::Xor => pairs.for_each(|(byte, other)| *byte ^= other),
-            Operator::Not => pairs.for_each(|(byte, other)| *byte = !other),
+    let first = bytes_of(ctx.db.peek(Key::new(names[0])));
+    match operator {
+        Operator::And => {
+            result[..shortest].fill(!0);
+            for (source, _) in distinct(ctx.db, names) {
+                combine(result, source, |so_far, byte| so_far & byte);
+            }
+        }
+        Operator::Or => set_bits_of_any(result, ctx.db, names),
+        Operator::Xor => {
+            for (source, _) in distinct(ctx.db, names).filter(|(_, count)| count % 2 == 1) {
+                combine(result, source, |so_far, byte| so_far ^ byte);
+            }
+        }
+        Operator::Not => combine(result, first, |_, byte| !byte),
+        Operator::One => set_bits_of_one(result, ctx.db, names),
+        Operator::Diff => {
+            set_bits_of_any(&mut result[..first.len()], ctx.db, &names[1..]);
+            combine(result, first, |others, first| first & !others);
+        }
+        Operator::Diff1 => {
+            set_bits_of_any(result, ctx.db, &names[1..]);
+            combine(result, first, |others, first| others & !first);
+        }
+        Operator::AndOr => {
+            set_bits_of_any(&mut result[..first.len()], ctx.db, &names[1..]);
+            combine(result, first, |others, first| first & others);
         }
     }
     ctx.db.insert(destination, entry);
     ctx.db.changed(destination, Event::string("set"));
     Ok(())
+}
+
+/// Each string once, with how often it is named. Repeats must not multiply the work.
+fn distinct<'a>(db: &'a View<'_>, names: &[&'a [u8]]) -> impl Iterator<Item = (&'a [u8], usize)> {
+    let mut mentions = AHashMap::<&[u8], usize>::new();
+    for name in names {
+        *mentions.entry(name).or_default() += 1;
+    }
+    let look_up = |(name, count)| (bytes_of(db.peek(Key::new(name))), count);
+    mentions.into_iter().map(look_up)
+}
+
+/// Goes as far as the shorter of the two.
+fn combine(result: &mut [u8], source: &[u8], operator: impl Fn(u8, u8) -> u8) {
+    for (so_far, &byte) in result.iter_mut().zip(source) {
+        *so_far = operator(*so_far, byte);
+    }
+}
+
+fn set_bits_of_any(result: &mut [u8], db: &View<'_>, names: &[&[u8]]) {
+    for (source, _) in distinct(db, names) {
+        combine(result, source, |so_far, byte| so_far | byte);
+    }
+}
+
+fn set_bits_of_one(result: &mut [u8], db: &View<'_>, names: &[&[u8]]) {
+    let mut repeated = vec![0; result.len()];
+    for (source, count) in distinct(db, names) {
+        for ((seen, repeated), &byte) in result.iter_mut().zip(&mut repeated).zip(source) {
+            *repeated |= if count > 1 { byte } else { *seen & byte };
+            *seen |= byte;
+        }
+    }
+    combine(result, &repeated, |seen, repeated| seen & !repeated);
 }

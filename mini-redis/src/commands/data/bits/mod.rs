@@ -32,7 +32,7 @@ pub fn rows() -> Vec<Row> {
         data("bitop", -4, GROWS, logic::bitop).keys(At(2), OW | UPDATE).keys(Rest(3), RO | ACCESS)
             .syntax("(AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE) destkey:key key...")
             .doc("Combines strings bit by bit, and stores the result."),
-        data("bitfield", -2, GROWS, |ctx| fields::bitfield(ctx, true)).keys(At(1), RW | ACCESS | UPDATE)
+        data("bitfield", -2, GROWS, |ctx| fields::bitfield(ctx, true)).keys(At(1), RW | ACCESS | UPDATE).flags_by_options(fields::key_flags)
             .syntax("key [GET encoding offset:int | [OVERFLOW (WRAP | SAT | FAIL)] (SET encoding offset:int value:int | INCRBY encoding offset:int increment:int)]...")
             .doc("Reads and changes integers of any width in a string."),
         data("bitfield_ro", -2, READONLY | FAST, |ctx| fields::bitfield(ctx, false)).keys(At(1), RO | ACCESS)

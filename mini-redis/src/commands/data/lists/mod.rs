@@ -94,6 +94,7 @@ fn push(ctx: &mut Context<'_>, end: End) -> Outcome {
     }
     ctx.reply.count(List::of(entry).len());
     ctx.db.changed(key, push_event(end));
+    ctx.db.count_items(ctx.args.len() - 2);
     Ok(())
 }
 
@@ -228,6 +229,7 @@ fn lrem(ctx: &mut Context<'_>) -> Outcome {
         let left = List::of(entry).len();
         if removed > 0 {
             ctx.db.shrank(key, Event::list("lrem"), left);
+            ctx.db.count_items(removed);
         }
     }
     ctx.reply.count(removed);
@@ -244,6 +246,7 @@ fn ltrim(ctx: &mut Context<'_>) -> Outcome {
         list::remove_end(entry, Head, kept.start, ctx.config);
         // Redis tells watchers and subscribers even if nothing was cut off.
         ctx.db.shrank(key, Event::list("ltrim"), kept.len());
+        ctx.db.count_items(len - kept.len());
     }
     ctx.reply.ok();
     Ok(())

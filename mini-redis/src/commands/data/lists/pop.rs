@@ -59,6 +59,7 @@ fn take(ctx: &mut Context<'_>, key: Key<'_>, end: End, count: Option<usize>) -> 
     if taken > 0 {
         list::remove_end(entry, end, taken, ctx.config);
         ctx.db.shrank(key, Event::list(pop_name(end)), len - taken);
+        ctx.db.count_items(taken);
     }
     Ok(true)
 }

@@ -68,6 +68,7 @@ fn add(ctx: &mut Context<'_>, key: Key<'_>, members: &[&[u8]]) -> Outcome<usize>
     }
     if added > 0 {
         ctx.db.changed(key, Event::set("sadd"));
+        ctx.db.count_items(added);
     }
     Ok(added)
 }
@@ -83,6 +84,7 @@ fn remove(ctx: &mut Context<'_>, members: &[&[u8]], event: &'static str) -> Outc
         let left = Set::of(entry).len();
         if removed > 0 {
             ctx.db.shrank(key, Event::set(event), left);
+            ctx.db.count_items(removed);
         }
     }
     Ok(removed)

@@ -69,12 +69,40 @@ fn zero_if_nan(score: f64) -> f64 {
     if score.is_nan() { 0.0 } else { score }
 }
 
+/// How the scores that a member has in the sources make one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aggregate {
+    Sum,
+    Min,
+    Max,
+    /// The sum, as if every score were 1.
+    Count,
+}
+
+impl Aggregate {
+    fn weigh(self, score: f64, weight: f64) -> f64 {
+        if self == Self::Count {
+            weight
+        } else {
+            score * weight
+        }
+    }
+
+    fn combine(self, so_far: f64, score: f64) -> f64 {
+        match self {
+            Self::Sum | Self::Count => zero_if_nan(so_far + score),
+            Self::Min if score < so_far => score,
+            Self::Max if score > so_far => score,
+            Self::Min | Self::Max => so_far,
+        }
+    }
+}
+
 struct Request<'a> {
     operation: Operation,
     keys: &'a [&'a [u8]],
     weights: Vec<f64>,
-    /// Combines the score so far with a further one.
-    aggregate: fn(f64, f64) -> f64,
+    aggregate: Aggregate,
     with_scores: bool,
     limit: usize,
 }
@@ -94,7 +122,7 @@ impl<'a> Request<'a> {
             operation,
             keys,
             weights: vec![1.0; count],
-            aggregate: sum,
+            aggregate: Aggregate::Sum,
             with_scores: false,
             limit: usize::MAX,
         };
@@ -115,9 +143,10 @@ impl<'a> Request<'a> {
                 }
                 b"AGGREGATE" if combines_scores => {
                     self.aggregate = match &*parse::keyword(parse::value(&mut words)?) {
-                        b"SUM" => sum,
-                        b"MIN" => |least, score| if score < least { score } else { least },
-                        b"MAX" => |most, score| if score > most { score } else { most },
+                        b"SUM" => Aggregate::Sum,
+                        b"MIN" => Aggregate::Min,
+                        b"MAX" => Aggregate::Max,
+                        b"COUNT" => Aggregate::Count,
                         _ => return Err(Error::SYNTAX),
                     };
                 }
@@ -171,21 +200,18 @@ fn check_keys(db: &mut View<'_>, keys: &[&[u8]]) -> Outcome {
     Ok(())
 }
 
-fn sum(total: f64, score: f64) -> f64 {
-    zero_if_nan(total + score)
-}
-
 fn union<'a>(
     sources: &[(Source<'a>, f64)],
-    aggregate: fn(f64, f64) -> f64,
+    aggregate: Aggregate,
 ) -> impl Iterator<Item = Item<'a>> + use<'a> {
     let largest = sources.last().map_or(0, |(source, _)| source.len());
     let mut scores = AHashMap::with_capacity(largest);
     for (source, weight) in sources {
         for (name, score) in source.items() {
-            let score = zero_if_nan(score * weight);
-            (scores.entry(name))
-                .and_modify(|total| *total = aggregate(*total, score))
+            let score = zero_if_nan(aggregate.weigh(score, *weight));
+            scores
+                .entry(name)
+                .and_modify(|total| *total = aggregate.combine(*total, score))
                 .or_insert(score);
         }
     }
@@ -194,12 +220,13 @@ fn union<'a>(
 
 fn intersection<'a>(
     sources: Vec<(Source<'a>, f64)>,
-    aggregate: fn(f64, f64) -> f64,
+    aggregate: Aggregate,
 ) -> impl Iterator<Item = Item<'a>> {
     sources[0].0.items().filter_map(move |(name, score)| {
-        let first = zero_if_nan(score * sources[0].1);
+        let first = zero_if_nan(aggregate.weigh(score, sources[0].1));
         let total = (sources[1..].iter()).try_fold(first, |total, (source, weight)| {
-            Some(aggregate(total, source.score(&name)? * weight))
+            let score = aggregate.weigh(source.score(&name)?, *weight);
+            Some(aggregate.combine(total, score))
         })?;
         Some((name, total))
     })

@@ -93,6 +93,7 @@ pub fn zadd(ctx: &mut Context<'_>, increments: bool) -> Outcome {
     if changed > 0 {
         let name = if options.increments { "zincr" } else { "zadd" };
         ctx.db.changed(key, Event::sorted_set(name));
+        ctx.db.count_items(changed);
     }
     match last_score {
         _ if !options.increments => {
@@ -120,6 +121,7 @@ pub fn zrem(ctx: &mut Context<'_>) -> Outcome {
         if removed > 0 {
             let left = SortedSet::of(entry).len();
             ctx.db.shrank(key, Event::sorted_set("zrem"), left);
+            ctx.db.count_items(removed);
         }
     }
     ctx.reply.count(removed);

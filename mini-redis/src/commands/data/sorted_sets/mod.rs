@@ -112,7 +112,7 @@ pub fn rows() -> Vec<Row> {
 }
 
 /// A missing key is an empty set.
-fn read<'a>(db: &'a mut View<'_>, key: Key<'_>) -> Outcome<SortedSet<'a>> {
+pub fn read<'a>(db: &'a mut View<'_>, key: Key<'_>) -> Outcome<SortedSet<'a>> {
     let entry = db.read(key, Kind::SortedSet)?;
     Ok(entry.map(SortedSet::of).unwrap_or_default())
 }

@@ -74,6 +74,7 @@ fn take(
     if count > 0 {
         sorted_set::remove_ranks(entry, ranks);
         ctx.db.shrank(key, Event::sorted_set(event), len - count);
+        ctx.db.count_items(count);
     }
     Ok(true)
 }

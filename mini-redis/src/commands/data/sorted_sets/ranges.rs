@@ -163,8 +163,8 @@ pub fn remove(ctx: &mut Context<'_>, by: By) -> Outcome {
     let entry = ctx.db.write(key, Kind::SortedSet)?;
     let set = entry.as_deref().map(SortedSet::of).unwrap_or_default();
     let ranks = bounds.ranks(set);
-    let left = set.len() - ranks.len();
-    ctx.reply.count(ranks.len());
+    let (removed, left) = (ranks.len(), set.len() - ranks.len());
+    ctx.reply.count(removed);
     if let Some(entry) = entry.filter(|_| !ranks.is_empty()) {
         sorted_set::remove_ranks(entry, ranks);
         let event = match by {
@@ -173,6 +173,7 @@ pub fn remove(ctx: &mut Context<'_>, by: By) -> Outcome {
             By::Name => "zremrangebylex",
         };
         ctx.db.shrank(key, Event::sorted_set(event), left);
+        ctx.db.count_items(removed);
     }
     Ok(())
 }

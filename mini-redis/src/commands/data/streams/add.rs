@@ -5,7 +5,7 @@ use super::ids::{self, NewId};
 use super::trim::{TRIMMED, Trim, TrimOptions};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::store::Event;
-use crate::store::stream::{Counters, Entries, Id, Inconsistent, NodeLimits, Stream};
+use crate::store::stream::{Counters, Id, Inconsistent, NodeLimits, Stream};
 
 const ID_TOO_LOW: Error =
     Error::new("ERR The ID specified in XADD is equal or smaller than the target stream top item");
@@ -60,7 +60,8 @@ impl<'a> Addition<'a> {
     }
 
     #[inline]
-    fn apply(&self, entries: &mut Entries, now: i64, limits: NodeLimits) -> Outcome<Added> {
+    fn apply(&self, stream: &mut Stream, now: i64, limits: NodeLimits) -> Outcome<Added> {
+        let entries = &mut stream.entries;
         let last = entries.counters().last_id;
         let lowest = last.next().ok_or(Error::new(
             "ERR The stream has exhausted the last possible ID, unable to add more items",
@@ -75,8 +76,8 @@ impl<'a> Addition<'a> {
             Inconsistent::EntryTooLarge => Error::new("ERR Elements are too large to be stored"),
             _ => ID_TOO_LOW,
         })?;
-        let trimmed = self.trim.map_or(0, |trim| trim.apply(entries));
-        let trimmed_to = (trimmed > 0).then_some(entries.len());
+        let trimmed = self.trim.map_or(0, |trim| trim.apply(stream));
+        let trimmed_to = (trimmed > 0).then_some(stream.entries.len());
         Ok(Added { id, trimmed_to })
     }
 }
@@ -89,10 +90,10 @@ pub fn xadd(ctx: &mut Context<'_>) -> Outcome {
         bytes: ctx.config.stream_node_max_bytes,
     };
     let added = match find::stream_mut(ctx.db, key)? {
-        Some(stream) => addition.apply(&mut stream.entries, now, limits)?,
+        Some(stream) => addition.apply(stream, now, limits)?,
         None if addition.may_create => {
             let mut stream = Stream::default();
-            let added = addition.apply(&mut stream.entries, now, limits)?;
+            let added = addition.apply(&mut stream, now, limits)?;
             ctx.db.insert(key, stream.into_entry(key.bytes));
             added
         }
@@ -107,7 +108,8 @@ pub fn xadd(ctx: &mut Context<'_>) -> Outcome {
     }
 
     let (id, mut digits) = (added.id.text(), itoa::Buffer::new());
-    let trim = (added.trimmed_to).map(|len| [b"MAXLEN", digits.format(len).as_bytes()]);
+    let trim = addition.trim.zip(added.trimmed_to);
+    let trim = trim.map(|(trim, len)| trim.replay(digits.format(len).as_bytes()));
     let start = [b"XADD", key.bytes]
         .into_iter()
         .chain(trim.into_iter().flatten());

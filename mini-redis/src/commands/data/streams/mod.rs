@@ -2,6 +2,7 @@
 
 mod add;
 mod claim;
+mod delete;
 mod effects;
 mod find;
 mod groups;
@@ -29,8 +30,12 @@ pub fn rows() -> Vec<Row> {
         data("xsetid", -3, GROWS | FAST, add::xsetid).keys(At(1), RW | UPDATE)
             .syntax("key last-id [ENTRIESADDED entries-added:int] [MAXDELETEDID max-deleted-id]")
             .doc("Sets a stream's last id and counters."),
-        data("xdel", -3, WRITE | FAST, trim::xdel).keys(At(1), RW | DELETE)
+        data("xdel", -3, WRITE | FAST, delete::xdel).keys(At(1), RW | DELETE)
             .syntax("key id...").doc("Removes entries by their ids."),
+        data("xdelex", -5, WRITE | FAST, delete::xdelex).keys(At(1), RW | DELETE)
+            .syntax("key [KEEPREF | DELREF | ACKED] IDS numids:int id...").doc("Removes entries, and minds the groups that refer to them."),
+        data("xackdel", -6, WRITE | FAST, delete::xackdel).keys(At(1), RW | UPDATE | DELETE)
+            .syntax("key group [KEEPREF | DELREF | ACKED] IDS numids:int id...").doc("Acknowledges pending entries and removes them."),
         data("xtrim", -4, WRITE, trim::xtrim).keys(At(1), RW | DELETE).tips(&[NONDETERMINISTIC])
             .syntax("key (MAXLEN | MINID) [= | ~] threshold [LIMIT count:int] [KEEPREF | DELREF | ACKED]")
             .doc("Removes a stream's oldest entries."),
@@ -43,7 +48,7 @@ pub fn rows() -> Vec<Row> {
             .syntax("[COUNT count:int] [BLOCK milliseconds:int] STREAMS key... id...")
             .doc("Gets the entries after an id in each stream, or waits for some."),
         data("xreadgroup", -7, WRITE | BLOCKING, read_group::xreadgroup).keys(Streams(4), RO | ACCESS)
-            .syntax("GROUP group consumer [COUNT count:int] [BLOCK milliseconds:int] [CLAIM min-idle-time:int] [NOACK] STREAMS key... id...")
+            .syntax("GROUP group consumer [COUNT count:int] [BLOCK milliseconds:int] [NOACK] STREAMS key... id...")
             .doc("Gets a consumer's new or pending entries, or waits for new ones."),
         data("xack", -4, WRITE | FAST, pending::xack).keys(At(1), RW | UPDATE)
             .syntax("key group id...").doc("Acknowledges pending entries."),

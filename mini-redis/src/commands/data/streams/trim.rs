@@ -1,25 +1,42 @@
-//! XDEL, XTRIM, and the trimming options that XADD shares.
+//! XTRIM, and the trimming options that XADD shares.
 
+use super::delete::References;
 use super::{find, ids};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::store::Event;
-use crate::store::stream::{Entries, Keep};
+use crate::store::stream::{Keep, Stream};
 
 pub const TRIMMED: Event = Event::stream("xtrim");
 
 #[derive(Clone, Copy)]
-pub enum Trim {
-    Exact(Keep),
-    /// Whole nodes only, and at most this many entries.
-    Approximate(Keep, usize),
+pub struct Trim {
+    keep: Keep,
+    /// An approximate trim has one. It may stop at the end of a node, and removes no more than this.
+    limit: Option<usize>,
+    references: References,
 }
 
 impl Trim {
-    pub fn apply(self, entries: &mut Entries) -> usize {
-        match self {
-            Self::Exact(keep) => entries.trim(keep),
-            Self::Approximate(keep, limit) => entries.trim_nodes(keep, limit),
+    /// Returns how many entries it has removed.
+    pub fn apply(self, stream: &mut Stream) -> usize {
+        let most = self.limit.unwrap_or(usize::MAX);
+        match (self.references, self.limit) {
+            (References::Keep, None) => stream.entries.trim(self.keep),
+            (References::Keep, Some(limit)) => stream.entries.trim_nodes(self.keep, limit),
+            (References::Delete, _) => stream.trim_with_references(self.keep, most),
+            (References::Respect, _) => stream.trim_unreferenced(self.keep, most),
         }
+    }
+
+    /// The options that repeat a trim which left this length. Whoever replays it may have other
+    /// nodes, so they are exact.
+    pub fn replay(self, length: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let references: Option<&[u8]> = match self.references {
+            References::Keep => None,
+            References::Delete => Some(b"DELREF"),
+            References::Respect => Some(b"ACKED"),
+        };
+        [b"MAXLEN", length].into_iter().chain(references)
     }
 }
 
@@ -28,11 +45,19 @@ pub struct TrimOptions {
     keep: Option<Keep>,
     is_approximate: bool,
     limit: Option<usize>,
+    references: Option<References>,
 }
 
 impl TrimOptions {
     /// Takes one option off the front of `words`, if they start with one.
     pub fn take(&mut self, words: &mut &[&[u8]]) -> Outcome<bool> {
+        if let [option @ [b'A'..=b'z', ..], rest @ ..] = *words
+            && self.references.is_none()
+            && let Some(references) = References::of_option(&parse::keyword(option))
+        {
+            (self.references, *words) = (Some(references), rest);
+            return Ok(true);
+        }
         let [option, value, rest @ ..] = *words else {
             return Ok(false);
         };
@@ -66,6 +91,11 @@ impl TrimOptions {
 
     #[inline]
     pub fn finish(self, ctx: &Context<'_>) -> Outcome<Option<Trim>> {
+        let trim = |keep, limit| Trim {
+            keep,
+            limit,
+            references: self.references.unwrap_or_default(),
+        };
         match (self.keep, self.limit) {
             (None, Some(1..)) => Err(Error::new(
                 "ERR syntax error, LIMIT cannot be used without specifying a trimming strategy",
@@ -81,9 +111,9 @@ impl TrimOptions {
                     (None, 0) => 10_000,
                     (None, per_node) => 100 * per_node.min(10_000),
                 };
-                Ok(Some(Trim::Approximate(keep, limit)))
+                Ok(Some(trim(keep, Some(limit))))
             }
-            (keep, _) => Ok(keep.map(Trim::Exact)),
+            (keep, _) => Ok(keep.map(|keep| trim(keep, None))),
         }
     }
 }
@@ -106,30 +136,16 @@ pub fn xtrim(ctx: &mut Context<'_>) -> Outcome {
     }
     let (trim, key) = (options.finish(ctx)?.ok_or(NO_STRATEGY)?, ctx.key(1));
     let (removed, left) = match find::stream_mut(ctx.db, key)? {
-        Some(stream) => (trim.apply(&mut stream.entries), stream.entries.len()),
+        Some(stream) => (trim.apply(stream), stream.entries.len()),
         None => (0, 0),
     };
     if removed > 0 {
         ctx.db.changed(key, TRIMMED);
-        // Whoever replays it may have other nodes, so it is told the length that came of it.
+        ctx.db.count_items(removed);
         let mut digits = itoa::Buffer::new();
-        let left = digits.format(left).as_bytes();
-        (ctx.journal).record([b"XTRIM", key.bytes, b"MAXLEN", left]);
-    }
-    ctx.reply.count(removed);
-    Ok(())
-}
-
-pub fn xdel(ctx: &mut Context<'_>) -> Outcome {
-    let key = ctx.key(1);
-    let mut removed = 0;
-    if let Some(stream) = find::stream_mut(ctx.db, key)? {
-        for id in ids::all_exact(ctx.args.from(2))? {
-            removed += usize::from(stream.entries.remove(id));
-        }
-    }
-    if removed > 0 {
-        ctx.db.changed(key, Event::stream("xdel"));
+        let options = trim.replay(digits.format(left).as_bytes());
+        ctx.journal
+            .record([b"XTRIM", key.bytes].into_iter().chain(options));
     }
     ctx.reply.count(removed);
     Ok(())

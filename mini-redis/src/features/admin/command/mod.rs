@@ -106,6 +106,8 @@ fn keys(session: &mut Session<'_>, with_flags: bool) -> Outcome {
     }
     let finds_keys = |spec: &KeySpec| match spec.keys {
         Keys::After(..) | Keys::Patterns => true,
+        // Its arity allows for none, as with the sources of PFMERGE.
+        Keys::Rest(first) => first <= request.len(),
         keys => keys.indexes(request).is_some_and(|found| found.len() > 0),
     };
     if !command.keys.iter().all(finds_keys) && !info::keys_are_optional(command) {

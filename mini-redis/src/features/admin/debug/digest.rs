@@ -58,8 +58,12 @@ fn add_value(digest: &mut Digest, entry: &Entry) {
             }
         }
         Kind::Hash => {
-            for (field, value) in Hash::of(entry).iter() {
-                add_unordered(digest, &of_sequence([&field, &value]));
+            for field in Hash::of(entry).iter() {
+                let mut of_field = of_sequence([&field.name, &field.value]);
+                if field.deadline.is_some() {
+                    add_unordered(&mut of_field, b"!!hexpire!!");
+                }
+                add_unordered(digest, &of_field);
             }
         }
         Kind::Stream => {

@@ -3,6 +3,7 @@
 mod digest;
 mod populate;
 mod protocol;
+mod reload;
 
 use std::time::Duration;
 
@@ -86,6 +87,8 @@ fn debug(session: &mut Session<'_>) -> Outcome {
 fn act(session: &mut Session<'_>, name: &[u8], words: &[&[u8]]) -> Outcome {
     match (name, words) {
         (b"CHANGE-REPL-ID", []) => replication::change_id(session.server),
+        (b"RELOAD", options) => reload::snapshot(session, options)?,
+        (b"LOADAOF", []) => reload::aof(session)?,
         (b"LOG", [text]) => {
             let text = &text[..text.len().min(LONGEST_LOG_LINE)];
             log::warn!("DEBUG LOG: {}", text.escape_ascii());

@@ -9,10 +9,11 @@ pub fn keyspace(server: &Server, report: &mut Report) {
         let ttl = database
             .average_deadline()
             .map_or(0, |at| (at - server.now()).max(0));
+        let hashes = database.hashes_with_deadlines();
         if keys > 0 {
             report.field(
                 format_args!("db{index}"),
-                format_args!("keys={keys},expires={expires},avg_ttl={ttl}"),
+                format_args!("keys={keys},expires={expires},avg_ttl={ttl},subexpiry={hashes}"),
             );
         }
     }

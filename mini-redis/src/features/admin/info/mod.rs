@@ -27,7 +27,7 @@ const SECTIONS: &[Section] = &[
     ("Server", process::server),
     ("Clients", clients::clients),
     ("Memory", memory::info),
-    ("Persistence", persistence::info),
+    ("Persistence", persistence_and_loading),
     ("Stats", stats::stats),
     ("Replication", replication::info),
     ("CPU", process::cpu),
@@ -41,6 +41,11 @@ const SECTIONS: &[Section] = &[
 
 /// These are long, so a bare INFO leaves them out.
 const ONLY_ON_REQUEST: [&str; 2] = ["Commandstats", "Latencystats"];
+
+fn persistence_and_loading(server: &Server, report: &mut Report) {
+    persistence::info(server, report);
+    report.field("async_loading", u8::from(server.replication.is_loading()));
+}
 
 fn info(session: &mut Session<'_>) -> Outcome {
     let asked = session.args.from(1);

@@ -2,6 +2,7 @@
 
 use std::env;
 
+use ae::net::Address;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeVal;
 
@@ -25,6 +26,10 @@ pub fn server(server: &Server, report: &mut Report) {
         u8::from(server.connections.main.is_batching()),
     );
     report.field("process_id", std::process::id());
+    report.field(
+        "process_supervised",
+        server.config.supervised.in_effect().name(),
+    );
     report.field("run_id", &server.run_id);
     report.field("tcp_port", server.config.port);
     report.field("server_time_usec", server.now() * 1000);
@@ -32,6 +37,7 @@ pub fn server(server: &Server, report: &mut Report) {
     report.field("uptime_in_days", uptime / (24 * 60 * 60));
     report.field("hz", server.config.hz);
     report.field("configured_hz", server.config.hz);
+    report.field("lru_clock", server.now() / 1000 % (1 << 24));
     report.field(
         "executable",
         env::current_exe().unwrap_or_default().display(),
@@ -39,6 +45,34 @@ pub fn server(server: &Server, report: &mut Report) {
     let file = server.config.source.file.clone().unwrap_or_default();
     report.field("config_file", file.display());
     report.field("io_threads_active", u8::from(server.config.io_threads > 1));
+    listeners(server, report);
+}
+
+/// A line for each kind of listener. The numbers are Redis's.
+fn listeners(server: &Server, report: &mut Report) {
+    let mut lines: [(&str, String, Option<u16>); 3] =
+        ["tcp", "unix", "tls"].map(|name| (name, String::new(), None));
+    for (endpoint, _) in &server.listeners {
+        let (number, bind, port) = match &endpoint.address {
+            Address::Tcp(address) => (
+                if endpoint.is_tls { 2 } else { 0 },
+                address.ip().to_string(),
+                Some(address.port()),
+            ),
+            path => (1, path.to_string(), None),
+        };
+        lines[number].1 += &format!(",bind={bind}");
+        lines[number].2 = port;
+    }
+    for (number, (name, binds, port)) in lines.iter().enumerate() {
+        if !binds.is_empty() {
+            let port = port.map(|port| format!(",port={port}")).unwrap_or_default();
+            report.field(
+                format_args!("listener{number}"),
+                format_args!("name={name}{binds}{port}"),
+            );
+        }
+    }
 }
 
 pub fn cpu(_: &Server, report: &mut Report) {
@@ -46,6 +80,8 @@ pub fn cpu(_: &Server, report: &mut Report) {
     for (who, suffix) in [
         (UsageWho::RUSAGE_SELF, ""),
         (UsageWho::RUSAGE_CHILDREN, "_children"),
+        #[cfg(target_os = "linux")]
+        (UsageWho::RUSAGE_THREAD, "_main_thread"),
     ] {
         if let Ok(usage) = getrusage(who) {
             report.field(

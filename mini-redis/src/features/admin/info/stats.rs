@@ -3,6 +3,7 @@
 use crate::commands::Report;
 use crate::features::{pubsub, tracking};
 use crate::server::Server;
+use crate::store::Database;
 
 pub fn stats(server: &Server, report: &mut Report) {
     let (stats, totals, rates) = (&server.stats, server.totals(), server.stats.rates());
@@ -12,12 +13,23 @@ pub fn stats(server: &Server, report: &mut Report) {
     report.field("instantaneous_ops_per_sec", rates.commands);
     report.field("total_net_input_bytes", totals.bytes_read);
     report.field("total_net_output_bytes", totals.bytes_written);
+    report.field("total_net_repl_input_bytes", totals.bytes_from_master);
+    report.field("total_net_repl_output_bytes", totals.bytes_to_replicas);
     report.field("instantaneous_input_kbps", kilobytes(rates.bytes_read));
     report.field("instantaneous_output_kbps", kilobytes(rates.bytes_written));
+    report.field(
+        "instantaneous_input_repl_kbps",
+        kilobytes(rates.bytes_from_master),
+    );
+    report.field(
+        "instantaneous_output_repl_kbps",
+        kilobytes(rates.bytes_to_replicas),
+    );
     report.field("rejected_connections", stats.connections_rejected);
     report.field("sync_full", stats.full_syncs);
     report.field("sync_partial_ok", stats.partial_syncs);
     report.field("sync_partial_err", stats.partial_syncs_refused);
+    report.field("expired_subkeys", server.keyspace.stats.expired_fields);
     report.field("expired_keys", server.keyspace.stats.expired);
     report.field("expired_time_cap_reached_count", stats.expiry_overruns);
     report.field(
@@ -27,13 +39,34 @@ pub fn stats(server: &Server, report: &mut Report) {
     #[cfg(feature = "scripts")]
     report.field("evicted_scripts", server.scripting.evicted_count());
     report.field("evicted_keys", server.keyspace.stats.evicted);
+    let over_limit = server.memory.time_over_limit();
+    report.field(
+        "total_eviction_exceeded_time",
+        (stats.time_over_limit + over_limit).as_millis(),
+    );
+    report.field("current_eviction_exceeded_time", over_limit.as_millis());
     report.field("keyspace_hits", server.keyspace.stats.hits);
     report.field("keyspace_misses", server.keyspace.stats.misses);
     pubsub::info(server, report);
     report.field("latest_fork_usec", stats.latest_fork.as_micros());
     report.field("total_forks", stats.forks);
     tracking::info(server, report);
+    let local_deadlines = server
+        .keyspace
+        .databases()
+        .iter()
+        .map(Database::local_deadlines);
+    report.field("slave_expires_tracked_keys", local_deadlines.sum::<usize>());
+    report.field(
+        "unexpected_error_replies",
+        server.replication.unapplied_count(),
+    );
     report.field("total_error_replies", stats.error_replies);
+    let traffic = server.traffic();
+    report.field("total_reads_processed", traffic.reads);
+    report.field("total_writes_processed", traffic.writes);
+    report.field("io_threaded_reads_processed", traffic.reads_on_io_threads);
+    report.field("io_threaded_writes_processed", traffic.writes_on_io_threads);
     report.field(
         "client_query_buffer_limit_disconnections",
         stats.input_limit_disconnections,

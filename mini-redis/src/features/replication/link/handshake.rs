@@ -41,10 +41,19 @@ fn questions(server: &Server) -> Handshake {
     if !host.is_empty() {
         ask(Question::Replconf, &["REPLCONF", "ip-address", host]);
     }
-    ask(
-        Question::Replconf,
-        &["REPLCONF", "capa", "eof", "capa", "psync2"],
-    );
+    // Valkey sends deadlines on fields only to a replica that claims to know its newer format.
+    ask(Question::Replconf, &["REPLCONF", "version", "9.0.0"]);
+    // The last one tells a mini-redis that we are no Valkey after all. Other masters ignore it.
+    let capabilities = [
+        "REPLCONF",
+        "capa",
+        "eof",
+        "capa",
+        "psync2",
+        "capa",
+        "mini-redis",
+    ];
+    ask(Question::Replconf, &capabilities);
     match state.backlog {
         Some(_) => ask(
             Question::Psync,

@@ -2,9 +2,8 @@
 
 use crate::commands::description::Flags;
 use crate::commands::table::{self, Command};
-use crate::commands::{Error, Outcome, Session, in_our_terms};
+use crate::commands::{Error, Outcome, Session, is_ignored};
 use crate::pipeline::call;
-use crate::resp::Args;
 
 /// `command` is what the table has for the session's request.
 pub fn obey(
@@ -12,21 +11,9 @@ pub fn obey(
     command: Option<&'static Command>,
     first_hash: Option<u64>,
 ) -> Outcome {
-    match in_our_terms(session.args) {
-        None => apply(session, command, first_hash),
-        Some(words) if words.is_empty() => Ok(()),
-        Some(words) => {
-            let mut session = session.nested(Args::new(&words), session.origin);
-            apply(&mut session, table::lookup(&words), None)
-        }
+    if is_ignored(session.args) {
+        return Ok(());
     }
-}
-
-fn apply(
-    session: &mut Session<'_>,
-    command: Option<&'static Command>,
-    first_hash: Option<u64>,
-) -> Outcome {
     let command = table::check(command, session.args)?;
     if !command.is(Flags::FROM_MASTER) {
         return Err(Error::not_replayable(session.args[0]));

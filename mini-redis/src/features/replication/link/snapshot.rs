@@ -21,7 +21,6 @@ use crate::server::{Loop, Server};
 
 /// The loop turns after this many bytes are loaded.
 const STRIDE: usize = 64 << 10;
-const AOF_FAILED: &str = "the append-only file cannot take it";
 
 pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut Input) -> Result<()> {
     let Some(link) = state::link_of(server, master) else {
@@ -89,13 +88,13 @@ fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download
     };
     let read = turning.load(download.received).and_then(|loaded| {
         let stream_db = stream_db(&loaded, turning.server.config.databases)?;
-        let base = turning.copy_for_aof().context(AOF_FAILED)?;
+        let base = turning.copy_for_aof().context(persistence::AOF_REFUSES)?;
         Ok((loaded, stream_db, base))
     });
     server.keyspace.garbage.push(Box::new(download.file));
     let (loaded, stream_db, base) = read?;
 
-    persistence::replace_data(server, loaded.keyspace, base).context(AOF_FAILED)?;
+    persistence::replace_data(server, loaded.keyspace, &loaded.libraries, base)?;
     log::info!("Loaded {} keys from the master", loaded.keys);
     // Another server's snapshot may be of a version that fewer programs read than ours.
     let is_foreign = !loaded.auxiliary.contains_key(&b"mini-redis-ver"[..]);
