@@ -9,6 +9,8 @@ use super::{Entry, Event, Key, Keyspace, View};
 
 /// How many keys active expiry removes, or blocks it skips, before it reads the clock again.
 const STEPS_PER_CLOCK_READ: usize = 64;
+/// Removing a few fields of a hash counts as this many of those steps.
+const STEPS_FOR_FIELDS: usize = 8;
 
 /// Where active expiry carries on: a database, and a block of its deadline list.
 #[derive(Clone, Copy, Default)]
@@ -112,13 +114,15 @@ impl Keyspace {
             return true;
         }
         loop {
-            for _ in 0..STEPS_PER_CLOCK_READ {
+            let mut steps = 0;
+            while steps < STEPS_PER_CLOCK_READ {
                 let ExpiryCursor { db, block } = self.expiry_cursor;
                 if db == self.databases.len() {
                     self.expiry_cursor = ExpiryCursor::default();
                     return true;
                 }
                 let has_due_fields = self.sweep_fields(db);
+                steps += if has_due_fields { STEPS_FOR_FIELDS } else { 1 };
                 let database = &mut self.databases[db];
                 if let Some(entry) = database.remove_expired(block, self.now, self.is_replica) {
                     self.record_expiry(db, entry);
