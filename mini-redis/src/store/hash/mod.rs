@@ -108,7 +108,24 @@ impl<'a> Hash<'a> {
     /// A field's value.
     #[inline]
     pub fn get(&self, name: &[u8]) -> Option<Word<'a>> {
-        self.field(name).map(|field| field.value)
+        match &self.form {
+            Form::Small(small) if !small.has_room_for_deadlines() => small.find(name)?.last_word(),
+            _ => self.field(name).map(|field| field.value),
+        }
+    }
+
+    /// Shows `visit` each field's name and value. It is faster than [`Self::iter`].
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(&[u8], &[u8])) {
+        let visit_live = |field: Field<'_>| {
+            if !self.hides(&field) {
+                visit(&field.name, &field.value);
+            }
+        };
+        match self.form.clone() {
+            Form::Small(small) => small.for_each(visit_live),
+            Form::Large(large) => large.table().iter().map(Pair::field).for_each(visit_live),
+        }
     }
 
     pub fn iter(&self) -> Box<dyn Iterator<Item = Field<'a>> + 'a> {

@@ -5,7 +5,7 @@
 use super::Field;
 use crate::config::Config;
 use crate::store::Entry;
-use crate::store::packed::{self, Element, Packed};
+use crate::store::packed::{self, Element, Packed, Word};
 
 /// The entry's form when its fields have three elements.
 const WITH_DEADLINES: u8 = 1;
@@ -56,6 +56,12 @@ impl<'a> SmallHash<'a> {
         deadlines.filter_map(deadline_in).min()
     }
 
+    /// Without deadlines, that is the last field's value.
+    #[inline]
+    pub fn last_word(mut self) -> Option<Word<'a>> {
+        self.elements.next_back().map(Element::word)
+    }
+
     /// Just the field with this name.
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<Self> {
@@ -72,7 +78,7 @@ impl<'a> SmallHash<'a> {
 impl<'a> Iterator for SmallHash<'a> {
     type Item = Field<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Field<'a>> {
         let (name, value) = (self.elements.next()?.word(), self.elements.next()?.word());
         let deadline = match self.width {

@@ -34,9 +34,9 @@ pub fn rows() -> Vec<Row> {
         data("hstrlen", 3, READONLY | FAST, read::hstrlen).keys(At(1), RO)
             .syntax("key field").doc("Tells the length of a field's value."),
         data("hexists", 3, READONLY | FAST, read::hexists).keys(At(1), RO).syntax("key field").doc("Tells whether a hash has a field."),
-        data("hkeys", 2, READONLY, |ctx| read::list_all(ctx, |field| field.name)).keys(At(1), RO | ACCESS).tips(&[UNORDERED])
+        data("hkeys", 2, READONLY, read::hkeys).keys(At(1), RO | ACCESS).tips(&[UNORDERED])
             .syntax("key").doc("Returns all the fields of a hash."),
-        data("hvals", 2, READONLY, |ctx| read::list_all(ctx, |field| field.value)).keys(At(1), RO | ACCESS).tips(&[UNORDERED])
+        data("hvals", 2, READONLY, read::hvals).keys(At(1), RO | ACCESS).tips(&[UNORDERED])
             .syntax("key").doc("Returns all the values of a hash."),
         data("hgetall", 2, READONLY, read::hgetall).keys(At(1), RO | ACCESS).tips(&[UNORDERED])
             .syntax("key").doc("Returns all the fields of a hash, with their values."),

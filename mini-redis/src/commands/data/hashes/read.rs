@@ -5,7 +5,6 @@ use crate::commands::data::scan::{ScanOptions, option_words, parse_cursor, reply
 use crate::commands::{Context, Error, Outcome};
 use crate::resp::Reply;
 use crate::store::hash::{Field, Pair};
-use crate::store::packed::Word;
 
 pub fn hget(ctx: &mut Context<'_>) -> Outcome {
     let hash = ctx.db.read_hash(ctx.key(1), ctx.args.from(2))?;
@@ -42,10 +41,17 @@ pub fn hexists(ctx: &mut Context<'_>) -> Outcome {
     Ok(())
 }
 
-pub fn list_all(ctx: &mut Context<'_>, part: for<'a> fn(Field<'a>) -> Word<'a>) -> Outcome {
+pub fn hkeys(ctx: &mut Context<'_>) -> Outcome {
     let hash = ctx.db.read_hash(ctx.key(1), &[])?;
     ctx.reply.array(hash.live_len(usize::MAX));
-    hash.iter().for_each(|field| ctx.reply.bulk(part(field)));
+    hash.for_each(|name, _| ctx.reply.bulk(name));
+    Ok(())
+}
+
+pub fn hvals(ctx: &mut Context<'_>) -> Outcome {
+    let hash = ctx.db.read_hash(ctx.key(1), &[])?;
+    ctx.reply.array(hash.live_len(usize::MAX));
+    hash.for_each(|_, value| ctx.reply.bulk(value));
     Ok(())
 }
 
@@ -57,8 +63,10 @@ fn reply_with_both(reply: &mut Reply, field: &Field<'_>) {
 pub fn hgetall(ctx: &mut Context<'_>) -> Outcome {
     let hash = ctx.db.read_hash(ctx.key(1), &[])?;
     ctx.reply.map(hash.live_len(usize::MAX));
-    hash.iter()
-        .for_each(|field| reply_with_both(ctx.reply, &field));
+    hash.for_each(|name, value| {
+        ctx.reply.bulk(name);
+        ctx.reply.bulk(value);
+    });
     Ok(())
 }
 
