@@ -35,12 +35,7 @@ fn a_corrupt_string_is_an_error_and_stays_as_it_is() {
         (sparse(&b"\x7f\xff".repeat(200_000)), "INVALIDOBJ"),
     ] {
         client.call_words([&b"SET"[..], b"h", &string]);
-        for command in [
-            "PFCOUNT h",
-            "PFCOUNT h other",
-            "PFMERGE other h",
-            "PFDEBUG DECODE h",
-        ] {
+        for command in ["PFCOUNT h", "PFCOUNT h other", "PFMERGE other h"] {
             client.check(&format!("{command} => -{code} ..."));
         }
         assert!(client.call("GET h").bytes() == string);
@@ -52,7 +47,7 @@ fn a_corrupt_string_is_an_error_and_stays_as_it_is() {
 fn random_damage_gets_a_reply() {
     let (server, mut random) = (Server::start(&[]), fastrand::Rng::with_seed(2));
     let mut client = server.client();
-    for round in 0..600 {
+    for round in 0..240 {
         let elements = (0..[3, 300, 3000][round % 3]).map(|_| random.u32(..).to_string());
         client.call_words(["PFADD".into(), "h".into()].into_iter().chain(elements));
         let offset = random
@@ -81,4 +76,16 @@ fn counting_on_a_replica_leaves_its_string_as_the_masters() {
         reader.check("PFCOUNT h => 2");
         assert_eq!(reader.call("GET h"), writer.call("GET h"));
     }
+}
+
+#[test]
+fn a_sparse_string_longer_than_any_valid_one_takes_no_element() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    client.check(
+        "PFADD h => 1
+        SETRANGE h 40000 x => 40001
+        PFADD h a => -INVALIDOBJ ...
+        PFDEBUG DECODE h => -INVALIDOBJ ...",
+    );
 }

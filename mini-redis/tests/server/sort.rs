@@ -55,6 +55,11 @@ fn lookups_that_would_take_without_end_are_refused() {
     client.check("SETRANGE weight:1 10000000 x => 10000001");
     client.call_words(["RPUSH", "ids"].into_iter().chain(["1"; 1000]));
     client.check("SORT ids BY weight:* => -ERR SORT would look up more than 4 GiB");
+    client.check(
+        "SET kept as-it-was => +OK
+        SORT ids GET weight:* STORE kept => -ERR SORT would store over 512 MiB more than it sorts
+        GET kept => \"as-it-was\"",
+    );
     let reply = client.call_words(["SORT", "ids", "GET", &"*".repeat(4097)]);
     assert_eq!(reply.text(), "ERR pattern is longer than 4096 bytes");
 }

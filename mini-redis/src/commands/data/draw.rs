@@ -16,7 +16,7 @@ pub const OUT_OF_RANGE: Error = Error::new("ERR value is out of range");
 pub struct Pool<All, One> {
     pub len: usize,
     pub all: All,
-    /// Draws one item, if that takes constant time.
+    /// Draws one item, if that takes constant time. It is not called while `len` is 0.
     pub one: Option<One>,
 }
 

@@ -92,9 +92,7 @@ fn stats(session: &mut Session<'_>) -> Outcome {
         .name("overhead.db.hashtable.rehashing")
         .count(memory.sum(|it| it.old_buckets.unwrap_or(0)));
     figures.name("overhead.total").count(memory.overhead());
-    figures
-        .name("db.dict.rehashing.count")
-        .count(memory.sum(|it| it.old_buckets.is_some().into()));
+    // Redis has `db.dict.rehashing.count` here. Older clients take it for a database, and fail.
     figures.name("keys.count").count(keys);
     figures
         .name("keys.bytes-per-key")

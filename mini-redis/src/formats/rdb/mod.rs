@@ -11,6 +11,8 @@
 //! there the two have parted: see [`Dialect`].
 
 mod input;
+#[cfg(feature = "scripts")]
+mod libraries;
 mod listpack;
 mod load;
 mod older;
@@ -26,8 +28,10 @@ mod write_value;
 
 use std::{error, fmt};
 
+#[cfg(feature = "scripts")]
+pub use libraries::{EarlyFunction, dump_libraries};
 pub use load::{Loaded, is_start, load};
-pub use payload::{EarlyFunction, Payload, dump, dump_libraries};
+pub use payload::{Payload, dump};
 pub use save::Snapshot;
 
 const VERSION: u16 = 11;

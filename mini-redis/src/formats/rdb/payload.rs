@@ -1,21 +1,19 @@
 //! One value, as DUMP gives it and RESTORE takes it: `type | value | version (2) | CRC-64`.
-//! FUNCTION DUMP has libraries in place of the type and the value.
 
-use std::{error, fmt, io};
+use std::io;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::input::Input;
 use super::output::Output;
 use super::read_value::Values;
-use super::save::write_libraries;
-use super::{CRC, Dialect, NEWEST_REDIS_VERSION, VALKEY_VERSION, VERSION, opcode, write_value};
+use super::{CRC, Dialect, NEWEST_REDIS_VERSION, VALKEY_VERSION, write_value};
 use crate::config::Config;
 use crate::store::{Entry, hash};
 
 /// A payload may unpack to this many times `proto-max-bulk-len`, or to 1 GiB if that is more.
 const MOST_EXPANSION: u64 = 4;
-const LEAST_ALLOWANCE: u64 = 1 << 30;
+pub const LEAST_ALLOWANCE: u64 = 1 << 30;
 
 pub fn dump(entry: &Entry, compresses: bool) -> Vec<u8> {
     let dialect = Dialect::Redis;
@@ -26,13 +24,7 @@ pub fn dump(entry: &Entry, compresses: bool) -> Vec<u8> {
     })
 }
 
-pub fn dump_libraries(sources: &[&[u8]], compresses: bool) -> Vec<u8> {
-    frame(VERSION, compresses, |output| {
-        write_libraries(output, sources)
-    })
-}
-
-fn frame(
+pub fn frame(
     version: u16,
     compresses: bool,
     write_body: impl FnOnce(&mut Output<Vec<u8>>) -> io::Result<()>,
@@ -45,7 +37,7 @@ fn frame(
 }
 
 pub struct Payload<'a> {
-    body: &'a [u8],
+    pub(super) body: &'a [u8],
     dialect: Dialect,
 }
 
@@ -74,33 +66,4 @@ impl<'a> Payload<'a> {
         );
         Ok(entry)
     }
-
-    /// The source of each library. The errors are Redis's.
-    pub fn to_libraries(&self) -> Result<Vec<Vec<u8>>> {
-        let (mut input, mut sources) = (Input::new(self.body, LEAST_ALLOWANCE), Vec::new());
-        while input.offset() < self.body.len() as u64 {
-            match input.byte()? {
-                opcode::FUNCTION => {
-                    sources.push(input.string().context("Failed loading library payload")?)
-                }
-                opcode::EARLY_FUNCTION => bail!(EarlyFunction),
-                _ => bail!("given type is not a function"),
-            }
-            // Many empty strings take more memory than their bytes.
-            input.expand(4 * size_of::<Vec<u8>>() as u64)?;
-        }
-        Ok(sources)
-    }
 }
-
-/// A payload has a function in the format of Redis 7.0's release candidates.
-#[derive(Debug)]
-pub struct EarlyFunction;
-
-impl fmt::Display for EarlyFunction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Pre-GA function format not supported")
-    }
-}
-
-impl error::Error for EarlyFunction {}

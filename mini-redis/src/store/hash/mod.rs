@@ -138,13 +138,20 @@ impl<'a> Hash<'a> {
     }
 
     pub fn random(&self) -> Option<Field<'a>> {
-        let Some(table) = self.table() else {
-            return self
+        match self.table() {
+            Some(_) if self.live_len(1) == 0 => None,
+            Some(_) => self.random_of_large(),
+            None => self
                 .iter()
-                .nth(fastrand::choice(0..self.live_len(usize::MAX))?);
-        };
-        let has_any = self.live_len(1) > 0;
-        let mut draws = std::iter::from_fn(|| table.random().filter(|_| has_any)).map(Pair::field);
+                .nth(fastrand::choice(0..self.live_len(usize::MAX))?),
+        }
+    }
+
+    /// The hash must have a field that has not expired. Finding that out may take a walk through
+    /// the table, so a caller that draws many does it once.
+    pub fn random_of_large(&self) -> Option<Field<'a>> {
+        let table = self.table()?;
+        let mut draws = std::iter::from_fn(|| table.random()).map(Pair::field);
         draws.find(|field| !self.hides(field))
     }
 

@@ -9,7 +9,7 @@ faulthandler.dump_traceback_later(50, exit=True)
 connection = redis.Redis(port=int(sys.argv[1]), decode_responses=True)
 
 
-class Session(HashModel):
+class Session(HashModel, index=True):
     user: str
     visits: int
     token: str = Field(expire=1000)

@@ -51,6 +51,17 @@ pub fn allows(name: &str, case: &Case<'_>) -> bool {
             .iter()
             .all(|error| error.text().ends_with(" already exists"));
     }
+    // In the word that an error repeats, Redis stops at a NUL, and drops a last line break.
+    if ours.is_error() && theirs.is_error() {
+        let is_cut = |word: &Vec<u8>| word.contains(&0) || matches!(word[..], [.., b'\r' | b'\n']);
+        let unknown = ["ERR unknown subcommand", "ERR unknown argument"];
+        let starts_both = |start: &&str| {
+            [ours, theirs]
+                .iter()
+                .all(|error| error.bytes().starts_with(start.as_bytes()))
+        };
+        return case.words.iter().any(is_cut) && unknown.iter().any(starts_both);
+    }
     if ours.is_error() || theirs.is_error() || !is_same_type(ours, theirs) {
         return false;
     }
@@ -68,6 +79,16 @@ pub fn allows(name: &str, case: &Case<'_>) -> bool {
             let is_sorted =
                 case.has("ASC") || case.has("DESC") || (case.has("COUNT") && !case.has("ANY"));
             !is_sorted && ours.sorted(1) == theirs.sorted(1)
+        }
+        // Redis compares items only up to a NUL.
+        "sort" | "sort_ro" if case.has("ALPHA") && !case.has("STORE") => {
+            let start = |item: &Value| match item {
+                Value::Bulk(bytes) => bytes.split(|&byte| byte == 0).next().map(Vec::from),
+                _ => None,
+            };
+            all_pairs(ours, theirs, |a, b| {
+                start(a).is_some() && start(a) == start(b)
+            })
         }
         "function|list" => ours.sorted(1) == theirs.sorted(1),
         "scan" => case.is_valid_scan(1, 1, 1),
@@ -107,7 +128,11 @@ pub fn allows(name: &str, case: &Case<'_>) -> bool {
         "rest of a rough trim" => true,
 
         // Digits past the fifteenth.
-        "incrbyfloat" | "hincrbyfloat" => case.is_same_sum(),
+        "incrbyfloat" | "hincrbyfloat" => is_same_sum(ours, theirs, case.words.last().unwrap()),
+        "increx" if case.has("BYFLOAT") => {
+            let sum = theirs.items()[0].bytes();
+            all_pairs(ours, theirs, |a, b| is_same_sum(a, b, sum))
+        }
         "stored sum" => ours == case.back(1),
 
         _ => false,
@@ -227,14 +252,13 @@ impl Case<'_> {
             && (our_fields.iter().zip(their_fields))
                 .all(|(a, b)| a[0] == b[0] && is_same(&a[0], &a[1], &b[1]))
     }
+}
 
-    /// Digits count from the first of the sum or of the increment, whichever is larger.
-    fn is_same_sum(&self) -> bool {
-        let number = |text: &[u8]| BigDecimal::parse_bytes(text, 10).unwrap();
-        let (ours, theirs) = (number(self.ours.bytes()), number(self.theirs.bytes()));
-        let increment = number(self.words.last().unwrap());
-        (ours - &theirs).abs() * 10_u64.pow(15) <= theirs.abs().max(increment.abs())
-    }
+/// Digits count from the first of the sum or of the other term, whichever is larger.
+fn is_same_sum(ours: &Value, theirs: &Value, term: &[u8]) -> bool {
+    let number = |text: &[u8]| BigDecimal::parse_bytes(text, 10).unwrap();
+    let (ours, theirs) = (number(ours.bytes()), number(theirs.bytes()));
+    (ours - &theirs).abs() * 10_u64.pow(15) <= theirs.abs().max(number(term).abs())
 }
 
 fn is_same_type(ours: &Value, theirs: &Value) -> bool {

@@ -158,3 +158,22 @@ fn a_library_that_does_not_load_stops_the_start_by_name() {
         "{refusal}"
     );
 }
+
+#[test]
+fn a_stored_library_loads_though_the_memory_limit_has_been_lowered() {
+    let source = "#!lua name=greedy
+        local size = #('x'):rep(4 * 2^20)
+        redis.register_function('size', function() return size end)";
+    let disk = Disk::empty();
+    let server = disk.start("--appendonly yes");
+    load(&mut server.client(), source);
+    server.client().check("SAVE => +OK");
+    drop(server);
+    for appendonly in ["yes", "no"] {
+        let server = disk.start(&format!(
+            "--appendonly {appendonly} --script-memory-limit 2mb"
+        ));
+        let mut client = server.client();
+        client.check("CONFIG SET script-memory-limit 1gb => +OK\nFCALL size 0 => 4194304");
+    }
+}

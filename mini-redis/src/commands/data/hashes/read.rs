@@ -83,7 +83,7 @@ pub fn hrandfield(ctx: &mut Context<'_>) -> Outcome {
     let pool = Pool {
         len: hash.live_len(draw::plenty_for(count)),
         all: hash.iter().map(wanted),
-        one: hash.table().map(|_| || hash.random().map(wanted)),
+        one: hash.table().map(|_| || hash.random_of_large().map(wanted)),
     };
     let header = if with_values {
         Reply::pairs

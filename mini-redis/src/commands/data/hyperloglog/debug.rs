@@ -44,10 +44,14 @@ pub fn pfdebug(ctx: &mut Context<'_>) -> Outcome {
     Ok(())
 }
 
+/// It shows a corrupt string too, if that is no longer than a valid one can be.
 fn describe_runs(sketch: &Sketch<'_>) -> Outcome<String> {
-    // A corrupt one may have any number of runs.
-    sketch.registers()?;
-    let words = sparse::runs(sketch.body()).map(|run| match (run.rank, run.size) {
+    let mut body = sketch.short_body()?.to_vec();
+    // A last run that is cut short is read as if a zero followed.
+    if sparse::runs(&body).map(|run| run.size).sum::<usize>() < body.len() {
+        body.push(0);
+    }
+    let words = sparse::runs(&body).map(|run| match (run.rank, run.size) {
         (0, 1) => format!("z:{}", run.len),
         (0, _) => format!("Z:{}", run.len),
         (rank, _) => format!("v:{rank},{}", run.len),

@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use super::sparse::{self, Raised};
-use super::{REGISTER_COUNT, Registers, dense};
+use super::{CORRUPT, REGISTER_COUNT, Registers, dense};
 use crate::commands::{Error, Outcome};
 
 const MAGIC: &[u8] = b"HYLL";
@@ -61,6 +61,15 @@ impl<'a> Sketch<'a> {
         &self.0[HEADER..]
     }
 
+    /// The sparse registers, none of which takes over two bytes. That bounds the work on a corrupt
+    /// string.
+    pub fn short_body(&self) -> Outcome<&[u8]> {
+        let body = self.body();
+        (body.len() <= 2 * REGISTER_COUNT)
+            .then_some(body)
+            .ok_or(CORRUPT)
+    }
+
     pub fn cached_count(&self) -> Option<i64> {
         let count = i64::from_le_bytes(*self.0[COUNT_AT..].first_chunk()?);
         (count >= 0).then_some(count)
@@ -94,7 +103,7 @@ impl<'a> Sketch<'a> {
     pub fn raise(&mut self, index: usize, rank: u8, most_sparse: usize) -> Outcome {
         if self.encoding() == Encoding::Sparse {
             let room = most_sparse.saturating_sub(self.0.len());
-            match sparse::raise(self.body(), index, rank, room)? {
+            match sparse::raise(self.short_body()?, index, rank, room)? {
                 Raised::Already => return Ok(()),
                 Raised::ByReplacing(old, new) => {
                     self.0

@@ -17,6 +17,11 @@ use crate::store::set::Set;
 use crate::store::sorted_set::SortedSet;
 use crate::store::{Entry, Event, Key, Kind};
 
+/// A stored list is copied for the journal too, so what GET adds to it has a limit.
+const MOST_GROWTH: usize = 512 << 20;
+/// What a stored item counts for, besides its bytes.
+const ITEM_COST: usize = 32;
+
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("generic", Categories::SET | Categories::SORTEDSET | Categories::LIST | Categories::DANGEROUS, [
@@ -111,14 +116,14 @@ fn sort(ctx: &mut Context<'_>, may_store: bool) -> Outcome {
         return Ok(());
     };
     let mut list = Entry::new(destination.bytes, Kind::List, &[]);
+    let cost = |item: &[u8]| ITEM_COST + item.len();
+    let mut room = MOST_GROWTH + items.iter().copied().map(cost).sum::<usize>();
     for (item, pattern) in outputs {
         let value = lookups.fetch(pattern, item)?;
-        list::push(
-            &mut list,
-            End::Tail,
-            value.as_deref().unwrap_or_default(),
-            ctx.config,
-        );
+        let value = value.as_deref().unwrap_or_default();
+        let too_much = Error::new("ERR SORT would store over 512 MiB more than it sorts");
+        room = room.checked_sub(cost(value)).ok_or(too_much)?;
+        list::push(&mut list, End::Tail, value, ctx.config);
     }
     store(ctx, destination, list);
     Ok(())

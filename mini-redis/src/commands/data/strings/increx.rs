@@ -154,8 +154,9 @@ impl<'a> Options<'a> {
         let lower = lower.unwrap_or(Ok(N::LEAST))?;
         let upper = self.upper_bound.map(|word| number(word, "UBOUND"));
         let upper = upper.unwrap_or(Ok(N::GREATEST))?;
-        // An infinity as the only number within the bounds is no better than none.
-        if lower > upper || (lower == upper && lower.check_stored().is_err()) {
+        // A bound that is left out stands for the furthest finite number.
+        let has_both = self.lower_bound.is_some() && self.upper_bound.is_some();
+        if lower > upper || (lower == upper && !has_both && lower.check_stored().is_err()) {
             return Err(Error::new("ERR LBOUND can't be greater than UBOUND"));
         }
         Ok((lower, upper))
@@ -197,6 +198,9 @@ fn increment<N: Number>(ctx: &mut Context<'_>, amount: &N, options: &Options<'_>
     let sum = old.plus(amount);
     let bounded = sum.clone().clamp(lower, upper);
     let applies = bounded == sum || options.saturates;
+    if applies && bounded != sum && bounded.check_stored().is_err() {
+        return Err(Error::new("ERR applied increment would be Infinity"));
+    }
     let new = if applies { &bounded } else { &old };
     let (text, added) = (new.text()?, new.minus(&old).text()?);
     if applies {

@@ -76,6 +76,7 @@ impl Functions {
             .cloned()
     }
 
+    /// Without `give_up_at`, the library has been accepted before, and no limit applies.
     fn compile(
         &mut self,
         source: &[u8],
@@ -88,7 +89,9 @@ impl Functions {
                 Interpreter::new(Role::Functions).map_err(|it| it.text)?,
             )),
         };
-        Library::load(source, interpreter, config.script_memory_limit, give_up_at).map(Rc::new)
+        // Stored libraries must load again, in any order and though the limit has been lowered.
+        let memory_limit = give_up_at.map_or(isize::MAX as usize, |_| config.script_memory_limit);
+        Library::load(source, interpreter, memory_limit, give_up_at).map(Rc::new)
     }
 
     fn check_name(&self, name: &[u8], may_replace: bool) -> Outcome {

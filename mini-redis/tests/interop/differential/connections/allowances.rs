@@ -17,13 +17,19 @@ pub fn is_as_good_as_closed(fields: &Facts) -> bool {
 /// Redis does not answer a wrong password while an earlier reply is unsent, and leaves items out of
 /// EXEC's array after CLIENT REPLY. So these commands come first in a write, and never in a
 /// transaction or behind a command that waits. In a transaction it also refuses SSUBSCRIBE, and
-/// carries on for a user that has been deleted.
+/// carries on for a user that has been deleted or has lost keys. After a push and a pause in one
+/// transaction, mini-redis still serves the client that waits for the push.
 pub fn must_run_at_once(command: &str) -> bool {
-    ["AUTH ", "CLIENT REPLY", "SSUBSCRIBE", "ACL DELUSER"]
-        .iter()
-        .any(|name| command.contains(name))
-// Its several replies would spill out of EXEC's array, in any order.
-|| command.ends_with("UNSUBSCRIBE")
+    const NAMES: [&str; 6] = [
+        "AUTH ",
+        "CLIENT REPLY",
+        "SSUBSCRIBE",
+        "ACL DELUSER",
+        "resetkeys",
+        "CLIENT PAUSE",
+    ];
+    // The several replies to UNSUBSCRIBE would spill out of EXEC's array, in any order.
+    NAMES.iter().any(|name| command.contains(name)) || command.ends_with("UNSUBSCRIBE")
 }
 
 /// When a pause ends, Redis runs all that one client has sent before it turns to the next, and
