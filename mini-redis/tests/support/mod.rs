@@ -31,3 +31,8 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(2));
     }
 }
+
+/// The workload's seeds, as many as `SEEDS` says.
+pub fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap())
+}

@@ -2,11 +2,7 @@
 
 use super::*;
 use crate::support::workload::Workload;
-use crate::support::{Dataset, Disk, Server, restore_every_key, wait_until};
-
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap())
-}
+use crate::support::{Dataset, Disk, Server, restore_every_key, seeds, wait_until};
 
 /// Much of the data is soon overwritten, so it is compared after each of several short runs.
 #[test]

@@ -7,11 +7,11 @@ use crate::support::replication::{
     FALSE_COUNTS, assert_same_data, catch_up, follow, run_through_cuts, syncs,
 };
 use crate::support::workload::Workload;
-use crate::support::{Dataset, Disk, Server, wait_until};
+use crate::support::{Dataset, Disk, Server, seeds, wait_until};
 
 #[test]
 fn the_workload_arrives_whole_through_cuts_and_passes_down_a_chain() {
-    for seed in 0..3 {
+    for seed in seeds() {
         let [master, replica, last] = [(); 3].map(|()| Server::start(&Workload::flags(seed)));
         follow(&last, replica.port);
         let workload = Workload::new(seed).avoiding(FALSE_COUNTS);
