@@ -13,8 +13,9 @@ use crate::commands::table::Command;
 use crate::commands::{Error, Outcome, Session, Wait};
 use crate::features::{
     acl, admin, blocking, connection, diagnostics, io_threads, memory, pause, persistence, pubsub,
-    replication, scripting, tracking, transactions,
+    replication, scripting, shutdown, tracking, transactions,
 };
+use crate::formats::rdb::Auxiliary;
 use crate::server::{Loop, Server};
 use crate::store::{Change, Event};
 
@@ -216,6 +217,16 @@ pub fn propagate(server: &mut Server) {
     }
 }
 
+/// The data is about to be saved. Returns auxiliary fields for the snapshot.
+pub fn before_save(server: &mut Server) -> Vec<(&'static str, String)> {
+    replication::position(server)
+}
+
+/// The server has started from a snapshot alone, which had these auxiliary fields.
+pub fn snapshot_loaded(server: &mut Server, fields: &Auxiliary) {
+    replication::resume(server, fields);
+}
+
 // Replies leave.
 
 /// A client is about to be sent a message that it did not ask for.
@@ -225,6 +236,7 @@ pub fn before_push(server: &mut Server, client: ClientId) {
 
 /// The work that is done once for all the clients of an iteration.
 pub fn before_sleep(el: &mut Loop, server: &mut Server) {
+    shutdown::finish_if_due(server);
     pause::resume_postponed(el, server);
     if memory::catch_up_on_expiry(server) {
         blocking::serve(server, el);
@@ -334,6 +346,7 @@ pub fn commands() -> impl Iterator<Item = Row> {
         pubsub::rows,
         replication::rows,
         scripting::rows,
+        shutdown::rows,
         tracking::rows,
         transactions::rows,
     ];

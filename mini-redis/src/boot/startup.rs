@@ -7,7 +7,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use super::daemon::Daemon;
 use super::{listen, logging, tls};
 use crate::config::Config;
-use crate::features::{acl, diagnostics, io_threads, persistence};
+use crate::features::{acl, diagnostics, io_threads, persistence, shutdown};
 use crate::pipeline::{cron, sleep};
 use crate::server::{Loop, Server};
 
@@ -31,7 +31,7 @@ pub fn run(config: Config) -> anyhow::Result<()> {
 
 fn serve(mut config: Config) -> anyhow::Result<()> {
     if !config.source.ignored.is_empty() {
-        let names = Vec::from_iter(config.source.ignored.iter().copied());
+        let names = Vec::from_iter(config.source.ignored.keys().copied());
         log::info!("These directives have no effect here: {}", names.join(", "));
     }
     #[cfg(target_os = "linux")]
@@ -144,7 +144,7 @@ fn watch_signals(el: &mut Loop) -> std::io::Result<Signals> {
             _ => return,
         };
         log::warn!("Received {signal}, shutting down");
-        persistence::shut_down_later(server, how);
+        shutdown::on_signal(server, how);
     })
 }
 

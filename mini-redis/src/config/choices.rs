@@ -21,6 +21,24 @@ impl Permission {
     ];
 }
 
+/// What a replica does when a command of its master's fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PropagationError {
+    /// It keeps running, and takes a full sync.
+    Ignore,
+    Panic,
+    /// It exits if it is read-only.
+    PanicOnReplicas,
+}
+
+impl PropagationError {
+    pub(super) const NAMES: &[(&str, Self)] = &[
+        ("ignore", Self::Ignore),
+        ("panic", Self::Panic),
+        ("panic-on-replicas", Self::PanicOnReplicas),
+    ];
+}
+
 /// Whether a TLS client must show a certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClientCertificate {

@@ -9,7 +9,9 @@ use ae::BackendKind;
 
 use super::access::{OutputLimits, Password, PerClass, UserLines, Users};
 use super::bind::{Addresses, BindAddress};
-use super::choices::{ClientCertificate, LOG_LEVELS, Permission, Policy, Supervisor};
+use super::choices::{
+    ClientCertificate, LOG_LEVELS, Permission, Policy, PropagationError, Supervisor,
+};
 use super::directive::{Directive, directives};
 use super::durability::{FileName, Fsync, SavePoint, SavePoints, Shutdown, ShutdownOptions};
 use super::replication::{Host, HostAndPort, Master};
@@ -95,6 +97,8 @@ directives! {
     shutdown_on_sigterm: Shutdown = "shutdown-on-sigterm", ShutdownOptions, "default", words;
     /// The same for SIGINT.
     shutdown_on_sigint: Shutdown = "shutdown-on-sigint", ShutdownOptions, "default", words;
+    /// Seconds that a shutdown waits for replicas to catch up. 0 is not at all.
+    shutdown_timeout: u32 = "shutdown-timeout", Integer(0, INT), "10";
     /// The host and port of the master to follow, or `no one`. REPLICAOF changes it.
     replicaof: Option<Master> = "replicaof", HostAndPort, "", words, at_start, aliases(&["slaveof"]);
     /// The password that a replica gives its master.
@@ -105,6 +109,8 @@ directives! {
     replica_read_only: bool = "replica-read-only", YesNo, "yes", aliases(&["slave-read-only"]);
     /// Whether a replica answers from its data while its link is down.
     replica_serve_stale_data: bool = "replica-serve-stale-data", YesNo, "yes", aliases(&["slave-serve-stale-data"]);
+    /// What a replica does about a command of its master's that fails. With `ignore` it takes a full sync. With `panic` it exits, and with `panic-on-replicas` it does so if it is read-only.
+    propagation_error_behavior: PropagationError = "propagation-error-behavior", OneOf(PropagationError::NAMES), "ignore";
     /// Sentinel promotes the replica with the lowest number, and never one with 0.
     replica_priority: u32 = "replica-priority", Integer(0, INT), "100", aliases(&["slave-priority"]);
     /// Whether Sentinel lists this replica to its clients.

@@ -39,7 +39,15 @@ pub fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
     new.write_all(text)?;
     new.as_file().sync_all()?;
     new.persist(&path)?;
-    File::open(folder)?.sync_all()
+    sync_folder_of(&path)
+}
+
+/// Makes a file's name survive a crash. Some network and VM shares cannot sync a folder, and say so.
+pub fn sync_folder_of(path: &Path) -> io::Result<()> {
+    match File::open(path.parent().unwrap_or(path))?.sync_all() {
+        Err(error) if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::EBADF)) => Ok(()),
+        result => result,
+    }
 }
 
 /// Each with its ending, which is LF, CRLF or CR.

@@ -2,6 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::Config;
+
+/// An ignored value is kept, to be read back and rewritten.
+const LONGEST_VALUE: usize = 4096;
+
 /// They only tune something, so the server is still what the operator asked for without them.
 #[rustfmt::skip]
 pub(super) const IGNORED: &[&str] = &[
@@ -70,7 +75,7 @@ pub(super) const IGNORED: &[&str] = &[
     // Replication.
     "bind-source-addr", "repl-disable-tcp-nodelay", "repl-diskless-load", "repl-diskless-sync",
     "repl-diskless-sync-delay", "repl-diskless-sync-max-replicas", "replica-full-sync-buffer-limit",
-    "replica-ignore-disk-write-errors", "replica-lazy-flush", "shutdown-timeout", "slave-lazy-flush",
+    "replica-ignore-disk-write-errors", "replica-lazy-flush", "slave-lazy-flush",
 ];
 
 /// They promise something. Each has the one value that promises nothing more than the server
@@ -82,8 +87,7 @@ pub(super) const REFUSED: &[(&str, &str, &str)] = &[
     ("import-mode", "no", "keys always expire and are evicted"),
     ("loadmodule", "", "modules are not supported"),
     ("maxmemory-clients", "0", "evicting clients is not supported; client-output-buffer-limit and client-query-buffer-limit bound each one"),
-    ("propagation-error-behavior", "ignore", "a replica never stops for a command of its master's that fails; it logs it, and counts it in INFO"),
-    ("rename-command", "", "renaming is not supported; deny the command with an ACL rule, as in `user default on nopass ~* &* +@all -flushall`"),
+    ("rename-command", "", "renaming is not supported; deny the command with an ACL rule, by adding one such as `-flushall` to the end of each user's rules"),
     ("replica-ignore-maxmemory", "yes", "a replica evicts only what its master does"),
     ("slave-ignore-maxmemory", "yes", "a replica evicts only what its master does"),
     ("socket-mark-id", "0", "marking sockets is not supported"),
@@ -127,14 +131,29 @@ impl Lacking {
         }
     }
 
-    /// Whether the server can go on with this value, and if not, why.
-    pub fn check(self, value: &[u8]) -> Result<(), String> {
+    /// Whether each of its lines counts, and not just the last.
+    pub(super) fn adds_up(self) -> bool {
+        matches!(self.name(), "loadmodule" | "rename-command")
+    }
+
+    /// Fails, with the reason, if the server cannot go on with this value.
+    pub fn set(self, config: &mut Config, value: &[u8]) -> Result<(), String> {
+        self.check(value)?;
+        if let Self::Ignored(name) = self {
+            let value = String::from_utf8_lossy(value).into();
+            config.source.ignored.insert(name, value);
+        }
+        Ok(())
+    }
+
+    fn check(self, value: &[u8]) -> Result<(), String> {
         match self {
             Self::Refused { off, reason, .. }
                 if !value.is_empty() && meaning(value) != meaning(off.as_bytes()) =>
             {
                 Err(reason.into())
             }
+            _ if value.len() > LONGEST_VALUE => Err("the value is longer than 4 KiB".into()),
             _ => Ok(()),
         }
     }

@@ -1,6 +1,6 @@
 //! Building a [`Config`] from lines, wherever they come from: a file, its includes or flags.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -19,8 +19,8 @@ pub struct Source {
     pub file: Option<PathBuf>,
     /// The working directory at the start.
     pub(super) started_in: PathBuf,
-    /// The directives that were given and have no effect.
-    pub ignored: BTreeSet<&'static str>,
+    /// The directives that were given and have no effect, with their values.
+    pub ignored: BTreeMap<&'static str, String>,
     /// The file and number of each `user` line, since its rules are checked later.
     pub user_lines: Vec<String>,
 }
@@ -34,6 +34,9 @@ pub(super) struct Loader {
     /// The line that is being read, and the one that last set `dir`.
     pub place: String,
     dir_place: String,
+    /// The directives that ask for what the server lacks, each with its error. A later line may
+    /// take that back.
+    refused: Vec<(&'static str, String)>,
 }
 
 impl Loader {
@@ -54,11 +57,15 @@ impl Loader {
             files_read: 0,
             place: String::new(),
             dir_place: String::new(),
+            refused: Vec::new(),
         }
     }
 
     /// Only the last `dir` has to exist, so that a flag can override one from another machine.
     pub fn finish(self) -> anyhow::Result<Config> {
+        if let Some((_, error)) = self.refused.first() {
+            bail!("{error}");
+        }
         let dir = &self.config.dir;
         let found = dir.join(".").metadata();
         found
@@ -133,11 +140,13 @@ impl Loader {
 
     fn pass_over(&mut self, lacking: Lacking, value: &[&[u8]]) -> anyhow::Result<()> {
         check_count(value, true)?;
-        lacking
-            .check(&value.join(&b' '))
-            .map_err(|why| anyhow!(why))?;
-        if let Lacking::Ignored(name) = lacking {
-            self.config.source.ignored.insert(name);
+        let (name, value) = (lacking.name(), value.join(&b' '));
+        if !lacking.adds_up() {
+            self.refused.retain(|&(earlier, _)| earlier != name);
+        }
+        if let Err(why) = lacking.set(&mut self.config, &value) {
+            self.refused
+                .push((name, format!("{}: {name}: {why}", self.place)));
         }
         Ok(())
     }

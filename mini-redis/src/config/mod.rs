@@ -18,7 +18,7 @@ mod rewrite;
 mod value;
 
 pub use access::OutputLimit;
-pub use choices::{ClientCertificate, Order, Permission, Policy, Supervisor};
+pub use choices::{ClientCertificate, Order, Permission, Policy, PropagationError, Supervisor};
 pub use directive::{Changes, Directive};
 pub use directives::{Config, DIRECTIVES};
 pub use durability::{Fsync, SavePoint, Shutdown};

@@ -22,7 +22,12 @@ pub fn rewrite(config: &Config, path: &Path) -> anyhow::Result<()> {
     for directive in DIRECTIVES {
         let wanted = (directive.lines)(config);
         if wanted != (directive.lines)(&on_disk) {
-            draft.set(directive, &wanted);
+            draft.set(directive.name, &wanted);
+        }
+    }
+    for (name, value) in &config.source.ignored {
+        if on_disk.source.ignored.get(name) != Some(value) {
+            draft.set(name, &[vec![value.clone()]]);
         }
     }
     let reloaded =
@@ -30,7 +35,7 @@ pub fn rewrite(config: &Config, path: &Path) -> anyhow::Result<()> {
     // Its lines add to those of an included file, unless an empty one comes first.
     if let Some(save) = Directive::find(b"save").filter(|_| reloaded.save != config.save) {
         let cleared = vec![vec![String::new()]];
-        draft.set(save, &[cleared, (save.lines)(config)].concat());
+        draft.set(save.name, &[cleared, (save.lines)(config)].concat());
     }
     let names: HashSet<_> = config.users.iter().map(|words| &words[0]).collect();
     if let Some(words) = reloaded
@@ -69,14 +74,16 @@ impl Draft {
 
     /// The new lines take the place of the last old one, unless an include could override them
     /// there.
-    fn set(&mut self, directive: &Directive, values: &[Vec<String>]) {
+    fn set(&mut self, directive: &str, values: &[Vec<String>]) {
         let mut place = None;
         for (index, line) in self.lines.iter_mut().enumerate() {
             let words = file::words(line).unwrap_or_default();
             let name = words.iter().next().unwrap_or_default();
             if name.eq_ignore_ascii_case(b"include") {
                 place = None;
-            } else if Directive::find(name).is_some_and(|found| found.name == directive.name) {
+            } else if name.eq_ignore_ascii_case(directive.as_bytes())
+                || Directive::find(name).is_some_and(|found| found.name == directive)
+            {
                 line.clear();
                 place = Some(index);
             }
@@ -84,7 +91,7 @@ impl Draft {
         let place = place.unwrap_or_else(|| self.end());
         let lines = values.iter().map(|words| {
             let words: Vec<_> = words.iter().map(|word| file::quote(word)).collect();
-            format!("{} {}{}", directive.name, words.join(" "), self.ending).into_bytes()
+            format!("{directive} {}{}", words.join(" "), self.ending).into_bytes()
         });
         self.lines.splice(place..place, lines);
     }

@@ -16,5 +16,6 @@ pub mod pubsub;
 pub mod replication;
 #[cfg_attr(not(feature = "scripts"), path = "scripting/without_lua.rs")]
 pub mod scripting;
+pub mod shutdown;
 pub mod tracking;
 pub mod transactions;

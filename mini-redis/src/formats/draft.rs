@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use crate::config::file::sync_folder_of;
+
 /// One sync of gigabytes would hold up the AOF's syncs on the same disk.
 const SYNC_EVERY: usize = 16 << 20;
 /// Random digits follow. A process id would not do: in containers, all servers have the same one.
@@ -100,10 +102,6 @@ pub(super) fn create_anew(path: &Path) -> io::Result<File> {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
         _ => File::options().append(true).create_new(true).open(path),
     }
-}
-
-pub(super) fn sync_folder_of(path: &Path) -> io::Result<()> {
-    File::open(path.parent().unwrap_or(path))?.sync_all()
 }
 
 struct Paced<'a> {

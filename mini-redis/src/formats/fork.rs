@@ -55,6 +55,9 @@ impl Child {
         job: impl FnOnce() -> io::Result<()>,
     ) -> io::Result<Self> {
         let server = unistd::getpid();
+        // Whoever started the server may have left it ignored, and then no exit status is kept.
+        // SAFETY: the default action runs no code of ours.
+        unsafe { signal::signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
         // SAFETY: the child runs only `job`, which the caller vouches for, and never returns into
         // the server's code.
         if let ForkResult::Parent { child: pid } = unsafe { unistd::fork() }? {

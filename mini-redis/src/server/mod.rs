@@ -19,6 +19,7 @@ use crate::features::persistence::Persistence;
 use crate::features::pubsub::PubSub;
 use crate::features::replication::Replication;
 use crate::features::scripting::Scripting;
+use crate::features::shutdown::Stopping;
 use crate::features::tracking::Tracking;
 use crate::features::transactions::Watches;
 use crate::hooks;
@@ -59,6 +60,7 @@ pub struct Server {
     pub pubsub: PubSub,
     pub replication: Replication,
     pub scripting: Scripting,
+    pub shutdown: Stopping,
     pub tracking: Tracking,
     pub transactions: Watches,
 }
@@ -93,6 +95,7 @@ impl Server {
             pubsub: PubSub::default(),
             replication: Replication::new(config.replicaof.clone()),
             scripting: Scripting::default(),
+            shutdown: Stopping::default(),
             tracking: Tracking::default(),
             transactions: Watches::new(config.databases),
             config,

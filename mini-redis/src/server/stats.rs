@@ -40,6 +40,8 @@ pub struct Stats {
     /// Time in sweeps for expired keys, and how many of them ran out of it.
     pub expiry_time: Duration,
     pub expiry_overruns: u64,
+    /// The master's commands that have failed here.
+    pub unexpected_error_replies: u64,
     pub error_replies: u64,
     pub errors: BTreeMap<String, u64>,
     /// A copy of the loop's own, as of its last wake-up. `None` makes the loop start afresh.

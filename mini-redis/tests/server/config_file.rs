@@ -294,3 +294,44 @@ fn a_misplaced_password_stays_out_of_the_error() {
         );
     }
 }
+
+#[test]
+fn a_refusal_goes_by_the_final_value() {
+    let files = Files::new("cluster-enabled yes\nsyslog-enabled yes\ninclude HERE/more.conf\n");
+    files.write("more.conf", "syslog-enabled no\n");
+    assert!(files.failure().contains("redis.conf:1: cluster-enabled"));
+    let server = files.start(&["--cluster-enabled", "no"]);
+    server.client().check("CONFIG REWRITE => +OK");
+    let modules = Files::new("loadmodule /a.so\nloadmodule \"\"\n");
+    assert!(modules.failure().contains("redis.conf:1: loadmodule"));
+}
+
+#[test]
+fn an_ignored_directive_reads_back_and_is_rewritten() {
+    let files = Files::new("ACTIVEDEFRAG yes\noom-score-adj-values 0  1 2\n");
+    let server = files.start(&[]);
+    let mut client = server.client();
+    client.call_words([
+        "CONFIG",
+        "SET",
+        "syslog-ident",
+        "a\nport 1",
+        "activedefrag",
+        "no",
+    ]);
+    assert!(
+        client
+            .call_words(["CONFIG", "SET", "syslog-ident", &"x".repeat(4097)])
+            .is_error()
+    );
+    client.check("CONFIG REWRITE => +OK");
+    assert!(
+        files
+            .text()
+            .starts_with("activedefrag no\noom-score-adj-values 0  1 2\n")
+    );
+    files.start(&[]).client().check(
+        r#"CONFIG GET activedefrag oom-score-adj-values => ["activedefrag", "no", "oom-score-adj-values", "0 1 2"]
+        CONFIG GET syslog-ident => ["syslog-ident", "a\nport 1"]"#,
+    );
+}

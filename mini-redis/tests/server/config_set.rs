@@ -31,7 +31,7 @@ fn a_bad_value_changes_nothing() {
         CONFIG SET timeout 9 maxclients 4000000000 => -ERR CONFIG SET failed (possibly related to argument 'maxclients') - The operating system is not able to handle...
         CONFIG GET timeout => ["timeout", "0"]
         CONFIG SET activedefrag yes cluster-enabled no => +OK
-        CONFIG GET activedefrag cluster-enabled => ["cluster-enabled", "no"]
+        CONFIG GET activedefrag cluster-enabled => ["activedefrag", "yes", "cluster-enabled", "no"]
         "#,
     );
 }

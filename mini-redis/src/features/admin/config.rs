@@ -41,6 +41,12 @@ fn get(session: &mut Session<'_>) -> Outcome {
             found.push((name, (directive.get)(&session.server.config)));
         }
     }
+    let ignored = session.server.config.source.ignored.iter();
+    found.extend(
+        ignored
+            .filter(|(name, _)| is_wanted(name))
+            .map(|(&name, value)| (name, value.clone())),
+    );
     // Tools ask whether these are on.
     for lacking in Lacking::all() {
         if let Lacking::Refused { name, off, .. } = lacking
@@ -91,7 +97,9 @@ fn set_one(
     let unknown = "ERR Unknown option or number of arguments for CONFIG SET - '";
     let Some(directive) = Directive::find(name).filter(|it| it.changes != Changes::FileOnly) else {
         let lacking = Lacking::find(name).ok_or_else(|| Error::quoting(unknown, name, "'"))?;
-        lacking.check(value).map_err(|why| failure(name, &why))?;
+        lacking
+            .set(config, value)
+            .map_err(|why| failure(name, &why))?;
         return Ok(lacking.name());
     };
     let server = &*session.server;

@@ -1,4 +1,4 @@
-//! CLIENT PAUSE: holding requests back, and keeping the data as it is, for a time.
+//! Holding requests back, and keeping the data as it is: for CLIENT PAUSE, and before a shutdown.
 
 mod commands;
 
@@ -38,6 +38,8 @@ pub struct Pause {
     current: Option<(Paused, Instant)>,
     /// Fires at that time.
     timer: Option<TimerId>,
+    /// Writes are paused besides, which CLIENT UNPAUSE does not change.
+    is_for_shutdown: bool,
     /// The requests that are held back, by their clients' tickets, and so oldest first.
     postponed: BTreeMap<u64, (ClientId, OwnedArgs)>,
     /// The tickets up to this one belong to a pause that is over.
@@ -47,11 +49,12 @@ pub struct Pause {
 impl Pause {
     #[inline]
     pub fn is_on(&self) -> bool {
-        self.current.is_some()
+        self.current.is_some() || self.is_for_shutdown
     }
 
     fn what(&self) -> Option<Paused> {
-        self.current.map(|(what, _)| what)
+        let for_shutdown = self.is_for_shutdown.then_some(Paused::Writes);
+        self.current.map(|(what, _)| what).or(for_shutdown)
     }
 
     fn time_left(&self) -> Option<Duration> {
@@ -129,11 +132,21 @@ fn start(server: &mut Server, what: Paused, length: Duration) {
 
 pub fn end(server: &mut Server) {
     server.pause.current = None;
+    release(server);
+    server.defer(set_timer);
+}
+
+pub fn hold_for_shutdown(server: &mut Server, is_on: bool) {
+    server.pause.is_for_shutdown = is_on;
+    release(server);
+}
+
+/// Has the postponed requests meet the gate again.
+fn release(server: &mut Server) {
     if let Some((&last, _)) = server.pause.postponed.last_key_value() {
         server.pause.released = last;
     }
-    server.keyspace.is_paused = false;
-    server.defer(set_timer);
+    server.keyspace.is_paused = server.pause.is_on();
 }
 
 /// Makes the timer agree with the pause, which has begun, grown or ended.
@@ -158,6 +171,7 @@ fn set_timer(el: &mut Loop, server: &mut Server) {
 pub fn info(server: &Server, report: &mut Report) {
     let (actions, reason) = match server.pause.what() {
         None => ("none", "none"),
+        Some(Paused::Writes) if server.pause.current.is_none() => ("write", "shutdown_in_progress"),
         Some(Paused::Writes) => ("write", "client_pause"),
         Some(Paused::All) => ("all", "client_pause"),
     };

@@ -1,12 +1,10 @@
-//! SAVE, BGSAVE, LASTSAVE, BGREWRITEAOF and SHUTDOWN.
+//! SAVE, BGSAVE, LASTSAVE and BGREWRITEAOF.
 
-use super::{Purpose, may_fork, rewrites, snapshots, stopping};
-use crate::client;
+use super::{Purpose, may_fork, rewrites, snapshots};
 use crate::commands::description::{Categories, Flags};
 use crate::commands::row::{ADMIN, ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::tips::NONDETERMINISTIC;
 use crate::commands::{Error, Outcome, Session};
-use crate::config::Shutdown;
 
 const ALREADY_SAVING: Error = Error::new("ERR Background save already in progress");
 
@@ -19,8 +17,6 @@ pub fn rows() -> Vec<Row> {
         server("lastsave", 1, ANY_TIME | FAST, lastsave).category(Categories::ADMIN | Categories::DANGEROUS).tips(&[NONDETERMINISTIC])
             .doc("Tells the Unix second of the last snapshot."),
         server("bgrewriteaof", 1, flags, bgrewriteaof).doc("Shortens the append-only file in the background."),
-        server("shutdown", -1, flags | ANY_TIME | Flags::NO_MULTI | Flags::ALLOW_BUSY, shutdown)
-            .syntax("[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]").doc("Makes the data safe, and stops the server."),
     ])
 }
 
@@ -82,27 +78,5 @@ fn bgrewriteaof(session: &mut Session<'_>) -> Outcome {
             .reply
             .simple("Background append only file rewriting scheduled");
     }
-    Ok(())
-}
-
-/// Success has no reply: the connection closes.
-fn shutdown(session: &mut Session<'_>) -> Outcome {
-    let words = session.args.from(1);
-    if matches!(words, [word] if word.eq_ignore_ascii_case(b"abort")) {
-        return Err(Error::new("ERR No shutdown in progress."));
-    }
-    let how = Shutdown::of_words(words.iter().copied()).ok_or(Error::SYNTAX)?;
-    // A snapshot would hold half of the script's work.
-    if how.saves != Some(false) {
-        session.server.scripting.check_not_busy()?;
-    }
-    log::warn!(
-        "Shutting down at the request of {}",
-        client::identify(session.server, session.id)
-    );
-    if !stopping::try_to_stop(session.server, how) {
-        return Err(Error::new("ERR Errors trying to SHUTDOWN. Check logs."));
-    }
-    client::close(session.server, session.id);
     Ok(())
 }

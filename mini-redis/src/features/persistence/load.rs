@@ -116,7 +116,9 @@ impl Loader<'_> {
             self.load_aof(&[lone_aof])
         } else if snapshot.try_exists()? {
             self.load_files(&[snapshot], |loader, file, _| {
-                loader.snapshot(file).map(drop)
+                let (_, fields) = loader.snapshot(file)?;
+                hooks::snapshot_loaded(loader.server, &fields);
+                Ok(())
             })
         } else {
             Ok(())
@@ -142,7 +144,7 @@ impl Loader<'_> {
             // A base that has lost its contents must not pass for an empty list of commands.
             let is_base = path.to_string_lossy().ends_with(".base.rdb");
             let offset = if is_base || rdb::is_start(&start) {
-                loader.snapshot(file)?
+                loader.snapshot(file)?.0
             } else {
                 0
             };
@@ -191,8 +193,8 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// Returns its length.
-    fn snapshot(&mut self, file: &File) -> Result<u64> {
+    /// Returns its length, and its auxiliary fields.
+    fn snapshot(&mut self, file: &File) -> Result<(u64, rdb::Auxiliary)> {
         let (config, empty) = (
             self.server.config.clone(),
             self.server.keyspace.empty_like(),
@@ -206,7 +208,7 @@ impl Loader<'_> {
         hooks::announce_changes(server);
         server.persistence.keys_loaded = loaded.keys;
         server.persistence.keys_expired_on_load = loaded.expired_keys;
-        Ok(loaded.len)
+        Ok((loaded.len, loaded.auxiliary))
     }
 
     /// Runs the commands from `offset` on. If the file is torn, returns where its whole part ends.

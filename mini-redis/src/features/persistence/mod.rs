@@ -23,6 +23,7 @@ use anyhow::Context;
 
 use self::gate::Obstacle;
 use crate::client::ConnectionId;
+use crate::config::{Order, Policy};
 use crate::features::diagnostics::{self, Cause};
 use crate::features::scripting::Functions;
 use crate::formats::aof::Aof;
@@ -43,7 +44,7 @@ pub use load::load;
 pub use reload::{Reload, reload_aof, reload_snapshot};
 pub use rewrites::{draft_base, rewrite_if_due, schedule_rewrite};
 pub use snapshots::{save_if_due, save_if_emptied};
-pub use stopping::shut_down_later;
+pub use stopping::{shut_down_later, try_to_stop};
 
 pub const AOF_REFUSES: &str = "the append-only file cannot take it";
 
@@ -59,6 +60,8 @@ pub struct Persistence {
     is_stopping: bool,
     job: Option<Job>,
     export: Option<Export>,
+    /// Auxiliary fields for the save that has just begun.
+    save_fields: Vec<(&'static str, String)>,
     saves: Attempts,
     rewrites: Attempts,
     /// When the last snapshot was made, in Unix milliseconds, and the count of writes that it has.
@@ -320,6 +323,17 @@ fn snapshot(server: &Server, purpose: Purpose) -> rdb::Snapshot<'_> {
     let libraries = server.scripting.functions().sources();
     let mut snapshot =
         rdb::Snapshot::new(&server.keyspace, libraries, server.config.rdbcompression);
+    // It costs a few bytes a key, so it is kept only where eviction goes by it.
+    let goes_by_use = |policy: Policy| {
+        use Order::{LeastFrequentlyUsed, LeastRecentlyModified, LeastRecentlyUsed};
+        matches!(
+            policy.order,
+            LeastRecentlyUsed | LeastRecentlyModified | LeastFrequentlyUsed
+        )
+    };
+    if server.config.maxmemory_policy.is_some_and(goes_by_use) {
+        snapshot.usage = Some(server.keyspace.usage);
+    }
     match (purpose, &server.persistence.export) {
         (
             Purpose::Export,
@@ -337,7 +351,11 @@ fn snapshot(server: &Server, purpose: Purpose) -> rdb::Snapshot<'_> {
             }
         }
         (Purpose::Rewrite, _) => snapshot.auxiliary.push(("aof-base", "1".into())),
-        _ => snapshot.auxiliary.push(("aof-base", "0".into())),
+        _ => {
+            snapshot.auxiliary.push(("aof-base", "0".into()));
+            let fields = &server.persistence.save_fields;
+            snapshot.auxiliary.extend_from_slice(fields);
+        }
     }
     snapshot
 }

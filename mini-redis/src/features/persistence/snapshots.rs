@@ -5,6 +5,7 @@ use std::{io, path};
 use super::gate::update_obstacle;
 use super::{Purpose, cancel_job, fill_draft, may_fork, start_job};
 use crate::formats::Draft;
+use crate::hooks;
 use crate::server::{Server, unix_milliseconds};
 
 /// Saves in the foreground. No child may be saving.
@@ -65,6 +66,7 @@ fn is_save_due(server: &Server) -> bool {
 
 fn begin_save(server: &mut Server) -> io::Result<Draft> {
     server.persistence.saves.count += 1;
+    server.persistence.save_fields = hooks::before_save(server);
     Draft::for_snapshot()
 }
 

@@ -1,5 +1,6 @@
 //! INFO's section on replication, which Sentinel steers by.
 
+use super::Replication;
 use super::backlog::Backlog;
 use super::link::{Ending, Link, Phase};
 use super::replicas::{self, Replica, Stage};
@@ -10,7 +11,12 @@ pub fn info(server: &Server, report: &mut Report) {
     let state = &server.replication;
     match &state.link {
         Some(link) => as_replica(server, link, report),
-        None => report.field("role", "master"),
+        None => {
+            report.field("role", "master");
+            if state.unapplied > 0 {
+                unapplied(state, report);
+            }
+        }
     }
     report.field("connected_slaves", state.replicas.len());
     if let Some(count) = replicas::good_replica_count(server) {
@@ -76,13 +82,22 @@ fn as_replica(server: &Server, link: &Link, report: &mut Report) {
     if let Some(failure) = &link.failure {
         report.field("master_link_error", failure);
     }
-    report.field("master_unapplied_commands", server.replication.unapplied);
-    if let Some(failure) = &server.replication.last_unapplied {
-        report.field("master_last_unapplied_command", failure);
-    }
-    report.field("slave_priority", config.replica_priority);
+    unapplied(&server.replication, report);
+    // Sentinel never promotes a replica whose priority is 0.
+    let has_gap = server.replication.has_gap;
+    report.field(
+        "slave_priority",
+        if has_gap { 0 } else { config.replica_priority },
+    );
     report.field("slave_read_only", u8::from(config.replica_read_only));
     report.field("replica_announced", u8::from(config.replica_announced));
+}
+
+fn unapplied(state: &Replication, report: &mut Report) {
+    report.field("master_unapplied_commands", state.unapplied);
+    if let Some(failure) = &state.last_unapplied {
+        report.field("master_last_unapplied_command", failure);
+    }
 }
 
 fn describe(replica: &Replica, now: i64) -> String {

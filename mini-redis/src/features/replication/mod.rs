@@ -11,6 +11,7 @@ mod gate;
 mod info;
 mod link;
 mod replicas;
+mod restart;
 mod snapshots;
 mod wait;
 
@@ -36,8 +37,9 @@ pub use gate::{check, check_read_only, check_sent_by_replica};
 pub use info::info;
 pub use link::{flush_link, tend_link};
 pub use replicas::{feed_replicas, tend_replicas, unsent_stream};
+pub use restart::{position, resume};
 pub use snapshots::start_sync;
-pub use wait::{ask_for_acknowledgements, note_write};
+pub use wait::{Drain, ask_for_acknowledgements, note_write};
 
 pub struct Replication {
     /// Whether the gate has anything to check. It follows from the settings.
@@ -65,6 +67,8 @@ pub struct Replication {
     /// The master's commands that have failed here since the last snapshot, and the last such error.
     unapplied: u64,
     last_unapplied: Option<String>,
+    /// One of them has left the data short of a write, until a full sync or a promotion.
+    has_gap: bool,
     /// Looks up the master's name, and tries its addresses.
     connector: Connector<Server>,
     /// The latest connect to a master, which may have ended.
@@ -74,11 +78,6 @@ pub struct Replication {
 }
 
 impl Replication {
-    /// How many of the master's commands have failed here.
-    pub fn unapplied_count(&self) -> u64 {
-        self.unapplied
-    }
-
     /// Whether a master's snapshot is being loaded, while clients are served the old data.
     pub fn is_loading(&self) -> bool {
         self.link
@@ -103,6 +102,7 @@ impl Replication {
             link: master.map(Link::to),
             unapplied: 0,
             last_unapplied: None,
+            has_gap: false,
             connector: Connector::new(),
             connecting: None,
             tls: None,
@@ -183,7 +183,12 @@ fn set_master(server: &mut Server, master: Option<Master>) {
         Some(master) => log::info!("Now a replica of {master}"),
         None => log::info!("Now a master"),
     }
-    server.replication.link = master.clone().map(Link::to);
+    let state = &mut server.replication;
+    state.has_gap &= master.is_some();
+    state.link = master.clone().map(|master| match &state.link {
+        Some(link) => link.redirected_to(master),
+        None => Link::to(master),
+    });
     server.config.replicaof = master;
     server.journal.forget_database();
     apply_role(server);

@@ -11,6 +11,7 @@ use super::replicas::{self, Stage};
 use crate::client;
 use crate::features::persistence;
 use crate::formats::Draft;
+use crate::formats::rdb::STREAM_DB;
 use crate::hooks;
 use crate::server::Server;
 
@@ -47,7 +48,7 @@ pub fn start_sync(server: &mut Server) {
                 .write(replica.connection, answer.as_bytes());
         }
     }
-    let field = ("repl-stream-db", state.stream_db.to_string());
+    let field = (STREAM_DB, state.stream_db.to_string());
     persistence::start_export(server, contents, field, finish_sync);
 }
 

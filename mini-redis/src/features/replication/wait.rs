@@ -104,3 +104,24 @@ pub fn acknowledge(server: &mut Server, client: ClientId, offset: u64) {
         client::interrupt(server, client, None);
     }
 }
+
+/// Waiting for every replica to have all that has been written so far.
+pub struct Drain(u64);
+
+impl Drain {
+    /// `None` if they have it already.
+    pub fn start(server: &mut Server) -> Option<Self> {
+        let drain = match server.replication.is_source() {
+            true => Self(coming_offset(server)),
+            false => Self(server.replication.offset),
+        };
+        let is_needed = drain.lagging_count(server) > 0;
+        server.replication.wants_acknowledgements |= is_needed;
+        is_needed.then_some(drain)
+    }
+
+    /// Those that are still in a full sync are among them.
+    pub fn lagging_count(&self, server: &Server) -> usize {
+        server.replication.replica_count() - server.replication.count_reaching(self.0)
+    }
+}

@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::manifest::{Manifest, Part};
+use crate::config::file::sync_folder_of;
 use crate::formats::Draft;
-use crate::formats::draft::sync_folder_of;
 
 const LOCK_RETRY: Duration = Duration::from_millis(10);
 /// The first manifest's draft has a name of its own, which shows that no manifest has been lost.
@@ -164,6 +164,15 @@ fn lock(path: &Path, mut patience: Duration) -> Result<File> {
     loop {
         match folder.try_lock() {
             Ok(()) => return Ok(folder),
+            // A share without locks says ENOLCK. NFS locks only what is open for writing, as no
+            // folder can be, and says EBADF.
+            Err(TryLockError::Error(error))
+                if matches!(error.raw_os_error(), Some(libc::ENOLCK | libc::EBADF)) =>
+            {
+                let path = path.display();
+                log::warn!("Cannot lock {path}, so see that no other server uses it: {error}");
+                return Ok(folder);
+            }
             Err(TryLockError::Error(error)) => return Err(error.into()),
             Err(TryLockError::WouldBlock) if patience.is_zero() => {
                 bail!("another server has locked it")

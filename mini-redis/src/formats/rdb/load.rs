@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::input::Input;
 use super::read_value::{Values, module_type_name};
-use super::{Dialect, NEWEST_REDIS_VERSION, Unsupported, VALKEY_VERSION, opcode};
+use super::{Dialect, HISTORY_ID, NEWEST_REDIS_VERSION, Unsupported, VALKEY_VERSION, opcode};
 use crate::config::Config;
 use crate::store::hash::{self, Hash};
 use crate::store::{Entry, Key, Keyspace, Use};
@@ -19,10 +19,13 @@ const SHORTEST_KEY: u64 = 3;
 /// Earlier versions end without a checksum.
 const FIRST_WITH_CHECKSUM: u16 = 5;
 
+/// The names and values in a snapshot's header.
+pub type Auxiliary = BTreeMap<Vec<u8>, Vec<u8>>;
+
 pub struct Loaded {
     pub keyspace: Keyspace,
     /// The header's names and values.
-    pub auxiliary: BTreeMap<Vec<u8>, Vec<u8>>,
+    pub auxiliary: Auxiliary,
     /// The source of each function library.
     pub libraries: Vec<Vec<u8>>,
     pub keys: u64,
@@ -94,9 +97,10 @@ impl<R: BufRead> Loader<'_, R> {
                 opcode::IDLE_SECONDS => details.used = Some(Use::IdleSeconds(input.number()?)),
                 opcode::FREQUENCY => details.used = Some(Use::Frequency(input.byte()?)),
                 opcode::AUXILIARY => {
-                    self.loaded
-                        .auxiliary
-                        .insert(input.string()?, input.string()?);
+                    let (name, value) = (input.string()?, input.string()?);
+                    // Replicas may go on from here, and must be told of each key that expires.
+                    self.loaded.keyspace.is_expiry_suspended |= name == HISTORY_ID.as_bytes();
+                    self.loaded.auxiliary.insert(name, value);
                 }
                 opcode::DATABASE => self.select()?,
                 opcode::DATABASE_SIZES => {

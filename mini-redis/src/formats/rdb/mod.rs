@@ -30,7 +30,7 @@ use std::{error, fmt};
 
 #[cfg(feature = "scripts")]
 pub use libraries::{EarlyFunction, dump_libraries};
-pub use load::{Loaded, is_start, load};
+pub use load::{Auxiliary, Loaded, is_start, load};
 pub use payload::{Payload, dump};
 pub use save::Snapshot;
 
@@ -111,6 +111,11 @@ mod kind {
     pub const STREAM_5: u8 = 27;
     pub const ARRAY: u8 = 28;
 }
+
+/// The auxiliary fields that place a snapshot in a replication stream.
+pub const HISTORY_ID: &str = "repl-id";
+pub const HISTORY_OFFSET: &str = "repl-offset";
+pub const STREAM_DB: &str = "repl-stream-db";
 
 /// The first byte of any other record.
 mod opcode {

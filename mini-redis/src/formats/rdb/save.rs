@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::output::Output;
 use super::{Dialect, VALKEY_VERSION, opcode, write_value};
-use crate::store::{Database, Item, Keyspace};
+use crate::store::{Database, Item, Keyspace, Usage};
 
 /// How many entries ahead of the one being written are on their way from memory.
 const LOOK_AHEAD: usize = 8;
@@ -19,6 +19,9 @@ pub struct Snapshot<'a> {
     pub auxiliary: Vec<(&'static str, String)>,
     pub dialect: Dialect,
     pub compresses: bool,
+    /// How the keys record their use, if that is to be saved.
+    pub usage: Option<Usage>,
+    now: i64,
 }
 
 impl<'a> Snapshot<'a> {
@@ -32,6 +35,8 @@ impl<'a> Snapshot<'a> {
             ],
             dialect: Dialect::default(),
             compresses,
+            usage: None,
+            now: keyspace.now,
         }
     }
 
@@ -74,6 +79,12 @@ impl<'a> Snapshot<'a> {
             if let Some(deadline) = entry.expires_at() {
                 output.raw(&[opcode::DEADLINE])?;
                 output.time(deadline)?;
+            }
+            if let Some(seconds) = self.usage.and_then(|it| it.idle_seconds(entry, self.now)) {
+                output.raw(&[opcode::IDLE_SECONDS])?;
+                output.number(seconds.into())?;
+            } else if let Some(count) = self.usage.and_then(|it| it.frequency(entry, self.now)) {
+                output.raw(&[opcode::FREQUENCY, count])?;
             }
             output.raw(&[write_value::code_of(entry, self.dialect)])?;
             output.string(entry.key())?;

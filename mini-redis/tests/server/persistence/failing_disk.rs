@@ -52,6 +52,9 @@ fn a_replica_with_a_full_disk_takes_no_more_from_its_master_until_there_is_room(
     reader.wait_for_info("aof_last_write_status", "err");
     writer.check("INCR key => 2\nWAIT 1 300 => 0");
     reader.check(r#"GET key => "1""#);
+    writer.check("CONFIG SET min-replicas-to-write 1 min-replicas-max-lag 1 => +OK");
+    writer.wait_for_info("min_slaves_good_slaves", "0");
+    writer.check("INCR key => -NOREPLICAS ...");
     faults.turn_off("write-fails");
     assert_same_data(&master, &replica);
     drop(replica);
@@ -210,4 +213,30 @@ fn the_limit_on_file_sizes_counts_as_a_full_disk() {
         disk.read(FIRST_INCREMENT),
         logged("SELECT 0; SET small kept")
     );
+}
+
+#[test]
+fn a_share_that_neither_syncs_folders_nor_locks_still_keeps_the_data() {
+    let (disk, faults) = (Disk::empty(), Faults::new());
+    faults.turn_on("is-share", "/");
+    let server = faults.start(&disk, ALWAYS);
+    let mut client = server.client();
+    client.check("SET key kept => +OK\nSAVE => +OK\nBGREWRITEAOF => +Background...");
+    finish_rewrite(&mut client);
+    assert!(server.log().contains("Cannot lock"));
+    drop(server);
+    for flags in [ALWAYS, ""] {
+        (faults.start(&disk, flags).client()).check(r#"GET key => "kept""#);
+    }
+}
+
+#[test]
+fn a_background_save_works_though_sigchld_was_left_ignored() {
+    let disk = Disk::empty();
+    let ignoring = ["bash", "-c", r#"trap "" CHLD; exec "$0" "$@""#, MINI_REDIS];
+    let server = disk.launch(&ignoring, "");
+    let mut client = server.client();
+    client.check("SET key kept => +OK\nBGSAVE => +Background...");
+    client.wait_for_info("rdb_bgsave_in_progress", "0");
+    assert_eq!(client.info("rdb_last_bgsave_status"), "ok");
 }

@@ -11,7 +11,9 @@ use std::{env, fs, mem, thread};
 
 const RTLD_NEXT: isize = -1;
 const EIO: c_int = 5;
+const EINVAL: c_int = 22;
 const ENOSPC: c_int = 28;
+const ENOLCK: c_int = 37;
 
 type Transfer = extern "C" fn(c_int, *const c_void, usize) -> isize;
 
@@ -60,6 +62,9 @@ fn sync(name: &CStr, fd: c_int) -> c_int {
     if is_on("sync-fails", fd) {
         return fail(EIO);
     }
+    if is_on("is-share", fd) && PathBuf::from(path_of(fd)).is_dir() {
+        return fail(EINVAL);
+    }
     trace("sync", &path_of(fd));
     unsafe { real::<extern "C" fn(c_int) -> c_int>(name)(fd) }
 }
@@ -72,6 +77,14 @@ extern "C" fn fsync(fd: c_int) -> c_int {
 #[unsafe(no_mangle)]
 extern "C" fn fdatasync(fd: c_int) -> c_int {
     sync(c"fdatasync", fd)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn flock(fd: c_int, operation: c_int) -> c_int {
+    if is_on("is-share", fd) {
+        return fail(ENOLCK);
+    }
+    unsafe { real::<extern "C" fn(c_int, c_int) -> c_int>(c"flock")(fd, operation) }
 }
 
 /// A full disk takes all but the last byte.

@@ -120,8 +120,8 @@ fn both_framings_work_at_once_and_byte_by_byte() {
 
 #[test]
 fn a_sync_that_is_cut_or_corrupt_leaves_the_old_data() {
-    let rig = Rig::new("");
-    let (whole, mut flipped) = (sized(&rig.snapshot), rig.snapshot.clone());
+    let snapshot = Rig::new("").snapshot;
+    let (whole, mut flipped) = (sized(&snapshot), snapshot.clone());
     let in_value = flipped.len() - 11;
     flipped[in_value] ^= 1;
     for (bytes, hangs_up, why) in [
@@ -131,9 +131,9 @@ fn a_sync_that_is_cut_or_corrupt_leaves_the_old_data() {
             "the connection has ended",
         ),
         (sized(&flipped), false, "the checksum is wrong"),
-        (marked(&rig.snapshot[..30]), false, "cut short"),
+        (marked(&snapshot[..30]), false, "cut short"),
         (
-            sized(&[&rig.snapshot[..], b"x"].concat()),
+            sized(&[&snapshot[..], b"x"].concat()),
             false,
             "more bytes follow its end",
         ),
@@ -149,6 +149,8 @@ fn a_sync_that_is_cut_or_corrupt_leaves_the_old_data() {
         ),
         (vec![b'x'; 5000], false, "no end of line"),
     ] {
+        // One that has failed before would wait longer each time.
+        let rig = Rig::new("");
         let mut link = rig.accept("PSYNC ? -1");
         link.send(&bytes);
         let _kept_open = (!hangs_up).then_some(link);
@@ -156,10 +158,10 @@ fn a_sync_that_is_cut_or_corrupt_leaves_the_old_data() {
         let mut client = rig.replica.client();
         assert!(client.info("master_link_error").contains(why));
         client.check("KEYS * => [\"old\"]");
+        let _link = rig.synced();
+        client.check("KEYS * => [\"new\"]");
+        assert_eq!(rig.replica.folder().read_dir().unwrap().count(), 0);
     }
-    let _link = rig.synced();
-    rig.replica.client().check("KEYS * => [\"new\"]");
-    assert_eq!(rig.replica.folder().read_dir().unwrap().count(), 0);
 }
 
 #[test]
@@ -179,28 +181,96 @@ fn a_transaction_that_is_cut_neither_runs_nor_counts() {
 }
 
 #[test]
-fn a_command_that_fails_is_logged_counted_and_shown() {
+fn it_stops_at_a_write_that_it_cannot_apply_until_a_full_sync() {
+    for (failing, why) in [
+        (&["ARSET a 0 private"][..], "unknown command 'ARSET'"),
+        (&["SET new private NEWOPTION"], "syntax error"),
+        (&["LPUSH new private"], "WRONGTYPE"),
+        (&["SHUTDOWN"], "not a command on data"),
+        (&["MULTI", "SET half 1", "ARSET a 0 1", "EXEC"], "ARSET"),
+    ] {
+        let rig = Rig::new("");
+        let mut link = rig.synced();
+        link.send(&stream(
+            &[failing, &["SET after 1", "REPLCONF GETACK *"]].concat(),
+        ));
+        let mut next = rig.accept("PSYNC ? -1");
+        while let Ok(request) = Value::read(&mut link.0) {
+            assert_eq!(request.items()[2].text(), "100");
+        }
+        let mut client = rig.replica.client();
+        client.check("KEYS * => [\"new\"]");
+        assert!(client.info("master_link_error").contains(why));
+        let fields = [
+            "master_link_status",
+            "slave_priority",
+            "master_unapplied_commands",
+            "unexpected_error_replies",
+        ];
+        assert_eq!(fields.map(|it| client.info(it)), ["down", "0", "1", "1"]);
+        assert!(!rig.replica.log().contains("private"));
+
+        next.send(&sized(&rig.snapshot));
+        client.wait_for_info("master_link_status", "up");
+        assert_eq!(fields.map(|it| client.info(it)), ["up", "100", "0", "1"]);
+    }
+}
+
+#[test]
+fn nobody_resumes_across_a_gap_after_a_promotion() {
     let rig = Rig::new("");
     let mut link = rig.synced();
-    link.send(&stream(&[
-        "ARSET a 0 private",
-        "SHUTDOWN",
-        "GET",
-        "LPUSH new x",
-        "SET after 1",
-    ]));
+    link.send(&stream(&["ARSET a 0 1"]));
+    let _next = rig.accept("PSYNC ? -1");
     let mut client = rig.replica.client();
-    wait_until("it carries on", || {
-        client.call("EXISTS after").integer() == 1
+    client.check("REPLICAOF NO ONE => +OK");
+    assert_eq!(client.info("master_unapplied_commands"), "1");
+    // The first makes a backlog, which the second might be served from.
+    let _replicas = [(); 2].map(|()| {
+        let mut replica = rig.replica.client();
+        replica.check(&format!("PSYNC {ID} 101 => +FULLRESYNC ..."));
+        replica
     });
-    assert_eq!(client.info("master_unapplied_commands"), "4");
-    assert!(
-        client
-            .info("master_last_unapplied_command")
-            .starts_with("LPUSH: WRONGTYPE")
-    );
-    let log = rig.replica.log();
-    assert!(log.contains("unknown command 'ARSET'") && !log.contains("private"));
+}
+
+#[test]
+fn a_writable_replica_goes_on_past_conflicts_alone() {
+    let rig = Rig::new("--replica-read-only no --propagation-error-behavior panic-on-replicas");
+    let (mut link, mut client) = (rig.synced(), rig.replica.client());
+    client.check("SET mine text => +OK");
+    link.send(&stream(&[
+        "LPUSH mine x",
+        "INCR mine",
+        "SET after 1",
+        "ARSET a 0 1",
+        "SET late 1",
+    ]));
+    let _next = rig.accept("PSYNC ? -1");
+    client.check("EXISTS after => 1\nEXISTS late => 0");
+    assert_eq!(client.info("master_unapplied_commands"), "3");
+}
+
+#[test]
+fn the_panic_values_end_the_server_at_a_failure() {
+    for flags in ["panic-on-replicas", "panic --replica-read-only no"] {
+        let mut rig = Rig::new(&format!("--propagation-error-behavior {flags}"));
+        let mut link = rig.synced();
+        link.send(&stream(&["LPUSH new x"]));
+        assert_eq!(rig.replica.wait_for_exit().code(), Some(1));
+        assert!(rig.replica.log().contains("LPUSH: WRONGTYPE"));
+    }
+}
+
+#[test]
+fn another_master_does_not_hide_that_the_link_is_down() {
+    let rig = Rig::new("");
+    let (_link, mut client) = (rig.synced(), rig.replica.client());
+    let port = rig.listener.local_addr().unwrap().port();
+    // It is the same listener, which now answers nothing.
+    for host in ["localhost", "127.0.0.1"] {
+        client.check(&format!("REPLICAOF {host} {port} => +OK"));
+        assert_ne!(client.info("master_link_down_since_seconds"), "-1");
+    }
 }
 
 #[test]

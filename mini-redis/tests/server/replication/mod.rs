@@ -4,9 +4,11 @@ mod as_master;
 mod as_replica;
 mod fork_point;
 mod pairs;
+mod restarts;
 mod roles;
 #[cfg(feature = "scripts")]
 mod scripts;
+mod shutdown;
 
 use crate::support::Server;
 use crate::support::replication::follow;

@@ -7,6 +7,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeVal;
 
 use crate::commands::Report;
+use crate::features::shutdown;
 use crate::resp::REDIS_VERSION;
 use crate::server::Server;
 
@@ -45,6 +46,7 @@ pub fn server(server: &Server, report: &mut Report) {
     let file = server.config.source.file.clone().unwrap_or_default();
     report.field("config_file", file.display());
     report.field("io_threads_active", u8::from(server.config.io_threads > 1));
+    shutdown::info(server, report);
     listeners(server, report);
 }
 

@@ -87,8 +87,12 @@ pub fn take_answer(server: &mut Server, master: ClientId, input: &mut Input) -> 
     Ok(())
 }
 
+/// Whether it can name a history.
+pub fn is_id(id: &str) -> bool {
+    id.len() == ID_LENGTH && id.bytes().all(|it| it.is_ascii_alphanumeric())
+}
+
 fn start_sync(server: &mut Server, master: ClientId, answer: &str) -> Result<()> {
-    let is_id = |id: &str| id.len() == ID_LENGTH && id.bytes().all(|it| it.is_ascii_alphanumeric());
     let has_asked_to_continue = server.replication.backlog.is_some();
     match Vec::from_iter(answer.split(' '))[..] {
         ["+FULLRESYNC", id, offset] if is_id(id) => {
@@ -103,6 +107,7 @@ fn start_sync(server: &mut Server, master: ClientId, answer: &str) -> Result<()>
             if let Some(link) = state::link_of(server, master) {
                 log::info!("Starting a full sync with the master {}", link.master);
                 link.phase = Phase::Downloading(download);
+                link.full_syncs += 1;
             }
             return Ok(());
         }
@@ -116,6 +121,9 @@ fn start_sync(server: &mut Server, master: ClientId, answer: &str) -> Result<()>
     }
     let offset = server.replication.offset;
     log::info!("The master continues from offset {offset}");
+    if let Some(link) = state::link_of(server, master) {
+        link.full_syncs = 0;
+    }
     go_up(server, master);
     Ok(())
 }

@@ -5,6 +5,7 @@
 //! clients knows nothing of it.
 
 mod connect;
+mod gap;
 mod handshake;
 mod obey;
 mod snapshot;
@@ -21,6 +22,7 @@ use crate::client::{self, ClientId, ConnectionId};
 use crate::resp::Reply;
 use crate::server::{Loop, Server};
 
+pub use handshake::is_id;
 pub use state::{Ending, Link, Phase, close_link};
 
 const LONGEST_LINE: usize = 4096;
@@ -146,7 +148,8 @@ pub fn tend_link(el: &mut Loop, server: &mut Server, is_second: bool) {
         server.connections.outgoing.resume_reading(connection);
     } else if !link.is_held && server.clients[master].active_at < heard_since {
         state::fail_link(server, "it has been silent for repl-timeout");
-    } else if is_second && link.is_up() {
+    } else if is_second && link.is_up() && !server.persistence.is_aof_failing() {
+        // Without it the master's `lag` grows, and `min-replicas-to-write` stops counting us.
         send_ack(server, master);
     }
 }
@@ -156,6 +159,7 @@ fn go_up(server: &mut Server, master: ClientId) {
     server.clients[master].db = server.replication.stream_db;
     if let Some(link) = state::link_of(server, master) {
         (link.phase, link.failure) = (Phase::Up(Some(Box::default())), None);
+        link.up_since = Some(Instant::now());
     }
     // A master that sent its snapshot with a mark waits for this.
     send_ack(server, master);

@@ -4,20 +4,32 @@ use crate::commands::description::Flags;
 use crate::commands::table::{self, Command};
 use crate::commands::{Error, Outcome, Session, is_ignored};
 use crate::pipeline::call;
+use crate::resp::Args;
 
-/// `command` is what the table has for the session's request.
+/// The command to call, unless the request is one to pass over. `command` is what the table has for it.
+#[inline]
+pub fn admit(
+    command: Option<&'static Command>,
+    args: Args<'_>,
+) -> Outcome<Option<&'static Command>> {
+    if is_ignored(args) {
+        return Ok(None);
+    }
+    let command = table::check(command, args)?;
+    if !command.is(Flags::FROM_MASTER) {
+        return Err(Error::not_replayable(args[0]));
+    }
+    Ok(Some(command))
+}
+
 pub fn obey(
     session: &mut Session<'_>,
     command: Option<&'static Command>,
     first_hash: Option<u64>,
 ) -> Outcome {
-    if is_ignored(session.args) {
+    let Some(command) = admit(command, session.args)? else {
         return Ok(());
-    }
-    let command = table::check(command, session.args)?;
-    if !command.is(Flags::FROM_MASTER) {
-        return Err(Error::not_replayable(session.args[0]));
-    }
+    };
     session.client().last_command = Some(command.id);
     let errors = session.server.stats.error_replies;
     let writes = session.server.keyspace.writes;

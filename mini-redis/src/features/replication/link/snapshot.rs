@@ -104,6 +104,7 @@ fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download
     replicas::drop_replicas(server);
     begin_history(server, download.id, download.offset);
     server.replication.stream_db = stream_db;
+    server.replication.has_gap = false;
     server.replication.unapplied = 0;
     server.replication.last_unapplied = None;
     go_up(server, master);
@@ -116,7 +117,7 @@ fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download
 
 /// A master that is itself a replica cannot add a SELECT to the stream, so it says it here.
 fn stream_db(loaded: &Loaded, databases: usize) -> Result<usize> {
-    let field = loaded.auxiliary.get(&b"repl-stream-db"[..]);
+    let field = loaded.auxiliary.get(rdb::STREAM_DB.as_bytes());
     let db = field.and_then(|text| str::from_utf8(text).ok()?.parse().ok());
     let db = db.unwrap_or(0);
     ensure!(

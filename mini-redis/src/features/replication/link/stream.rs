@@ -1,21 +1,21 @@
 //! Running the master's commands.
 //!
 //! A transaction runs only once all of it is here, and the offset counts only what has run. So the
-//! link may be cut at any byte.
+//! link may be cut at any byte. Nothing runs after a command that fails here: see `gap`.
 
 use std::mem;
 
 use ae::net::Input;
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
-use super::obey::obey;
-use super::send_ack;
+use super::obey::{admit, obey};
 use super::state::{self, Incoming, Phase};
+use super::{gap, send_ack};
 use crate::client::ClientId;
 use crate::commands::table::{self, Command};
 use crate::commands::{Origin, Session};
 use crate::features::blocking;
-use crate::features::replication::forget_history;
+use crate::features::replication::{change_id, forget_history};
 use crate::hooks;
 use crate::pipeline::look_ahead;
 use crate::pipeline::parse::{self, Consumer, Sliced};
@@ -30,8 +30,6 @@ const LIMITS: Limits = Limits {
 const LONGEST_UNIT: u64 = 4 << 30;
 /// The room that the buffer keeps after a long unit.
 const KEPT: usize = 64 << 10;
-/// After this many, failures are logged ever more rarely.
-const FAILURES_LOGGED: u64 = 100;
 
 pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut Input) -> Result<()> {
     let Some(mut incoming) = slot(server, master).and_then(Option::take) else {
@@ -48,14 +46,18 @@ pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut In
         transaction: &mut incoming.transaction,
         unfinished: incoming.bytes.len(),
         is_asked_for_offset: false,
-        lacks_database: false,
+        gap: None,
     };
     let result = follower.run_all(&mut incoming.bytes, &mut incoming.parsed);
     let is_asked_for_offset = follower.is_asked_for_offset;
     server.spare_reply = follower.reply;
     blocking::serve(server, el);
-    // The same bytes would come again.
-    result.inspect_err(|_| forget_history(server))?;
+    if result.is_err() {
+        // The same bytes would come again, and the offset no longer says what has run.
+        forget_history(server);
+        change_id(server);
+        return result;
+    }
 
     server.replication.stream_db = server.clients[master].db;
     if is_asked_for_offset {
@@ -86,8 +88,8 @@ struct Follower<'a> {
     /// How many bytes follow the last whole unit that has run.
     unfinished: usize,
     is_asked_for_offset: bool,
-    /// A SELECT has failed, so what follows would change the wrong database.
-    lacks_database: bool,
+    /// Why a command could not be applied.
+    gap: Option<String>,
 }
 
 impl Consumer for Follower<'_> {
@@ -124,16 +126,15 @@ impl Follower<'_> {
     /// Runs the whole units, and moves their bytes to the backlog.
     fn run_all(&mut self, bytes: &mut Vec<u8>, parsed: &mut usize) -> Result<()> {
         let mut rest = &bytes[*parsed..];
-        parse::requests(&mut rest, self).map_err(|error| {
+        let parsing = parse::requests(&mut rest, self);
+        if let Some(gap) = &self.gap {
+            bail!("{gap}");
+        }
+        parsing.map_err(|error| {
             anyhow!("its stream is damaged: {}", error.message().escape_ascii())
         })?;
         *parsed = bytes.len() - rest.len();
         let finished = bytes.len() - self.unfinished;
-        let databases = self.server.config.databases;
-        ensure!(
-            !self.lacks_database,
-            "it uses a database that we lack, since `databases` is {databases}"
-        );
         if finished > 0 {
             self.server.replication.extend_stream(&bytes[..finished]);
             bytes.drain(..finished);
@@ -162,13 +163,7 @@ impl Follower<'_> {
     ) {
         match (command.map(|command| command.name), &mut *self.transaction) {
             (Some("multi"), None) => *self.transaction = Some(Vec::new()),
-            (Some("exec"), Some(_)) => {
-                self.server.journal.enter();
-                for request in self.transaction.take().unwrap_or_default() {
-                    request.with(|args| self.run(args, table::lookup(&args), None));
-                }
-                self.server.journal.leave();
-            }
+            (Some("exec"), Some(_)) => self.run_transaction(),
             // REPLCONF GETACK, which a master sends for a client's WAIT.
             (Some("replconf"), _) => self.is_asked_for_offset = true,
             (_, Some(queued)) => queued.push(args.to_owned()),
@@ -176,8 +171,25 @@ impl Follower<'_> {
         }
     }
 
+    fn run_transaction(&mut self) {
+        let requests = self.transaction.take().unwrap_or_default();
+        // If one is a command that we lack, it goes first. Then clients see none of the others.
+        let is_lacking =
+            |request: &&OwnedArgs| request.with(|args| admit(table::lookup(&args), args).is_err());
+        self.server.journal.enter();
+        for request in requests
+            .iter()
+            .find(is_lacking)
+            .into_iter()
+            .chain(&requests)
+        {
+            request.with(|args| self.run(args, table::lookup(&args), None));
+        }
+        self.server.journal.leave();
+    }
+
     fn run(&mut self, args: Args<'_>, command: Option<&'static Command>, first_hash: Option<u64>) {
-        if self.lacks_database {
+        if self.gap.is_some() {
             return;
         }
         let mut session = Session {
@@ -189,27 +201,7 @@ impl Follower<'_> {
             services: self.el,
         };
         if let Err(error) = obey(&mut session, command, first_hash) {
-            self.lacks_database = command.is_some_and(|command| command.name == "select");
-            self.note_failure(args[0], error.text());
+            self.gap = gap::note_failure(self.server, args[0], error.text());
         }
-    }
-
-    #[cold]
-    fn note_failure(&mut self, name: &[u8], error: &[u8]) {
-        let state = &mut self.server.replication;
-        // What follows may quote the data.
-        let error = String::from_utf8_lossy(&error[..error.len().min(256)]);
-        let error = error.split(", with args").next().unwrap_or_default();
-        let name = name[..name.len().min(64)].escape_ascii();
-        let failure = format!("{name}: {error}").replace(char::is_control, " ");
-        state.unapplied += 1;
-        if state.unapplied <= FAILURES_LOGGED || state.unapplied.is_power_of_two() {
-            log::warn!(
-                "The data may differ from the master's, {} of whose commands have failed here. \
-                 The last is {failure}",
-                state.unapplied
-            );
-        }
-        state.last_unapplied = Some(failure);
     }
 }
