@@ -138,10 +138,10 @@ impl Lacking {
 
     /// Fails, with the reason, if the server cannot go on with this value.
     pub fn set(self, config: &mut Config, value: &[u8]) -> Result<(), String> {
-        self.check(value)?;
+        let value = String::from_utf8_lossy(value);
+        self.check(value.as_bytes())?;
         if let Self::Ignored(name) = self {
-            let value = String::from_utf8_lossy(value).into();
-            config.source.ignored.insert(name, value);
+            config.source.ignored.insert(name, value.into());
         }
         Ok(())
     }

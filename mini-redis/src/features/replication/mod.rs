@@ -69,6 +69,8 @@ pub struct Replication {
     last_unapplied: Option<String>,
     /// One of them has left the data short of a write, until a full sync or a promotion.
     has_gap: bool,
+    /// It has been a writable replica since its last full sync, so the stream may not tell all.
+    may_have_local_writes: bool,
     /// Looks up the master's name, and tries its addresses.
     connector: Connector<Server>,
     /// The latest connect to a master, which may have ended.
@@ -103,6 +105,7 @@ impl Replication {
             unapplied: 0,
             last_unapplied: None,
             has_gap: false,
+            may_have_local_writes: false,
             connector: Connector::new(),
             connecting: None,
             tls: None,
@@ -212,6 +215,8 @@ fn step_down(server: &mut Server) {
 pub fn apply_role(server: &mut Server) {
     let (state, config) = (&mut server.replication, &server.config);
     state.is_restricting = state.is_replica() || config.min_replicas_to_write > 0;
+    state.may_have_local_writes =
+        state.is_replica() && (state.may_have_local_writes || !config.replica_read_only);
     server.journal.feeds_replicas = state.is_source();
     server.keyspace.set_replica(state.is_replica());
 }
@@ -241,6 +246,7 @@ fn begin_history(server: &mut Server, id: String, offset: u64) {
     let state = &mut server.replication;
     (state.id, state.offset, state.previous) = (id, offset, None);
     state.backlog = Some(Backlog::starting_at(offset));
+    state.may_have_local_writes = false;
     apply_role(server);
 }
 

@@ -2,6 +2,7 @@
 
 use super::link::is_id;
 use super::{begin_history, branch_history};
+use crate::config::PropagationError;
 use crate::formats::rdb::{Auxiliary, HISTORY_ID, HISTORY_OFFSET, STREAM_DB};
 use crate::hooks;
 use crate::server::{Server, random_id};
@@ -9,7 +10,8 @@ use crate::server::{Server, random_id};
 /// The auxiliary fields for a snapshot that is about to be taken. There are none unless the offset
 /// tells exactly what the data is.
 pub fn position(server: &mut Server) -> Vec<(&'static str, String)> {
-    if server.replication.backlog.is_none() || server.journal.is_nested() {
+    let state = &server.replication;
+    if state.backlog.is_none() || state.may_have_local_writes || server.journal.is_nested() {
         return Vec::new();
     }
     hooks::propagate(server);
@@ -25,6 +27,11 @@ pub fn position(server: &mut Server) -> Vec<(&'static str, String)> {
 
 /// The server has started from a snapshot with these auxiliary fields.
 pub fn resume(server: &mut Server, fields: &Auxiliary) {
+    // It may have exited at a command that would now come again.
+    let may_panic = server.config.propagation_error_behavior != PropagationError::Ignore;
+    if may_panic && server.replication.is_replica() {
+        return;
+    }
     let text = |name: &str| str::from_utf8(fields.get(name.as_bytes())?).ok();
     let number = |name| u64::try_from(text(name)?.parse::<i64>().ok()?).ok();
     if let Some(id) = text(HISTORY_ID).filter(|id| is_id(id))

@@ -106,22 +106,37 @@ pub fn acknowledge(server: &mut Server, client: ClientId, offset: u64) {
 }
 
 /// Waiting for every replica to have all that has been written so far.
-pub struct Drain(u64);
+pub struct Drain {
+    offset: u64,
+    replica_count: usize,
+}
 
 impl Drain {
     /// `None` if they have it already.
     pub fn start(server: &mut Server) -> Option<Self> {
-        let drain = match server.replication.is_source() {
-            true => Self(coming_offset(server)),
-            false => Self(server.replication.offset),
+        let state = &server.replication;
+        let offset = match state.is_source() {
+            true => coming_offset(server),
+            false => state.offset,
         };
-        let is_needed = drain.lagging_count(server) > 0;
+        let replica_count = state.replica_count();
+        let drain = Self {
+            offset,
+            replica_count,
+        };
+        let is_needed = !drain.is_over(server);
         server.replication.wants_acknowledgements |= is_needed;
         is_needed.then_some(drain)
     }
 
-    /// Those that are still in a full sync are among them.
-    pub fn lagging_count(&self, server: &Server) -> usize {
-        server.replication.replica_count() - server.replication.count_reaching(self.0)
+    /// It waits for replicas that are still in a full sync too, and not for those that have gone.
+    pub fn is_over(&self, server: &Server) -> bool {
+        server.replication.count_reaching(self.offset) == server.replication.replica_count()
+    }
+
+    /// How many replicas have not confirmed it, or have gone meanwhile.
+    pub fn unconfirmed_count(&self, server: &Server) -> usize {
+        let state = &server.replication;
+        self.replica_count.max(state.replica_count()) - state.count_reaching(self.offset)
     }
 }

@@ -52,6 +52,7 @@ fn start_waiting(server: &mut Server, how: Shutdown) -> bool {
     if how.is_now || timeout.is_zero() || server.scripting.is_busy() {
         return false;
     }
+    let how = with_pending(server, how);
     if let Some(pending) = &mut server.shutdown.pending {
         pending.how = how;
         return true;
@@ -66,11 +67,20 @@ fn start_waiting(server: &mut Server, how: Shutdown) -> bool {
     true
 }
 
+/// A later request that does not say whether to save keeps what the first has said.
+fn with_pending(server: &Server, how: Shutdown) -> Shutdown {
+    let earlier = server.shutdown.pending.as_ref().and_then(|it| it.how.saves);
+    Shutdown {
+        saves: how.saves.or(earlier),
+        ..how
+    }
+}
+
 /// Ends the wait once the replicas have caught up, or the time is over.
 #[inline]
 pub fn finish_if_due(server: &mut Server) {
     if let Some(pending) = &server.shutdown.pending
-        && (pending.drain.lagging_count(server) == 0 || pending.until <= Instant::now())
+        && (pending.drain.is_over(server) || pending.until <= Instant::now())
     {
         finish(server, pending.how);
     }
@@ -78,8 +88,9 @@ pub fn finish_if_due(server: &mut Server) {
 
 /// Returns whether the server will stop.
 fn finish(server: &mut Server, how: Shutdown) -> bool {
+    let how = with_pending(server, how);
     if let Some(pending) = server.shutdown.pending.take()
-        && let count @ 1.. = pending.drain.lagging_count(server)
+        && let count @ 1.. = pending.drain.unconfirmed_count(server)
     {
         log::warn!("{count} of the replicas may lack the last writes");
     }

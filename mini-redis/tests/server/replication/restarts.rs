@@ -90,3 +90,27 @@ fn idle_times_and_frequencies_outlive_a_restart_and_a_full_sync() {
         }
     }
 }
+
+#[test]
+fn a_replica_does_not_continue_over_local_writes_or_into_a_panic() {
+    for (local, flags) in [
+        (
+            "CONFIG SET replica-read-only no => +OK
+            FLUSHALL => +OK
+            CONFIG SET replica-read-only yes => +OK",
+            "",
+        ),
+        ("", "--propagation-error-behavior panic"),
+    ] {
+        let (master, disk) = (Server::start(&[]), Disk::empty());
+        master.client().check("INCR n => 1");
+        let replica = disk.start("");
+        follow(&replica, master.port);
+        replica.client().check(local);
+        save_and_stop(replica);
+        let replica = disk.start(&format!("--replicaof 127.0.0.1 {} {flags}", master.port));
+        replica.client().wait_for_info("master_link_status", "up");
+        assert_same_data(&master, &replica);
+        assert_eq!(syncs(&master), [2, 0]);
+    }
+}

@@ -75,3 +75,25 @@ fn the_wait_ends_at_the_timeout_or_at_a_second_signal() {
         assert!(master.log().contains("1 of the replicas may lack"));
     }
 }
+
+#[test]
+fn save_holds_however_the_wait_ends() {
+    for is_by_signal in [true, false] {
+        let mut master = start("--shutdown-timeout 600");
+        let replica = replica_of(&master, "");
+        let [mut first, mut second, mut other] = [(); 3].map(|()| master.client());
+        replica.while_stopped(|| {
+            first.check("INCR n => 1\nSHUTDOWN SAVE");
+            wait_until_pending(&mut other);
+            second.send("SHUTDOWN");
+            other.wait_for_info("blocked_clients", "2");
+            match is_by_signal {
+                true => master.signal(Signal::SIGTERM),
+                false => other.send("CLIENT KILL TYPE replica"),
+            }
+            assert!(master.wait_for_exit().success());
+        });
+        assert!(master.folder().join("dump.rdb").exists());
+        assert!(master.log().contains("1 of the replicas may lack"));
+    }
+}
