@@ -222,6 +222,20 @@ pub fn before_save(server: &mut Server) -> Vec<(&'static str, String)> {
     replication::position(server)
 }
 
+/// A child has been forked, to write a snapshot.
+pub fn child_started(server: &mut Server, pid: i32) {
+    memory::score_child(server, pid);
+}
+
+/// Another thread has begun to sync the AOF.
+pub fn aof_sync_started(server: &mut Server) {
+    replication::note_sync_started(server);
+}
+
+pub fn aof_sync_finished(server: &mut Server) {
+    replication::note_sync_finished(server);
+}
+
 /// The server has started from a snapshot alone, which had these auxiliary fields.
 pub fn snapshot_loaded(server: &mut Server, fields: &Auxiliary) {
     replication::resume(server, fields);
@@ -237,6 +251,7 @@ pub fn before_push(server: &mut Server, client: ClientId) {
 /// The work that is done once for all the clients of an iteration.
 pub fn before_sleep(el: &mut Loop, server: &mut Server) {
     shutdown::finish_if_due(server);
+    replication::advance_failover(server);
     pause::resume_postponed(el, server);
     if memory::catch_up_on_expiry(server) {
         blocking::serve(server, el);
@@ -250,6 +265,7 @@ pub fn before_sleep(el: &mut Loop, server: &mut Server) {
 pub fn before_flush(el: &mut Loop, server: &mut Server) {
     propagate(server); // Writes the AOF.
     persistence::save_if_emptied(server);
+    replication::note_aof_progress(server);
     replication::ask_for_acknowledgements(server);
     replication::feed_replicas(server);
     persistence::release_held_output(server);
@@ -306,6 +322,11 @@ pub fn config_changed(server: &mut Server) {
     persistence::update_obstacle(server);
     replication::apply_role(server);
     acl::apply_requirepass(server);
+}
+
+/// A master has become a replica, or the other way round, or a replica follows another master.
+pub fn role_changed(server: &mut Server) {
+    memory::keep_oom_score(server);
 }
 
 // A client leaves.

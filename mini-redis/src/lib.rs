@@ -4,6 +4,9 @@
 //! `pipeline`, which has a file for each stage of a request, and then open `hooks`, where the
 //! `features` join in. `docs/mini-redis/architecture.md` has the layers.
 
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("mini-redis needs a 64-bit system");
+
 #[doc(hidden)]
 pub mod allocator;
 #[doc(hidden)]

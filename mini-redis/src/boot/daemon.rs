@@ -3,12 +3,15 @@
 
 use std::fs::{self, File};
 use std::io::{self, PipeWriter, Read, Write};
+#[cfg(target_os = "linux")]
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::PathBuf;
-use std::process;
+use std::{env, process};
 
 use nix::sys::signal::{self, Signal};
 use nix::unistd::{self, ForkResult};
-use sd_notify::NotifyState;
 
 use crate::config::{Config, Supervisor};
 
@@ -64,13 +67,13 @@ impl Daemon {
             // Upstart takes a stop as the sign of readiness, and lets the process go on.
             signal::raise(Signal::SIGSTOP)?;
         }
-        self.notify(NotifyState::Ready);
+        self.notify("READY=1\n");
         Ok(())
     }
 
-    fn notify(&self, state: NotifyState<'_>) {
+    fn notify(&self, state: &str) {
         if self.supervisor == Supervisor::Systemd
-            && let Err(error) = sd_notify::notify(&[state])
+            && let Err(error) = notify_systemd(state)
         {
             log::warn!("Cannot notify systemd: {error}");
         }
@@ -79,13 +82,24 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        self.notify(NotifyState::Stopping);
+        self.notify("STOPPING=1\n");
         for path in &self.files {
             if let Err(error) = fs::remove_file(path) {
                 log::warn!("Cannot remove {}: {error}", path.display());
             }
         }
     }
+}
+
+fn notify_systemd(state: &str) -> io::Result<()> {
+    let name = env::var_os("NOTIFY_SOCKET").unwrap_or_default();
+    let address = match name.as_bytes() {
+        #[cfg(target_os = "linux")]
+        [b'@', name @ ..] => SocketAddr::from_abstract_name(name)?,
+        _ => SocketAddr::from_pathname(&name)?,
+    };
+    UnixDatagram::unbound()?.send_to_addr(state.as_bytes(), &address)?;
+    Ok(())
 }
 
 /// Returns in the child. The parent exits once the child is ready, or has printed why it is not.

@@ -3,10 +3,11 @@
 use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, chown};
 
 use ae::net::{Address, Listener, Listening};
 use anyhow::{Context, ensure};
+use nix::unistd::Group;
 
 use crate::config::Config;
 use crate::pipeline::accept;
@@ -83,7 +84,11 @@ fn listen(el: &mut Loop, config: &Config, endpoint: &Endpoint) -> io::Result<Lis
     let listener = match &endpoint.address {
         Address::Tcp(address) => Listener::tcp(*address)?,
         Address::Unix(path) => {
+            let group = find_group(&config.unixsocketgroup)?;
             let listener = Listener::unix(path)?;
+            if group.is_some() {
+                chown(path, None, group)?;
+            }
             if config.unixsocketperm != 0 {
                 fs::set_permissions(path, Permissions::from_mode(config.unixsocketperm))?;
             }
@@ -105,6 +110,16 @@ fn listen(el: &mut Loop, config: &Config, endpoint: &Endpoint) -> io::Result<Lis
             warn_sparingly!("Cannot accept a client: {error}");
         }
     })
+}
+
+fn find_group(name: &str) -> io::Result<Option<u32>> {
+    if name.is_empty() {
+        return Ok(None);
+    }
+    let missing = || io::Error::other(format!("unixsocketgroup: there is no group {name:?}"));
+    Ok(Some(
+        Group::from_name(name)?.ok_or_else(missing)?.gid.as_raw(),
+    ))
 }
 
 fn is_missing_address(error: &io::Error) -> bool {

@@ -1,13 +1,17 @@
 //! Starting the server, changing its settings, and stopping it. `startup` has the order.
 
+mod check;
 mod daemon;
 mod embedded;
 mod listen;
 mod logging;
 mod reconfigure;
+#[cfg(target_os = "linux")]
+mod seccomp;
 mod services;
 mod startup;
 mod tls;
 
+pub use check::check;
 pub use embedded::Embedded;
 pub use startup::run;

@@ -6,8 +6,9 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use super::daemon::Daemon;
 use super::{listen, logging, tls};
+use crate::commands::table;
 use crate::config::Config;
-use crate::features::{acl, diagnostics, io_threads, persistence, shutdown};
+use crate::features::{acl, diagnostics, io_threads, memory, persistence, shutdown};
 use crate::pipeline::{cron, sleep};
 use crate::server::{Loop, Server};
 
@@ -35,11 +36,8 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
         log::info!("These directives have no effect here: {}", names.join(", "));
     }
     #[cfg(target_os = "linux")]
-    if config.disable_thp
-        && let Err(error) = nix::sys::prctl::set_thp_disable(true)
-    {
-        log::warn!("Transparent huge pages cannot be turned off: {error}");
-    }
+    adapt_to_linux(&mut config)?;
+    table::rename(&config.renames, acl::is_redis_command).context("rename-command")?;
     let mut daemon = Daemon::start(&config).context("cannot go to the background")?;
 
     let backend = config
@@ -58,6 +56,7 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
     el.resize_set(set_size)?;
     let mut server = Server::new(config)?;
     acl::load_users(&mut server)?;
+    memory::keep_oom_score(&mut server);
 
     if let Err(error) = server
         .connections
@@ -91,6 +90,23 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
     result.and(shut_down(&mut el, server))
 }
 
+#[cfg(target_os = "linux")]
+fn adapt_to_linux(config: &mut Config) -> anyhow::Result<()> {
+    const KILLED: &str = "a seccomp filter kills the process that uses io_uring";
+    if config.disable_thp
+        && let Err(error) = nix::sys::prctl::set_thp_disable(true)
+    {
+        log::warn!("Transparent huge pages cannot be turned off: {error}");
+    }
+    let polls_with_it = config.backend == ae::BackendKind::IoUring;
+    if (config.io_batching || polls_with_it) && super::seccomp::kills_for_io_uring()? {
+        ensure!(!polls_with_it, "{KILLED}; choose another backend");
+        log::info!("Reads and writes are not batched: {KILLED}");
+        config.io_batching = false;
+    }
+    Ok(())
+}
+
 /// Makes room for a new `maxclients`. The loop's set never shrinks: clients may be above the mark.
 pub fn make_room_for_clients(el: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
     let wanted = server.config.maxclients;
@@ -116,9 +132,14 @@ fn reserved_fds(config: &Config) -> usize {
 fn fit_clients(config: &Config, backend_limit: usize) -> anyhow::Result<usize> {
     let needed = (config.maxclients + reserved_fds(config)) as libc::rlim_t;
     let (mut soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    if soft < needed && setrlimit(Resource::RLIMIT_NOFILE, needed.min(hard), hard).is_ok() {
-        soft = needed.min(hard);
-    }
+    // macOS has a further limit that it does not tell, so this steps down until one is accepted.
+    let step = (needed.min(hard) as usize / 1000).max(16);
+    let mut tries = (soft.saturating_add(1)..=needed.min(hard))
+        .rev()
+        .step_by(step);
+    soft = tries
+        .find(|&limit| setrlimit(Resource::RLIMIT_NOFILE, limit, hard).is_ok())
+        .unwrap_or(soft);
     let descriptors = backend_limit.min(soft.min(needed) as usize);
     let fitting = descriptors.saturating_sub(reserved_fds(config));
     ensure!(

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ae::net::tls::{Authorities, ClientAuth, ClientSettings, Identity, ServerSettings};
 use anyhow::{Context, bail, ensure};
 
-use crate::config::{ClientCertificate, Config};
+use crate::config::{ClientCertificate, Config, cipher_suites, tls_versions};
 use crate::server::{Loop, Server};
 
 /// Clients that are already connected keep the certificates that they began with. A failure
@@ -32,10 +32,12 @@ fn link_settings(config: &Config) -> anyhow::Result<ClientSettings> {
     };
     let identity = identity.map(|(chain, key)| Identity::from_files(chain, key));
     let authorities = authorities(config, "the master", "tls-replication")?;
-    Ok(ClientSettings::new(
-        &authorities,
-        identity.transpose()?.as_ref(),
-    )?)
+    let mut settings = ClientSettings::new(&authorities, identity.transpose()?.as_ref())?;
+    settings.set_versions(&tls_versions(config)?)?;
+    if let Some(suites) = cipher_suites(config)? {
+        settings.set_cipher_suites(suites)?;
+    }
+    Ok(settings)
 }
 
 fn settings(config: &Config) -> anyhow::Result<ServerSettings> {
@@ -54,7 +56,12 @@ fn settings(config: &Config) -> anyhow::Result<ServerSettings> {
         ClientCertificate::Optional => ClientAuth::Optional(authorities()?),
         ClientCertificate::Required => ClientAuth::Required(authorities()?),
     };
-    Ok(ServerSettings::new(&identity, client_auth)?)
+    let mut settings = ServerSettings::new(&identity, client_auth)?;
+    settings.set_versions(&tls_versions(config)?)?;
+    if let Some(suites) = cipher_suites(config)? {
+        settings.set_cipher_suites(suites)?;
+    }
+    Ok(settings)
 }
 
 /// `switch` is the directive that has `whom` checked.

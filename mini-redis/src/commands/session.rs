@@ -67,7 +67,7 @@ impl Session<'_> {
 
     /// Counts the request as failed, for a command that writes an error into its reply itself.
     pub fn count_failure(&mut self) {
-        if let Some(command) = table::lookup(&self.args) {
+        if let Some(command) = table::lookup_called(&self.args) {
             self.server.stats.command(command.id).failed += 1;
         }
     }

@@ -1,9 +1,11 @@
 //! The command table: every family's rows, by name and by id.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use ahash::AHashMap;
+use anyhow::{Context as _, bail, ensure};
 use arrayvec::ArrayVec;
 
 use super::description::{Categories, CommandId, Description, Flags};
@@ -14,7 +16,9 @@ use crate::hooks;
 use crate::resp::Args;
 use crate::store::Access;
 
-const LONGEST_NAME: usize = 32;
+const LONGEST_NAME: usize = 256;
+
+type Names = AHashMap<&'static [u8], CommandId>;
 
 pub struct Command {
     pub id: CommandId,
@@ -24,12 +28,12 @@ pub struct Command {
     pub starts_with_key: bool,
     /// Whether it has [`Keys::Patterns`].
     has_patterns: bool,
-    subcommands: AHashMap<&'static [u8], CommandId>,
+    subcommands: Names,
 }
 
 struct Table {
     commands: Vec<Command>,
-    by_name: AHashMap<&'static [u8], CommandId>,
+    by_name: Names,
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
@@ -44,6 +48,53 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table
 });
 
+/// The names that clients use, if `rename-command` has changed any. The AOF and replicas get each
+/// command's own name, so that they work whatever is renamed there or later.
+static RENAMED: OnceLock<Names> = OnceLock::new();
+
+/// Call it once, at the start. A command that we lack needs no hiding if `is_foreign` knows it.
+pub fn rename(renames: &[[String; 2]], is_foreign: fn(&[u8]) -> bool) -> anyhow::Result<()> {
+    if renames.is_empty() {
+        return Ok(());
+    }
+    let mut names = TABLE.by_name.clone();
+    for [old, new] in renames {
+        let id = match names.remove(old.to_ascii_lowercase().as_bytes()) {
+            Some(id) => id,
+            None if !old.contains('|') && is_foreign(old.to_ascii_lowercase().as_bytes()) => {
+                continue;
+            }
+            None => bail!("there is no command {old:?}"),
+        };
+        ensure!(
+            new.len() <= LONGEST_NAME,
+            "the new name of {old:?} is longer than {LONGEST_NAME} bytes"
+        );
+        let is_taken = !new.is_empty()
+            && names
+                .insert(new.to_ascii_lowercase().leak().as_bytes(), id)
+                .is_some();
+        ensure!(!is_taken, "the new name of {old:?} is another command's");
+    }
+    RENAMED.set(names).ok().context("it is done already")
+}
+
+#[inline]
+pub fn has_renames() -> bool {
+    RENAMED.get().is_some()
+}
+
+#[inline]
+fn names_for_clients() -> &'static Names {
+    RENAMED.get().unwrap_or_else(|| &TABLE.by_name)
+}
+
+/// The commands and subcommands that clients have a name for, in the order of their ids.
+pub fn offered() -> impl Iterator<Item = &'static Command> {
+    let named = BTreeSet::from_iter(names_for_clients().values().map(|&id| get(id).name));
+    (all().iter()).filter(move |command| named.contains(command.first_word()))
+}
+
 /// Every command and subcommand, in the order of their ids.
 pub fn all() -> &'static [Command] {
     &TABLE.commands
@@ -53,10 +104,10 @@ pub fn get(id: CommandId) -> &'static Command {
     &TABLE.commands[usize::from(id.0)]
 }
 
-/// The command with this name, in any letter case.
+/// The command that clients know by this name, in any letter case.
 #[inline]
-pub fn find(name: &[u8]) -> Option<&'static Command> {
-    find_in(&TABLE.by_name, name)
+fn find(name: &[u8]) -> Option<&'static Command> {
+    find_in(names_for_clients(), name)
 }
 
 /// Like [`find`], and takes `client|id` too.
@@ -66,13 +117,17 @@ pub fn find_by_full_name(name: &[u8]) -> Option<&'static Command> {
     (parts.next()).map_or(Some(command), |sub| find_in(&command.subcommands, sub))
 }
 
-/// The command or subcommand that a request asks for.
+/// The command or subcommand that a client's request asks for.
 pub fn lookup(args: &[&[u8]]) -> Option<&'static Command> {
-    let command = find(args.first()?)?;
-    match args.get(1) {
-        Some(sub) if !command.subcommands.is_empty() => find_in(&command.subcommands, sub),
-        _ => Some(command),
-    }
+    find(args.first()?)?.narrow(args)
+}
+
+/// Like [`lookup`], for a request that has been called, here or elsewhere. We pass on a command's
+/// own name, and Redis the one that its client used.
+pub fn lookup_called(args: &[&[u8]]) -> Option<&'static Command> {
+    let name = args.first()?;
+    let command = find_in(&TABLE.by_name, name).or_else(|| find(name));
+    command?.narrow(args)
 }
 
 /// Refuses a request for which [`lookup`] found no command, or that has the wrong number of words.
@@ -109,7 +164,7 @@ fn unknown_command(args: Args<'_>) -> Error {
 }
 
 #[inline]
-fn find_in(names: &AHashMap<&'static [u8], CommandId>, name: &[u8]) -> Option<&'static Command> {
+fn find_in(names: &Names, name: &[u8]) -> Option<&'static Command> {
     let mut lower = ArrayVec::<u8, LONGEST_NAME>::try_from(name).ok()?;
     lower.make_ascii_lowercase();
     names.get(&*lower).copied().map(get)
@@ -147,6 +202,22 @@ impl Command {
                 session.server.journal.leave();
                 (outcome, None)
             }
+        }
+    }
+
+    /// Its own name, or its container's.
+    pub fn first_word(&self) -> &'static str {
+        self.name
+            .split_once('|')
+            .map_or(self.name, |(first, _)| first)
+    }
+
+    /// The subcommand that a request asks for, if it has subcommands.
+    #[inline]
+    fn narrow(&'static self, args: &[&[u8]]) -> Option<&'static Self> {
+        match args.get(1) {
+            Some(sub) if !self.subcommands.is_empty() => find_in(&self.subcommands, sub),
+            _ => Some(self),
         }
     }
 
@@ -235,7 +306,7 @@ impl Table {
 }
 
 fn help(session: &mut Session<'_>) -> Outcome {
-    let container = find(session.args[0]).ok_or(Error::SYNTAX)?;
+    let container = find_in(&TABLE.by_name, session.args[0]).ok_or(Error::SYNTAX)?;
     let (name, subcommands) = (container.name.to_uppercase(), container.subcommands());
     session.reply.array(1 + 2 * subcommands.len());
     (session.reply).simple(format!(

@@ -1,4 +1,4 @@
-//! The values of `user` and `client-output-buffer-limit`, whose lines add up.
+//! The values of `user`, `rename-command` and `client-output-buffer-limit`, whose lines add up.
 
 use super::value::{Memory, Syntax};
 
@@ -108,15 +108,33 @@ impl Syntax<OutputLimits> for PerClass {
     }
 }
 
-/// Any text.
-pub(super) struct Password;
+/// A command's name, and the one that replaces it.
+pub type Rename = [String; 2];
 
-impl Syntax<String> for Password {
-    fn parse(&self, text: &str) -> Result<String, String> {
-        Ok(text.into())
+pub(super) struct Renames;
+
+impl Syntax<Vec<Rename>> for Renames {
+    fn parse(&self, text: &str) -> Result<Vec<Rename>, String> {
+        let mut renames = Vec::new();
+        for line in text.lines() {
+            self.update(&mut renames, &Vec::from_iter(line.split(' ')), true)?;
+        }
+        Ok(renames)
     }
 
-    fn format(&self, value: &String) -> String {
-        value.clone()
+    fn format(&self, renames: &Vec<Rename>) -> String {
+        Users.format(&self.lines(renames))
+    }
+
+    fn update(&self, renames: &mut Vec<Rename>, words: &[&str], _: bool) -> Result<(), String> {
+        let &[old, new] = words else {
+            return Err("it takes a command and its new name, or \"\" for none".into());
+        };
+        renames.push([old.into(), new.into()]);
+        Ok(())
+    }
+
+    fn lines(&self, renames: &Vec<Rename>) -> Vec<Vec<String>> {
+        renames.iter().map(Vec::from).collect()
     }
 }

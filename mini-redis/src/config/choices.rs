@@ -3,6 +3,7 @@
 use std::env;
 
 use log::LevelFilter;
+use nix::syslog::Facility;
 
 /// Which clients may do something dangerous.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +95,18 @@ pub(super) const LOG_LEVELS: &[(&str, LevelFilter)] = &[
     ("notice", LevelFilter::Info),
     ("warning", LevelFilter::Warn),
     ("nothing", LevelFilter::Off),
+];
+
+pub(super) const FACILITIES: &[(&str, Facility)] = &[
+    ("user", Facility::LOG_USER),
+    ("local0", Facility::LOG_LOCAL0),
+    ("local1", Facility::LOG_LOCAL1),
+    ("local2", Facility::LOG_LOCAL2),
+    ("local3", Facility::LOG_LOCAL3),
+    ("local4", Facility::LOG_LOCAL4),
+    ("local5", Facility::LOG_LOCAL5),
+    ("local6", Facility::LOG_LOCAL6),
+    ("local7", Facility::LOG_LOCAL7),
 ];
 
 /// Which keys are evicted for memory.

@@ -7,15 +7,18 @@ use std::path::PathBuf;
 
 use ae::BackendKind;
 
-use super::access::{OutputLimits, Password, PerClass, UserLines, Users};
+use super::access::{OutputLimits, PerClass, Rename, Renames, UserLines, Users};
 use super::bind::{Addresses, BindAddress};
 use super::choices::{
-    ClientCertificate, LOG_LEVELS, Permission, Policy, PropagationError, Supervisor,
+    ClientCertificate, FACILITIES, LOG_LEVELS, Permission, Policy, PropagationError, Supervisor,
 };
 use super::directive::{Directive, directives};
 use super::durability::{FileName, Fsync, SavePoint, SavePoints, Shutdown, ShutdownOptions};
+use super::oom_score::{OomScores, OomScoring};
 use super::replication::{Host, HostAndPort, Master};
-use super::value::{Backend, Folder, Integer, Memory, Mode, OneOf, Path, RaisedTo, Syntax, YesNo};
+use super::value::{
+    Backend, Folder, Integer, Memory, Mode, OneOf, Path, RaisedTo, Syntax, Text, YesNo,
+};
 
 const ANY: i64 = i64::MAX;
 const INT: i64 = i32::MAX as i64;
@@ -29,6 +32,8 @@ directives! {
     unixsocket: Option<PathBuf> = "unixsocket", Path, "", at_start;
     /// The Unix socket's permissions, in octal. 0 leaves them to the umask.
     unixsocketperm: u32 = "unixsocketperm", Mode, "0", at_start;
+    /// The name of the group that the Unix socket is given to.
+    unixsocketgroup: String = "unixsocketgroup", Text, "", at_start;
     /// The port for TLS. 0 turns TLS off.
     tls_port: u16 = "tls-port", Integer(0, 65_535), "0";
     /// The server's certificate, followed by any intermediates, in PEM.
@@ -47,10 +52,16 @@ directives! {
     tls_client_cert_file: Option<PathBuf> = "tls-client-cert-file", Path, "", reloadable;
     /// That certificate's private key.
     tls_client_key_file: Option<PathBuf> = "tls-client-key-file", Path, "", reloadable;
+    /// The versions of TLS to allow, of `TLSv1.2` and `TLSv1.3`. Empty is both.
+    tls_protocols: String = "tls-protocols", Text, "";
+    /// The cipher suites for TLS 1.2, as a cipher list of OpenSSL's. Empty is all.
+    tls_ciphers: String = "tls-ciphers", Text, "";
+    /// The cipher suites for TLS 1.3, with colons between them. Empty is all.
+    tls_ciphersuites: String = "tls-ciphersuites", Text, "";
     /// Whether to refuse clients from other machines while there is no password.
     protected_mode: bool = "protected-mode", YesNo, "yes";
     /// The default user's password. Empty is none.
-    requirepass: String = "requirepass", Password, "", secret;
+    requirepass: String = "requirepass", Text, "", secret;
     /// A user's name and ACL rules. Give one line for each user.
     users: UserLines = "user", Users, "", words, secret, file_only;
     /// A file of `user` lines, for ACL LOAD and ACL SAVE. It rules out `user` lines here.
@@ -59,6 +70,8 @@ directives! {
     acl_pubsub_default: bool = "acl-pubsub-default", OneOf(&[("allchannels", true), ("resetchannels", false)]), "resetchannels";
     /// How many entries ACL LOG keeps.
     acllog_max_len: usize = "acllog-max-len", Integer(0, ANY), "128";
+    /// A command and its new name, or `""` to take it away from clients. Give one line for each.
+    renames: Vec<Rename> = "rename-command", Renames, "", words, secret, file_only;
     /// How many connections the kernel keeps waiting to be accepted.
     tcp_backlog: u32 = "tcp-backlog", Integer(0, INT), "511", at_start;
     /// Seconds of silence after which the kernel probes a client. 0 turns probing off.
@@ -73,7 +86,7 @@ directives! {
     save: Vec<SavePoint> = "save", SavePoints, "3600 1 300 100 60 10000", words;
     /// The snapshot's name, in `dir`.
     dbfilename: String = "dbfilename", FileName, "dump.rdb", protected;
-    /// Whether to compress strings of 1 KiB or more in snapshots and in DUMP.
+    /// Whether to compress values in snapshots and in DUMP.
     rdbcompression: bool = "rdbcompression", YesNo, "yes";
     /// Whether to refuse writes while there are save points and saving fails.
     stop_writes_on_bgsave_error: bool = "stop-writes-on-bgsave-error", YesNo, "yes";
@@ -93,6 +106,8 @@ directives! {
     auto_aof_rewrite_min_size: usize = "auto-aof-rewrite-min-size", Memory(0, ANY), "64mb";
     /// Whether to trim an unfinished write from its end, rather than refuse to start.
     aof_load_truncated: bool = "aof-load-truncated", YesNo, "yes";
+    /// Whether to note the time in the append-only file, once in each second that has writes.
+    aof_timestamp_enabled: bool = "aof-timestamp-enabled", YesNo, "no";
     /// The options of SHUTDOWN that SIGTERM stands for: `default`, or some of `save`, `nosave`, `now` and `force`.
     shutdown_on_sigterm: Shutdown = "shutdown-on-sigterm", ShutdownOptions, "default", words;
     /// The same for SIGINT.
@@ -102,9 +117,9 @@ directives! {
     /// The host and port of the master to follow, or `no one`. REPLICAOF changes it.
     replicaof: Option<Master> = "replicaof", HostAndPort, "", words, at_start, aliases(&["slaveof"]);
     /// The password that a replica gives its master.
-    masterauth: String = "masterauth", Password, "", secret, aliases(&["primaryauth"]);
+    masterauth: String = "masterauth", Text, "", secret, aliases(&["primaryauth"]);
     /// The user that it is the password of. Empty is the default user.
-    masteruser: String = "masteruser", Password, "", secret, aliases(&["primaryuser"]);
+    masteruser: String = "masteruser", Text, "", secret, aliases(&["primaryuser"]);
     /// Whether a replica refuses its clients' writes.
     replica_read_only: bool = "replica-read-only", YesNo, "yes", aliases(&["slave-read-only"]);
     /// Whether a replica answers from its data while its link is down.
@@ -119,6 +134,8 @@ directives! {
     replica_announce_ip: String = "replica-announce-ip", Host, "", aliases(&["slave-announce-ip"]);
     /// The port that it tells its master it has. 0 is the one it listens on.
     replica_announce_port: u16 = "replica-announce-port", Integer(0, 65_535), "0", aliases(&["slave-announce-port"]);
+    /// Whether a full sync goes straight to the replicas, and not through a file in `dir`.
+    repl_diskless_sync: bool = "repl-diskless-sync", YesNo, "yes";
     /// How much of the recent stream is kept, so that a replica that comes back needs no snapshot. It is raised to 16 KiB.
     repl_backlog_size: usize = "repl-backlog-size", RaisedTo(Memory(1, ANY), 16 << 10), "1mb";
     /// Seconds without replicas after which a master frees the backlog. 0 is never.
@@ -141,6 +158,12 @@ directives! {
     loglevel: log::LevelFilter = "loglevel", OneOf(LOG_LEVELS), "notice";
     /// The file to log to. Empty is standard output.
     logfile: Option<PathBuf> = "logfile", Path, "", at_start;
+    /// Whether to log to syslog as well.
+    syslog_enabled: bool = "syslog-enabled", YesNo, "no", at_start;
+    /// The name that syslog is given.
+    syslog_ident: String = "syslog-ident", Text, "redis", at_start;
+    /// The facility: `user`, or `local0` to `local7`.
+    syslog_facility: nix::syslog::Facility = "syslog-facility", OneOf(FACILITIES), "local0", at_start;
     /// How many threads serve connections, the main one included. With more than 1, the others read, parse and write.
     io_threads: usize = "io-threads", Integer(1, 128), "1", at_start;
     /// The event loop's backend: `epoll`, `kqueue`, `poll`, `select` or another that the build has.
@@ -151,6 +174,10 @@ directives! {
     explain: bool = "explain", YesNo, "no", at_start;
     /// Whether to do without Linux's transparent huge pages, for shorter stalls and less throughput.
     disable_thp: bool = "disable-thp", YesNo, "yes", at_start;
+    /// Whether to tell Linux which process to kill first when memory runs out: `no`, `absolute`, or `relative` (also `yes`) to the score at the start.
+    oom_score_adj: OomScoring = "oom-score-adj", OneOf(OomScoring::NAMES), "no";
+    /// The scores for a master, a replica and a child that saves.
+    oom_score_adj_values: [i32; 3] = "oom-score-adj-values", OomScores, "0 200 800", words;
     /// How many times a second cron runs, from 1 to 500.
     hz: u32 = "hz", Integer(0, INT), "10";
     /// How many databases there are.
@@ -165,6 +192,8 @@ directives! {
     slowlog_max_len: usize = "slowlog-max-len", Integer(0, ANY), "128", aliases(&["commandlog-slow-execution-max-len"]);
     /// The milliseconds from which LATENCY records a delay. With 0, only DOCTOR does, from 10.
     latency_monitor_threshold: u64 = "latency-monitor-threshold", Integer(0, ANY), "0";
+    /// Whether to keep each command's durations, for INFO latencystats and LATENCY HISTOGRAM.
+    latency_tracking: bool = "latency-tracking", YesNo, "yes";
     /// The percentiles that INFO latencystats gives for each command.
     latency_percentiles: Vec<f64> = "latency-tracking-info-percentiles", super::percentiles::Percentiles, "50 99 99.9", words;
     /// The most memory to use. 0 is no limit.

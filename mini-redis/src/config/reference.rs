@@ -1,6 +1,7 @@
 //! Descriptions of the directives, made from their declarations.
 
-use super::lacking::{IGNORED, REFUSED};
+use super::ignored::IGNORED;
+use super::lacking::REFUSED;
 use super::{Changes, Config, DIRECTIVES, Directive};
 
 pub fn help() -> String {
@@ -8,6 +9,7 @@ pub fn help() -> String {
     let mut text = String::from(
         "A Redis-compatible server.\n\n\
          Usage: mini-redis [CONFIG-FILE | -] [--DIRECTIVE VALUE]...\n       \
+         mini-redis --check SNAPSHOT-OR-AOF [--DIRECTIVE VALUE]...\n       \
          mini-redis --help | --version\n\n\
          Directives, with their defaults:\n",
     );
@@ -28,7 +30,7 @@ pub fn reference() -> String {
     for (name, off, reason) in REFUSED {
         text += &format!("| `{name}` | {} | {reason} |\n", code(off));
     }
-    let mut ignored: Vec<_> = IGNORED.iter().map(|name| code(name)).collect();
+    let mut ignored: Vec<_> = IGNORED.iter().map(|(name, _)| code(name)).collect();
     ignored.sort_unstable();
     let lines: Vec<_> = ignored.chunks(3).map(|names| names.join(", ")).collect();
     text + "\n### Accepted and ignored\n\n" + &lines.join(",\n") + ".\n"

@@ -105,6 +105,19 @@ impl Syntax<bool> for YesNo {
     }
 }
 
+/// Any text.
+pub(super) struct Text;
+
+impl Syntax<String> for Text {
+    fn parse(&self, text: &str) -> Result<String, String> {
+        Ok(text.into())
+    }
+
+    fn format(&self, value: &String) -> String {
+        value.clone()
+    }
+}
+
 /// Empty for none.
 pub(super) struct Path;
 

@@ -64,11 +64,6 @@ impl Draft {
         file.sync_all()
     }
 
-    /// Opens it for reading, and takes its name away.
-    pub fn into_reader(self) -> io::Result<File> {
-        File::open(&self.path)
-    }
-
     /// Gives it its real name, in the same folder, and syncs that. Returns the file that it
     /// replaces, whose closing frees the space and may be slow.
     pub fn rename(mut self, to: &Path) -> io::Result<Option<File>> {

@@ -6,6 +6,7 @@
 
 #![allow(unsafe_code)]
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::panic::{self, AssertUnwindSafe};
@@ -21,6 +22,14 @@ use crate::allocator;
 /// The exit status for a failure that has no error number. The others are that number.
 const UNEXPLAINED: i32 = 255;
 
+/// Where a child writes.
+pub enum Target {
+    /// It is synced to disk.
+    Draft(Draft),
+    /// A file that need not outlast a crash, or a socket.
+    Stream(File),
+}
+
 /// Dropping it kills the process.
 pub struct Child {
     pid: Pid,
@@ -28,20 +37,17 @@ pub struct Child {
 }
 
 impl Child {
-    /// Writes `snapshot` to `draft` in a new process, and syncs it to disk if `is_durable`.
-    pub fn save(snapshot: &Snapshot<'_>, draft: &Draft, is_durable: bool) -> io::Result<Self> {
+    /// Writes `snapshot` in a new process.
+    pub fn save(snapshot: &Snapshot<'_>, target: &Target) -> io::Result<Self> {
         let server = unistd::getpid();
         let write = |output: &mut dyn Write| snapshot.write_to(Tethered { output, server });
-        let job = || {
-            if is_durable {
-                draft.fill(write)
-            } else {
-                write(&mut draft.file())
-            }
+        let (kept, job): (_, &dyn Fn() -> _) = match target {
+            Target::Draft(draft) => (draft.file(), &|| draft.fill(write)),
+            Target::Stream(file) => (file, &move || write(&mut &*file)),
         };
         // SAFETY: the job reads the keyspace, which is plain data that no other thread changes, and
-        // writes to the draft's file. It uses no other descriptor, and does not log.
-        unsafe { Self::spawn(draft.file().as_fd(), job) }
+        // writes to the kept file. It uses no other descriptor, and does not log.
+        unsafe { Self::spawn(kept.as_fd(), job) }
     }
 
     /// Runs `job` in a new process.

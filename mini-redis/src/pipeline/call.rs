@@ -2,9 +2,10 @@
 
 use crate::client;
 use crate::commands::description::Flags;
-use crate::commands::table::Command;
+use crate::commands::table::{self, Command};
 use crate::commands::{Error, Session, Wait};
 use crate::hooks::{self, Ended, Step};
+use crate::resp::Args;
 use crate::throttle::warn_sparingly;
 
 /// Runs a command, with all that follows from it. One that has to wait returns what for, and has
@@ -15,6 +16,11 @@ pub fn call(
     command: &'static Command,
     first_hash: Option<u64>,
 ) -> Option<Box<Wait>> {
+    if table::has_renames()
+        && !session.args[0].eq_ignore_ascii_case(command.first_word().as_bytes())
+    {
+        return call_by_own_name(session, command);
+    }
     let started = hooks::before_command(session.server);
     let start = session.reply.mark();
     let (access, writes) = (session.client().access(), session.server.keyspace.writes);
@@ -39,6 +45,15 @@ pub fn call(
     hooks::after_command(session, &ended);
     hooks::explain(session.server, || Step::Call(session.id, ended, &outcome));
     wait
+}
+
+/// The name that `rename-command` gave it goes no further: not into the AOF, nor to replicas or logs.
+#[cold]
+#[inline(never)]
+fn call_by_own_name(session: &mut Session<'_>, command: &'static Command) -> Option<Box<Wait>> {
+    let words = [&[command.first_word().as_bytes()], session.args.from(1)].concat();
+    let mut renamed = session.nested(Args::new(&words), session.origin);
+    call(&mut renamed, command, None)
 }
 
 /// An error would say that nothing has changed, so a client whose write did run is closed instead.

@@ -21,6 +21,10 @@ impl Histogram {
         self.0[bucket.min(BUCKETS - 1)] += 1;
     }
 
+    pub fn count(&self) -> u64 {
+        self.0.iter().sum()
+    }
+
     /// For each bucket in use, the first duration past it and the count up to there.
     pub fn cumulative(&self) -> impl Iterator<Item = (u64, u64)> {
         let used = self.0.iter().enumerate().filter(|(_, count)| **count > 0);

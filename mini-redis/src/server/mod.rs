@@ -108,6 +108,7 @@ impl Server {
     /// Hands the settings to the parts that keep a copy.
     pub fn apply_config(&mut self) {
         log::set_max_level(self.config.loglevel);
+        self.stats.keeps_durations = self.config.latency_tracking;
         self.config.hz = self.config.hz.clamp(1, 500);
         self.connections.set_input_limits(
             self.config.proto_max_bulk_len,

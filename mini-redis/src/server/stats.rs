@@ -19,6 +19,8 @@ const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Stats {
+    /// `latency-tracking`.
+    pub keeps_durations: bool,
     pub connections_received: u64,
     pub connections_rejected: u64,
     pub input_limit_disconnections: u64,
@@ -109,10 +111,13 @@ impl Stats {
     #[inline]
     pub fn count_call(&mut self, id: CommandId, nanos: u64) {
         self.commands_processed += 1;
+        let keeps_durations = self.keeps_durations;
         let stats = self.command(id);
         stats.calls += 1;
         stats.nanos += nanos;
-        stats.durations.add(nanos);
+        if keeps_durations {
+            stats.durations.add(nanos);
+        }
     }
 
     /// Counts the error that a command has answered with.
@@ -216,6 +221,7 @@ impl Server {
     pub fn reset_stats(&mut self) {
         self.keyspace.stats = Default::default();
         self.stats = Stats {
+            keeps_durations: self.stats.keeps_durations,
             acl_denials: self.stats.acl_denials,
             earlier_traffic: self.traffic_since(Traffic::default()),
             ..Stats::default()

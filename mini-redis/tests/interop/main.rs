@@ -24,4 +24,5 @@ mod programs;
 mod replication;
 #[cfg(feature = "scripts")]
 mod scripts;
+mod snapshots;
 mod tools;

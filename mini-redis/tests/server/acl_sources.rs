@@ -152,3 +152,29 @@ fn users_survive_config_rewrite() {
         CONFIG REWRITE => -ERR Rewriting config file: an included file would bring the user "ann" back"#,
     );
 }
+
+#[test]
+fn valkeys_rule_for_all_databases_loads_and_its_others_are_refused() {
+    let disk = crate::support::Disk::empty();
+    disk.write(
+        "users.acl",
+        "user default on nopass ~* &* alldbs +@all (alldbs -@all +get)\n",
+    );
+    disk.start("--aclfile users.acl")
+        .client()
+        .check("SELECT 5 => +OK");
+    for (rules, shown) in [
+        ("db=0,1", "'db=0,1': Limiting a user to some databases"),
+        (">secret resetdbs", "'resetdbs': Limiting"),
+        (">secret ~* allcomands", "'allcomands': Syntax error"),
+        (">my secret", "word 2 after the name is not a rule"),
+        ("on secret ~*", "word 2 after the name is not a rule"),
+    ] {
+        disk.write("users.acl", format!("user a {rules}\n"));
+        let error = disk.refusal("--aclfile users.acl");
+        assert!(
+            error.contains(shown) && !error.contains("secret"),
+            "{error}"
+        );
+    }
+}

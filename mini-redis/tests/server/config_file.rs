@@ -129,8 +129,8 @@ fn an_error_names_the_file_the_line_and_the_cause() {
             "loadmodule: modules are not supported",
         ),
         (
-            "rename-command FLUSHALL \"\"",
-            "rename-command: renaming is not supported; deny the command with an ACL rule",
+            "hash-seed 7",
+            "hash-seed: the order of keys is always random",
         ),
     ] {
         let error = Files::new(format!("# First\r\n\r\n{line}\r\n")).failure();
@@ -153,13 +153,11 @@ fn an_error_names_the_file_the_line_and_the_cause() {
 #[test]
 fn directives_that_only_tune_get_one_notice() {
     let files =
-        Files::new("activedefrag yes\nDYNAMIC-HZ no\nactivedefrag no\ncluster-enabled no\n");
-    let log = files
-        .start(&["--oom-score-adj-values", "0", "1", "2"])
-        .log();
+        Files::new("activerehashing yes\nDYNAMIC-HZ no\nactiverehashing no\ncluster-enabled no\n");
+    let log = files.start(&["--server-cpulist", "0", "1", "2"]).log();
     assert_eq!(log.matches("no effect").count(), 1);
     assert!(
-        log.contains("no effect here: activedefrag, dynamic-hz, oom-score-adj-values\n"),
+        log.contains("no effect here: activerehashing, dynamic-hz, server-cpulist\n"),
         "{log}"
     );
 }
@@ -195,7 +193,7 @@ fn a_cycle_of_includes_is_traced() {
 
 #[test]
 fn rewrite_changes_only_what_differs() {
-    let kept = "# Mine\r\nCLIENT-QUERY-BUFFER-LIMIT  2GB\r\nactivedefrag yes\r\n";
+    let kept = "# Mine\r\nCLIENT-QUERY-BUFFER-LIMIT  2GB\r\nactiverehashing yes\r\n";
     let files = Files::new(format!(
         "{kept}hz 5\r\n# Zips\r\nhash-max-ziplist-value 1\r\nhz 6\r\n# End"
     ));
@@ -297,8 +295,8 @@ fn a_misplaced_password_stays_out_of_the_error() {
 
 #[test]
 fn a_refusal_goes_by_the_final_value() {
-    let files = Files::new("cluster-enabled yes\nsyslog-enabled yes\ninclude HERE/more.conf\n");
-    files.write("more.conf", "syslog-enabled no\n");
+    let files = Files::new("cluster-enabled yes\nimport-mode yes\ninclude HERE/more.conf\n");
+    files.write("more.conf", "import-mode no\n");
     assert!(files.failure().contains("redis.conf:1: cluster-enabled"));
     let server = files.start(&["--cluster-enabled", "no"]);
     server.client().check("CONFIG REWRITE => +OK");
@@ -308,30 +306,53 @@ fn a_refusal_goes_by_the_final_value() {
 
 #[test]
 fn an_ignored_directive_reads_back_and_is_rewritten() {
-    let files = Files::new("ACTIVEDEFRAG yes\noom-score-adj-values 0  1 2\n");
+    let files = Files::new("ACTIVEREHASHING yes\nserver-cpulist 0  1 2\n");
     let server = files.start(&[]);
     let mut client = server.client();
     client.call_words([
         "CONFIG",
         "SET",
-        "syslog-ident",
+        "proc-title-template",
         "a\nport 1",
-        "activedefrag",
+        "activerehashing",
         "no",
     ]);
     assert!(
         client
-            .call_words(["CONFIG", "SET", "syslog-ident", &"x".repeat(4097)])
+            .call_words(["CONFIG", "SET", "proc-title-template", &"x".repeat(4097)])
             .is_error()
     );
     client.check("CONFIG REWRITE => +OK");
     assert!(
         files
             .text()
-            .starts_with("activedefrag no\noom-score-adj-values 0  1 2\n")
+            .starts_with("activerehashing no\nserver-cpulist 0  1 2\n")
     );
     files.start(&[]).client().check(
-        r#"CONFIG GET activedefrag oom-score-adj-values => ["activedefrag", "no", "oom-score-adj-values", "0 1 2"]
-        CONFIG GET syslog-ident => ["syslog-ident", "a\nport 1"]"#,
+        r#"CONFIG GET activerehashing server-cpulist => ["activerehashing", "no", "server-cpulist", "0 1 2"]
+        CONFIG GET proc-title-template => ["proc-title-template", "a\nport 1"]"#,
+    );
+}
+
+#[test]
+fn a_flags_value_may_look_like_anything() {
+    for password in ["--port", "--help", "--version", "-", "#a", "a b", "\"a\""] {
+        let server = Server::start(&["--save 1", "2", "--save", "--requirepass", password]);
+        let mut client = server.client();
+        assert_eq!(client.call_words(["AUTH", password]).to_string(), "+OK");
+        client.check(r#"CONFIG GET save => ["save", ""]"#);
+    }
+}
+
+#[test]
+fn every_directive_that_is_accepted_reads_back() {
+    let server = Server::start(&[]);
+    let all = server.client().call("CONFIG GET *");
+    let names = Vec::from_iter(all.items().iter().step_by(2).map(|name| name.text()));
+    assert!(mini_redis::config::Lacking::all().all(|it| names.contains(&it.name())));
+    server.client().check(
+        r#"CONFIG GET activerehashing => ["activerehashing", "yes"]
+        CONFIG SET activerehashing no => +OK
+        CONFIG GET activerehashing => ["activerehashing", "no"]"#,
     );
 }

@@ -289,3 +289,13 @@ fn shutdown_sends_earlier_replies_and_exits_cleanly() {
     assert_eq!(client.read_to_end(), b"+PONG\r\n");
     assert!(server.wait_for_exit().success());
 }
+
+#[test]
+fn without_latency_tracking_no_durations_are_kept() {
+    let server = Server::start(&["--latency-tracking", "no"]);
+    let mut client = server.client();
+    client.check("CONFIG RESETSTAT => +OK\nPING => +PONG\nLATENCY HISTOGRAM => []");
+    client.check("CONFIG SET latency-tracking yes => +OK\nECHO a => \"a\"");
+    let info = client.call("INFO latencystats").to_string();
+    assert!(info.contains("usec_echo") && !info.contains("usec_ping"));
+}

@@ -30,9 +30,12 @@ mod limits;
 mod list_blocking;
 mod lists;
 mod memory;
+#[cfg(target_os = "linux")]
+mod operating_system;
 mod pause;
 mod persistence;
 mod pubsub;
+mod renaming;
 mod replication;
 #[cfg(feature = "scripts")]
 mod scripts;

@@ -1,7 +1,7 @@
 //! The TLS port.
 
 use std::fs;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
 
@@ -73,7 +73,11 @@ impl TlsServer {
     }
 
     /// A client that trusts one authority, and may show a certificate.
-    fn connect(&self, trusted: &Issued, shown: Option<&Issued>) -> impl Read + Write {
+    fn connect(
+        &self,
+        trusted: &Issued,
+        shown: Option<&Issued>,
+    ) -> StreamOwned<ClientConnection, TcpStream> {
         let mut roots = RootCertStore::empty();
         roots.add(trusted.authority.der().clone()).unwrap();
         #[allow(deprecated, reason = "it picks ring, the one provider that is built")]
@@ -240,4 +244,32 @@ fn a_replica_follows_over_tls_a_master_that_its_authority_vouches_for() {
         stranger.server.log().contains("certificate")
     });
     stranger.server.client().check("DBSIZE => 0");
+}
+
+#[test]
+fn the_versions_and_suites_that_are_chosen_are_the_ones_on_offer() {
+    let (folder, issued) = (TempDir::new().unwrap(), Issued::by("ours"));
+    issued.save(&folder);
+    let tls = TlsServer::start(&folder, "--tls-auth-clients no");
+    let agreed = || {
+        let mut stream = tls.connect(&issued, None);
+        stream.conn.complete_io(&mut stream.sock).unwrap();
+        format!("{:?}", stream.conn.negotiated_cipher_suite().unwrap())
+    };
+    let mut client = tls.server.client();
+    client.check(
+        "CONFIG SET tls-ciphersuites TLS_AES_128_CCM_SHA256:TLS_CHACHA20_POLY1305_SHA256 => +OK",
+    );
+    assert_eq!(agreed(), "TLS13_CHACHA20_POLY1305_SHA256");
+    client.check(
+        r#"CONFIG SET tls-protocols "TLSv1.1 tlsv1.2" tls-ciphers EECDH+AESGCM:!AES256 => +OK"#,
+    );
+    for refused in [
+        "tls-protocols TLSv1.1",
+        "tls-protocols SSLv3",
+        "tls-ciphers kRSA",
+    ] {
+        assert!(client.call(&format!("CONFIG SET {refused}")).is_error());
+        assert_eq!(agreed(), "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256");
+    }
 }

@@ -5,6 +5,7 @@ mod dataset;
 mod disk;
 mod process;
 pub mod replication;
+pub mod rolling;
 mod value;
 pub mod workload;
 

@@ -14,6 +14,7 @@ mod keys;
 mod lcs;
 mod lists;
 mod object;
+mod result;
 mod scan;
 mod sets;
 mod sort;

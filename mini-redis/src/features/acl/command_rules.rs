@@ -141,6 +141,11 @@ fn known_names(catalogue: &Catalogue) -> impl Iterator<Item = &'static str> {
     ours.chain(REDIS_COMMANDS.split_ascii_whitespace())
 }
 
+/// Whether Redis has a command with this name, in lower case.
+pub fn is_redis_command(name: &[u8]) -> bool {
+    str::from_utf8(name).is_ok_and(|name| is_command(name, &[]))
+}
+
 fn is_command(name: &str, catalogue: &Catalogue) -> bool {
     known_names(catalogue).any(|known| known == name)
         || MODULE_PREFIXES

@@ -22,18 +22,33 @@ impl RuleError {
         Self::OpenSelector { shown: show(rule) }
     }
 
-    /// For a line of a file. A word that is no rule may be part of a password with a space in it,
-    /// so it is not repeated.
-    pub(super) fn in_file(&self) -> String {
-        match self {
-            Self::Rule { shown, reason } if shown.starts_with(['+', '-', '~', '%', '&', '(']) => {
-                format!("Error in applying operation '{shown}': {reason}")
+    /// For a line of a file, which has these `rules`.
+    pub(super) fn in_file(&self, rules: &[&[u8]]) -> String {
+        let Self::Rule { shown, reason } = self else {
+            return self.to_string();
+        };
+        match rules.iter().position(|rule| show(rule) == *shown) {
+            Some(index) if *reason == SYNTAX && may_be_password(rules, index) => {
+                let number = index + 1;
+                format!(
+                    "{SYNTAX}: word {number} after the name is not a rule, and may be a password"
+                )
             }
-            Self::Rule { reason: SYNTAX, .. } => format!("{SYNTAX}: a word is not a rule"),
-            Self::Rule { reason, .. } => (*reason).into(),
-            _ => self.to_string(),
+            _ => format!("Error in applying operation '{shown}': {reason}"),
         }
     }
+}
+
+/// A word that is no rule may be the rest of a password with a space in it, or one that lacks its `>`.
+fn may_be_password(rules: &[&[u8]], index: usize) -> bool {
+    let starts_with = |rule: &[u8], signs: &[u8]| rule.first().is_some_and(|it| signs.contains(it));
+    let settles_password =
+        |rule: &&[u8]| starts_with(rule, b">#") || rule.eq_ignore_ascii_case(b"nopass");
+    let follows_password = rules[..index]
+        .last()
+        .is_some_and(|rule| starts_with(rule, b"><"));
+    follows_password
+        || !(starts_with(rules[index], b"+-~%&(") || rules.iter().any(settles_password))
 }
 
 /// The start of a rule, up to the first sign of a password or its hash.

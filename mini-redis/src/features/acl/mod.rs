@@ -19,7 +19,7 @@ use self::user::Dialect;
 use crate::commands::description::Description;
 use crate::server::Server;
 
-pub use command_rules::find_category;
+pub use command_rules::{find_category, is_redis_command};
 pub use commands::rows;
 pub use error::RuleError;
 pub use log::Reason;

@@ -6,6 +6,7 @@ use super::command_rules::{Catalogue, CommandRules};
 use super::error::SYNTAX;
 use crate::glob;
 
+const NO_DATABASE_RULES: &str = "Limiting a user to some databases is not supported";
 const AFTER_ALL_KEYS: &str = "Adding a pattern after the * pattern (or the 'allkeys' flag) is not \
     valid and does not have any effect. Try 'resetkeys' to start with an empty list of patterns";
 const AFTER_ALL_CHANNELS: &str = "Adding a pattern after the * pattern (or the 'allchannels' flag) \
@@ -102,6 +103,9 @@ impl Selector {
             (b"resetkeys", _) => (self.is_allkeys, self.keys) = (false, Vec::new()),
             (b"allchannels" | b"&*", _) => self.channels = vec![b"*".into()],
             (b"resetchannels", _) => self.channels.clear(),
+            // These are Valkey's. Here every user has every database.
+            (b"alldbs", _) => {}
+            (b"resetdbs" | [b'd', b'b', b'=', ..], _) => return Err(NO_DATABASE_RULES),
             (b"allcommands", _) => self.commands = CommandRules::all(true),
             (b"nocommands", _) => self.commands = CommandRules::all(false),
             (_, [b'+' | b'-', ..]) => self.commands.apply(rule, catalogue)?,

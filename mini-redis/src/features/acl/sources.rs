@@ -120,7 +120,7 @@ fn declare(server: &Server, users: &mut Users, words: &[&[u8]]) -> Result<(), St
     } else if users.len() >= MOST_USERS {
         return Err(TOO_MANY_USERS.to_string());
     }
-    let user = new_user(server, name, rules).map_err(|error| error.in_file())?;
+    let user = new_user(server, name, rules).map_err(|error| error.in_file(rules))?;
     users.insert(Rc::clone(&user.name), user.into());
     Ok(())
 }

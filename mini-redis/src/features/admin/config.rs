@@ -41,19 +41,8 @@ fn get(session: &mut Session<'_>) -> Outcome {
             found.push((name, (directive.get)(&session.server.config)));
         }
     }
-    let ignored = session.server.config.source.ignored.iter();
-    found.extend(
-        ignored
-            .filter(|(name, _)| is_wanted(name))
-            .map(|(&name, value)| (name, value.clone())),
-    );
-    // Tools ask whether these are on.
-    for lacking in Lacking::all() {
-        if let Lacking::Refused { name, off, .. } = lacking
-            && is_wanted(name)
-        {
-            found.push((name, off.into()));
-        }
+    for lacking in Lacking::all().filter(|it| is_wanted(it.name())) {
+        found.push((lacking.name(), lacking.get(&session.server.config).into()));
     }
     session.reply.map(found.len());
     for (name, value) in found {
@@ -79,7 +68,7 @@ fn set(session: &mut Session<'_>) -> Outcome {
     (session.services.reconfigure(session.server, config, &named))
         .map_err(|rejection| failure(rejection.directive.as_bytes(), &rejection.reason))?;
     for name in named {
-        if let Some(Lacking::Ignored(_)) = Lacking::find(name.as_bytes()) {
+        if let Some(Lacking::Ignored { .. }) = Lacking::find(name.as_bytes()) {
             log::info!("CONFIG SET {name} has no effect here");
         }
     }

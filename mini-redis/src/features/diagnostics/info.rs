@@ -28,7 +28,10 @@ pub fn errorstats(server: &Server, report: &mut Report) {
 }
 
 pub fn latencystats(server: &Server, report: &mut Report) {
-    for (id, stats) in server.stats.commands().filter(|(_, stats)| stats.calls > 0) {
+    let commands = server.stats.commands();
+    let timed =
+        commands.filter(|(_, it)| server.config.latency_tracking && it.durations.count() > 0);
+    for (id, stats) in timed {
         let percentiles = server.config.latency_percentiles.iter().map(|&percent| {
             format!(
                 "p{percent}={:.3}",

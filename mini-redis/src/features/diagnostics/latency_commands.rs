@@ -82,7 +82,7 @@ fn histogram(session: &mut Session<'_>) -> Outcome {
         .server
         .stats
         .commands()
-        .filter(|(_, stats)| stats.calls > 0)
+        .filter(|(_, stats)| stats.durations.count() > 0)
     {
         let name = table::get(id).name;
         if !(asked.is_empty() || is_asked(name) || name.split('|').next().is_some_and(is_asked)) {
@@ -95,7 +95,7 @@ fn histogram(session: &mut Session<'_>) -> Outcome {
         reply.bulk(name);
         reply.map(2);
         reply.bulk("calls");
-        reply.integer(stats.calls as i64);
+        reply.integer(stats.durations.count() as i64);
         reply.bulk("histogram_usec");
         reply.map(buckets.len());
         for (micros, count) in buckets {

@@ -23,7 +23,7 @@ use self::delegated::IoThread;
 use self::reports::{Reports, Traffic};
 use crate::client;
 use crate::config::Shutdown;
-use crate::features::persistence;
+use crate::features::shutdown;
 use crate::server::{Loop, Server};
 
 pub use delegated::Delegated;
@@ -78,7 +78,7 @@ pub fn flush(server: &mut Server) {
             is_forced: true,
             ..server.config.shutdown_on_sigterm
         };
-        persistence::shut_down_later(server, how);
+        shutdown::finish_later(server, how);
     }
     for (client, reason) in mem::take(&mut server.connections.delegated.ended) {
         if server.connections.delegated.remove(client) {

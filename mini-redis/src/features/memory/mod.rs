@@ -8,6 +8,7 @@ mod eviction;
 mod expiry;
 mod freeing;
 mod info;
+mod oom_score;
 
 use std::io;
 use std::time::{Duration, Instant};
@@ -24,6 +25,7 @@ pub use eviction::{apply_config, check, evict_backlog, make_room};
 pub use expiry::{catch_up_on_expiry, expire_keys};
 pub use freeing::{free_garbage, resize_tables, return_free_memory};
 pub use info::info;
+pub use oom_score::{adjust_oom_score, keep_oom_score, score_child};
 
 pub struct Memory {
     /// Commands that may use more memory are refused.
@@ -46,6 +48,8 @@ pub struct Memory {
     lazy_free: Pool<Server>,
     /// How many values it has been given, and has not finished with.
     being_freed: u64,
+    /// The score for Linux's killer before `oom-score-adj` changed it.
+    first_oom_score: Option<i32>,
 }
 
 impl Memory {
@@ -55,6 +59,7 @@ impl Memory {
             backlog: None,
             over_limit_since: None,
             being_freed: 0,
+            first_oom_score: None,
             is_expiry_behind: false,
             expires_actively: true,
             woke_at: Instant::now(),

@@ -1,8 +1,9 @@
-//! Holding requests back, and keeping the data as it is: for CLIENT PAUSE, and before a shutdown.
+//! Holding requests back, and keeping the data as it is: for CLIENT PAUSE, and before a shutdown
+//! or a failover.
 
 mod commands;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use ae::{Next, TimerId};
@@ -32,6 +33,13 @@ enum Paused {
     All,
 }
 
+/// Why the server itself pauses writes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hold {
+    Shutdown,
+    Failover,
+}
+
 #[derive(Default)]
 pub struct Pause {
     /// What is paused, and until when.
@@ -39,7 +47,7 @@ pub struct Pause {
     /// Fires at that time.
     timer: Option<TimerId>,
     /// Writes are paused besides, which CLIENT UNPAUSE does not change.
-    is_for_shutdown: bool,
+    holds: BTreeSet<Hold>,
     /// The requests that are held back, by their clients' tickets, and so oldest first.
     postponed: BTreeMap<u64, (ClientId, OwnedArgs)>,
     /// The tickets up to this one belong to a pause that is over.
@@ -49,12 +57,12 @@ pub struct Pause {
 impl Pause {
     #[inline]
     pub fn is_on(&self) -> bool {
-        self.current.is_some() || self.is_for_shutdown
+        self.current.is_some() || !self.holds.is_empty()
     }
 
     fn what(&self) -> Option<Paused> {
-        let for_shutdown = self.is_for_shutdown.then_some(Paused::Writes);
-        self.current.map(|(what, _)| what).or(for_shutdown)
+        let held = self.holds.first().map(|_| Paused::Writes);
+        self.current.map(|(what, _)| what).or(held)
     }
 
     fn time_left(&self) -> Option<Duration> {
@@ -136,9 +144,15 @@ pub fn end(server: &mut Server) {
     server.defer(set_timer);
 }
 
-pub fn hold_for_shutdown(server: &mut Server, is_on: bool) {
-    server.pause.is_for_shutdown = is_on;
-    release(server);
+pub fn hold_writes(server: &mut Server, hold: Hold) {
+    server.pause.holds.insert(hold);
+    server.keyspace.is_paused = true;
+}
+
+pub fn release_writes(server: &mut Server, hold: Hold) {
+    if server.pause.holds.remove(&hold) {
+        release(server);
+    }
 }
 
 /// Has the postponed requests meet the gate again.
@@ -169,11 +183,16 @@ fn set_timer(el: &mut Loop, server: &mut Server) {
 
 /// Its lines of INFO's section on clients.
 pub fn info(server: &Server, report: &mut Report) {
-    let (actions, reason) = match server.pause.what() {
-        None => ("none", "none"),
-        Some(Paused::Writes) if server.pause.current.is_none() => ("write", "shutdown_in_progress"),
-        Some(Paused::Writes) => ("write", "client_pause"),
-        Some(Paused::All) => ("all", "client_pause"),
+    let actions = match server.pause.what() {
+        None => "none",
+        Some(Paused::Writes) => "write",
+        Some(Paused::All) => "all",
+    };
+    let reason = match (server.pause.current, server.pause.holds.first()) {
+        (Some(_), _) => "client_pause",
+        (None, Some(Hold::Shutdown)) => "shutdown_in_progress",
+        (None, Some(Hold::Failover)) => "failover_in_progress",
+        (None, None) => "none",
     };
     report.field("paused_reason", reason);
     report.field("paused_actions", actions);

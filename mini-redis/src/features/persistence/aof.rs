@@ -32,7 +32,12 @@ pub fn append_units(server: &mut Server) {
     // An AOF that waits for its first snapshot, or is refusing writes, promises nothing.
     let is_working = aof.is_whole() && state.aof_error.is_none();
     let must_sync = server.config.appendfsync == Fsync::Always && is_working;
-    let mut result = server.journal.take_units(|units| aof.append(units));
+    let mut result = server.journal.take_units(|units| {
+        if server.config.aof_timestamp_enabled && !units.is_empty() {
+            aof.stamp(server.keyspace.now / 1000);
+        }
+        aof.append(units)
+    });
     if must_sync {
         result = result.and_then(|()| aof.take_unsynced().map_or(Ok(()), |file| file.sync_data()));
     }

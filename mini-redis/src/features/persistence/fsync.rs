@@ -7,6 +7,7 @@ use ae::Pool;
 
 use super::aof;
 use crate::config::Fsync;
+use crate::hooks;
 use crate::server::{Loop, Server};
 
 const SYNC_EVERY: Duration = Duration::from_secs(1);
@@ -26,6 +27,7 @@ pub fn sync_every_second(el: &mut Loop, server: &mut Server) {
 fn sync_in_background(el: &mut Loop, server: &mut Server) -> io::Result<()> {
     // The next look is a tick away, which would be more than a second.
     let soon = Instant::now() + Duration::from_secs(1) / server.config.hz;
+    hooks::propagate(server);
     let state = &mut server.persistence;
     let is_due = state
         .syncer
@@ -47,11 +49,15 @@ fn sync_in_background(el: &mut Loop, server: &mut Server) -> io::Result<()> {
     pool.spawn(
         el,
         move || file.sync_data(),
-        |_, server, result| {
-            if let (Err(error), Some(aof)) = (result, &mut server.persistence.aof) {
+        |_, server, result| match (result, &mut server.persistence.aof) {
+            (Ok(()), _) => hooks::aof_sync_finished(server),
+            (Err(error), Some(aof)) => {
                 aof.abandon();
                 aof::note_aof_failure(server, &error);
             }
+            (Err(_), None) => {}
         },
-    )
+    )?;
+    hooks::aof_sync_started(server);
+    Ok(())
 }

@@ -15,7 +15,7 @@ use crate::client::{self, ClientId};
 use crate::commands::{Error, Services};
 use crate::features::scripting::Functions;
 use crate::formats::aof::{Aof, Folder, Next, Reader};
-use crate::formats::rdb;
+use crate::formats::rdb::{self, OnLacking};
 use crate::hooks;
 use crate::resp::OwnedArgs;
 use crate::server::{Loop, Server};
@@ -41,7 +41,8 @@ pub fn load(el: &mut Loop, server: &mut Server) -> Result<()> {
         client,
         services: el,
         server,
-        is_starting: true,
+        occasion: Occasion::Start,
+        on_lacking: &mut Err,
         reported_at: Instant::now(),
     };
     let result = loader.load_any(&listed);
@@ -78,12 +79,33 @@ pub fn load_again(
     server: &mut Server,
     paths: &[PathBuf],
 ) -> Result<()> {
+    load_quietly(services, server, paths, Occasion::Reload, &mut Err)
+}
+
+/// Loads a snapshot, or the files of an AOF, and changes none of them.
+pub fn survey<'a>(
+    services: &'a mut dyn Services,
+    server: &'a mut Server,
+    paths: &[PathBuf],
+    on_lacking: OnLacking<'a>,
+) -> Result<()> {
+    load_quietly(services, server, paths, Occasion::Check, on_lacking)
+}
+
+fn load_quietly<'a>(
+    services: &'a mut dyn Services,
+    server: &'a mut Server,
+    paths: &[PathBuf],
+    occasion: Occasion,
+    on_lacking: OnLacking<'a>,
+) -> Result<()> {
     let client = server.clients.add_internal();
     let mut loader = Loader {
         client,
         services,
         server,
-        is_starting: false,
+        occasion,
+        on_lacking,
         reported_at: Instant::now(),
     };
     let result = loader.load_aof(paths);
@@ -93,10 +115,19 @@ pub fn load_again(
     result
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    /// Only now does the loop turn, and is a torn file trimmed.
+    Start,
+    Reload,
+    Check,
+}
+
 struct Loader<'a> {
     services: &'a mut dyn Services,
     server: &'a mut Server,
-    is_starting: bool,
+    occasion: Occasion,
+    on_lacking: OnLacking<'a>,
     /// Runs the AOF's commands.
     client: ClientId,
     reported_at: Instant,
@@ -137,7 +168,7 @@ impl Loader<'_> {
             .iter()
             .rfind(is_filled)
             .filter(may_grow)
-            .filter(|_| self.is_starting);
+            .filter(|_| self.occasion != Occasion::Reload);
         self.load_files(paths, |loader, file, path| {
             let mut start = [0; 9];
             file.read_at(&mut start, 0)?;
@@ -161,6 +192,10 @@ impl Loader<'_> {
                 loader.server.config.aof_load_truncated,
                 "{torn}, and aof-load-truncated is off"
             );
+            if loader.occasion == Occasion::Check {
+                log::warn!("{}: {torn}, which a start would trim", path.display());
+                return Ok(());
+            }
             trim(path, whole)
         })
     }
@@ -199,11 +234,20 @@ impl Loader<'_> {
             self.server.config.clone(),
             self.server.keyspace.empty_like(),
         );
-        let source = BufReader::with_capacity(SNAPSHOT_STRIDE, Turning { file, loader: self });
-        let loaded = rdb::load(source, file.metadata()?.len(), empty, &config)?;
+        let size = file.metadata()?.len();
+        let loaded = if self.occasion == Occasion::Start {
+            let source = BufReader::with_capacity(SNAPSHOT_STRIDE, Turning { file, loader: self });
+            rdb::load(source, size, empty, &config)?
+        } else {
+            let source = BufReader::with_capacity(SNAPSHOT_STRIDE, file);
+            rdb::survey(source, size, empty, &config, self.on_lacking)?
+        };
+        let mut functions = Functions::of_snapshot(&loaded.libraries, &config);
+        if let Err(error) = functions {
+            functions = (self.on_lacking)(error).map(|()| Functions::default());
+        }
         let server = &mut *self.server;
-        let functions = Functions::of_snapshot(&loaded.libraries, &config)?;
-        server.scripting.replace_functions(functions);
+        server.scripting.replace_functions(functions?);
         server.keyspace.adopt(loaded.keyspace);
         hooks::announce_changes(server);
         server.persistence.keys_loaded = loaded.keys;
@@ -233,7 +277,8 @@ impl Loader<'_> {
             for (offset, command) in unit.drain(..) {
                 let outcome = command
                     .with(|args| replay::replay(self.services, self.server, self.client, args));
-                outcome.map_err(|error| inapplicable(offset, &command, &error))?;
+                outcome
+                    .or_else(|error| (self.on_lacking)(inapplicable(offset, &command, &error)))?;
             }
             if reader.offset() - turned_at >= COMMAND_STRIDE {
                 self.turn(reader.offset() - mem::replace(&mut turned_at, reader.offset()))?;
@@ -250,7 +295,7 @@ impl Loader<'_> {
                 self.reported_at = Instant::now();
             }
         }
-        if !self.is_starting {
+        if self.occasion != Occasion::Start {
             return Ok(());
         }
         self.server.update_clock();

@@ -15,6 +15,7 @@ mod rewrites;
 mod snapshots;
 mod stopping;
 
+use std::fs::File;
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -27,7 +28,7 @@ use crate::config::{Order, Policy};
 use crate::features::diagnostics::{self, Cause};
 use crate::features::scripting::Functions;
 use crate::formats::aof::Aof;
-use crate::formats::fork::Child;
+use crate::formats::fork::{Child, Target};
 use crate::formats::{Draft, rdb};
 use crate::hooks;
 use crate::server::{Server, unix_milliseconds};
@@ -40,11 +41,11 @@ pub use commands::rows;
 pub use fsync::sync_every_second;
 pub use gate::{check, update_obstacle};
 pub use info::info;
-pub use load::load;
+pub use load::{load, survey};
 pub use reload::{Reload, reload_aof, reload_snapshot};
 pub use rewrites::{draft_base, rewrite_if_due, schedule_rewrite};
 pub use snapshots::{save_if_due, save_if_emptied};
-pub use stopping::{shut_down_later, try_to_stop};
+pub use stopping::try_to_stop;
 
 pub const AOF_REFUSES: &str = "the append-only file cannot take it";
 
@@ -59,9 +60,8 @@ pub struct Persistence {
     loading: Option<Loading>,
     is_stopping: bool,
     job: Option<Job>,
-    export: Option<Export>,
-    /// Auxiliary fields for the save that has just begun.
-    save_fields: Vec<(&'static str, String)>,
+    /// Hears how the export that is running ends.
+    export: Option<Exported>,
     saves: Attempts,
     rewrites: Attempts,
     /// When the last snapshot was made, in Unix milliseconds, and the count of writes that it has.
@@ -111,19 +111,17 @@ pub struct Contents {
     pub omits_functions: bool,
 }
 
-/// Who has asked for the export that is running.
-struct Export {
-    contents: Contents,
-    /// An auxiliary field for the snapshot.
-    field: (&'static str, String),
-    done: fn(&mut Server, io::Result<Draft>),
-}
+type Exported = fn(&mut Server, io::Result<()>);
+
+/// Auxiliary fields, for a snapshot's header.
+pub type Fields = Vec<(&'static str, String)>;
 
 struct Job {
     pub purpose: Purpose,
     pub started_at: Instant,
     child: Child,
-    draft: Draft,
+    /// An export has none.
+    draft: Option<Draft>,
     /// The count of writes at the fork.
     writes: u64,
 }
@@ -187,6 +185,21 @@ impl Persistence {
         self.aof_error.is_some()
     }
 
+    /// Whether there is an AOF, and its files have every command that it was given.
+    pub fn is_aof_whole(&self) -> bool {
+        self.is_appending && !self.is_aof_failing() && self.aof.as_ref().is_some_and(Aof::is_whole)
+    }
+
+    /// Whether those files are on the disk too.
+    pub fn is_aof_synced(&self) -> bool {
+        self.is_aof_whole()
+            && self.aof.as_ref().is_some_and(Aof::is_synced)
+            && self
+                .syncer
+                .as_ref()
+                .is_none_or(|(pool, _)| pool.pending() == 0)
+    }
+
     fn running(&self) -> Option<Purpose> {
         self.job.as_ref().map(|job| job.purpose)
     }
@@ -219,38 +232,45 @@ pub fn finish_job(server: &mut Server) {
     if let Some(attempts) = state.attempts(job.purpose) {
         attempts.last_duration = Some(job.started_at.elapsed());
     }
-    let (started, written) = (Instant::now(), result.map(|()| job.draft));
+    let started = Instant::now();
     // The outcome is logged, and shown in INFO.
-    match job.purpose {
-        Purpose::Save => _ = snapshots::finish_save(server, written, job.writes),
-        Purpose::Rewrite => _ = rewrites::finish_rewrite(server, written),
-        Purpose::Export => finish_export(server, written),
+    match (job.purpose, job.draft) {
+        (Purpose::Save, Some(draft)) => {
+            _ = snapshots::finish_save(server, result.map(|()| draft), job.writes)
+        }
+        (_, Some(draft)) => _ = rewrites::finish_rewrite(server, result.map(|()| draft)),
+        (_, None) => finish_export(server, result),
     }
     diagnostics::note_work(server, Cause::Disk, "rename", started.elapsed());
 }
 
-/// Has a child write a snapshot with one more `field`, and hands the file to `done`. A fork
-/// [must be possible](may_fork).
+/// Has a child write a snapshot with more `fields` to `output`, and tells `done` how that ends. A
+/// fork [must be possible](may_fork).
 pub fn start_export(
     server: &mut Server,
     contents: Contents,
-    field: (&'static str, String),
-    done: fn(&mut Server, io::Result<Draft>),
+    fields: Fields,
+    output: io::Result<File>,
+    done: Exported,
 ) {
-    server.persistence.export = Some(Export {
-        contents,
-        field,
-        done,
+    server.persistence.export = Some(done);
+    let started = output.and_then(|file| {
+        start_job(
+            server,
+            Purpose::Export,
+            contents,
+            fields,
+            Target::Stream(file),
+        )
     });
-    let started = Draft::for_snapshot().and_then(|draft| start_job(server, Purpose::Export, draft));
-    if let Err(error) = started {
-        finish_export(server, Err(error));
+    if started.is_err() {
+        finish_export(server, started);
     }
 }
 
-fn finish_export(server: &mut Server, written: io::Result<Draft>) {
-    if let Some(export) = server.persistence.export.take() {
-        (export.done)(server, written);
+fn finish_export(server: &mut Server, result: io::Result<()>) {
+    if let Some(done) = server.persistence.export.take() {
+        done(server, result);
     }
 }
 
@@ -286,14 +306,16 @@ pub fn replace_data(
     Ok(())
 }
 
-fn start_job(server: &mut Server, purpose: Purpose, draft: Draft) -> io::Result<()> {
+fn start_job(
+    server: &mut Server,
+    purpose: Purpose,
+    contents: Contents,
+    fields: Fields,
+    target: Target,
+) -> io::Result<()> {
     let started_at = Instant::now();
-    // An export need not outlast a crash.
-    let child = Child::save(
-        &snapshot(server, purpose),
-        &draft,
-        purpose != Purpose::Export,
-    )?;
+    let child = Child::save(&snapshot(server, contents, fields), &target)?;
+    hooks::child_started(server, child.id());
     server.stats.forks += 1;
     server.stats.latest_fork = started_at.elapsed();
     diagnostics::note_work(server, Cause::Fork, "fork", server.stats.latest_fork);
@@ -307,19 +329,37 @@ fn start_job(server: &mut Server, purpose: Purpose, draft: Draft) -> io::Result<
         purpose,
         started_at,
         child,
-        draft,
+        draft: match target {
+            Target::Draft(draft) => Some(draft),
+            Target::Stream(_) => None,
+        },
         writes: server.keyspace.writes,
     });
     Ok(())
 }
 
+fn start_filling(
+    server: &mut Server,
+    purpose: Purpose,
+    fields: Fields,
+    draft: Draft,
+) -> io::Result<()> {
+    start_job(
+        server,
+        purpose,
+        Contents::default(),
+        fields,
+        Target::Draft(draft),
+    )
+}
+
 /// Does a child's work in the server itself.
-fn fill_draft(server: &Server, purpose: Purpose, draft: Draft) -> io::Result<Draft> {
-    draft.fill(|file| snapshot(server, purpose).write_to(file))?;
+fn fill_draft(server: &Server, fields: Fields, draft: Draft) -> io::Result<Draft> {
+    draft.fill(|file| snapshot(server, Contents::default(), fields).write_to(file))?;
     Ok(draft)
 }
 
-fn snapshot(server: &Server, purpose: Purpose) -> rdb::Snapshot<'_> {
+fn snapshot(server: &Server, contents: Contents, fields: Fields) -> rdb::Snapshot<'_> {
     let libraries = server.scripting.functions().sources();
     let mut snapshot =
         rdb::Snapshot::new(&server.keyspace, libraries, server.config.rdbcompression);
@@ -334,28 +374,13 @@ fn snapshot(server: &Server, purpose: Purpose) -> rdb::Snapshot<'_> {
     if server.config.maxmemory_policy.is_some_and(goes_by_use) {
         snapshot.usage = Some(server.keyspace.usage);
     }
-    match (purpose, &server.persistence.export) {
-        (
-            Purpose::Export,
-            Some(Export {
-                contents, field, ..
-            }),
-        ) => {
-            snapshot.auxiliary.push(field.clone());
-            snapshot.dialect = contents.dialect;
-            if contents.omits_keys {
-                snapshot.databases = &[];
-            }
-            if contents.omits_functions {
-                snapshot.libraries.clear();
-            }
-        }
-        (Purpose::Rewrite, _) => snapshot.auxiliary.push(("aof-base", "1".into())),
-        _ => {
-            snapshot.auxiliary.push(("aof-base", "0".into()));
-            let fields = &server.persistence.save_fields;
-            snapshot.auxiliary.extend_from_slice(fields);
-        }
+    snapshot.auxiliary.extend(fields);
+    snapshot.dialect = contents.dialect;
+    if contents.omits_keys {
+        snapshot.databases = &[];
+    }
+    if contents.omits_functions {
+        snapshot.libraries.clear();
     }
     snapshot
 }

@@ -20,7 +20,7 @@ pub fn check_replayable(args: Args<'_>) -> Outcome {
 }
 
 fn find(args: Args<'_>) -> Outcome<&'static Command> {
-    let command = table::check(table::lookup(&args), args)?;
+    let command = table::check(table::lookup_called(&args), args)?;
     if !command.is(Flags::FROM_AOF) {
         return Err(Error::not_replayable(args[0]));
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Purpose, aof, fill_draft, may_fork, start_job};
+use super::{Fields, Purpose, aof, fill_draft, may_fork, start_filling};
 use crate::features::diagnostics::{self, Cause};
 use crate::formats::Draft;
 use crate::formats::aof::Aof;
@@ -11,16 +11,19 @@ use crate::server::Server;
 
 /// Rewrites in the foreground. There may be no child.
 pub fn rewrite(server: &mut Server) -> io::Result<()> {
-    let written =
-        begin_rewrite(server).and_then(|draft| fill_draft(server, Purpose::Rewrite, draft));
+    let written = begin_rewrite(server).and_then(|draft| fill_draft(server, base_fields(), draft));
     finish_rewrite(server, written)
 }
 
 /// Rewrites in the background, which [must be possible](may_fork).
 pub fn start_rewrite(server: &mut Server) -> io::Result<()> {
-    let started =
-        begin_rewrite(server).and_then(|draft| start_job(server, Purpose::Rewrite, draft));
+    let started = begin_rewrite(server)
+        .and_then(|draft| start_filling(server, Purpose::Rewrite, base_fields(), draft));
     started.or_else(|error| finish_rewrite(server, Err(error)))
+}
+
+fn base_fields() -> Fields {
+    vec![("aof-base", "1".into())]
 }
 
 /// Cron's part.

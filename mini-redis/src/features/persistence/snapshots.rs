@@ -3,21 +3,22 @@
 use std::{io, path};
 
 use super::gate::update_obstacle;
-use super::{Purpose, cancel_job, fill_draft, may_fork, start_job};
+use super::{Fields, Purpose, cancel_job, fill_draft, may_fork, start_filling};
 use crate::formats::Draft;
 use crate::hooks;
 use crate::server::{Server, unix_milliseconds};
 
 /// Saves in the foreground. No child may be saving.
 pub fn save(server: &mut Server) -> io::Result<()> {
-    let written = begin_save(server).and_then(|draft| fill_draft(server, Purpose::Save, draft));
+    let written = begin_save(server).and_then(|(fields, draft)| fill_draft(server, fields, draft));
     finish_save(server, written, server.keyspace.writes)
 }
 
 /// Saves in the background, which [must be possible](may_fork).
 pub fn start_save(server: &mut Server) -> io::Result<()> {
     server.persistence.saves.is_scheduled = false;
-    let started = begin_save(server).and_then(|draft| start_job(server, Purpose::Save, draft));
+    let started = begin_save(server)
+        .and_then(|(fields, draft)| start_filling(server, Purpose::Save, fields, draft));
     started.or_else(|error| finish_save(server, Err(error), 0))
 }
 
@@ -64,10 +65,11 @@ fn is_save_due(server: &Server) -> bool {
     saves.is_scheduled || (points.any(is_reached) && saves.may_retry())
 }
 
-fn begin_save(server: &mut Server) -> io::Result<Draft> {
+fn begin_save(server: &mut Server) -> io::Result<(Fields, Draft)> {
     server.persistence.saves.count += 1;
-    server.persistence.save_fields = hooks::before_save(server);
-    Draft::for_snapshot()
+    let mut fields = vec![("aof-base", "0".into())];
+    fields.extend(hooks::before_save(server));
+    Ok((fields, Draft::for_snapshot()?))
 }
 
 /// `writes` is their count when the snapshot was taken.

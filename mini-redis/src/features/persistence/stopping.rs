@@ -7,11 +7,6 @@ use super::{aof, cancel_job, rewrites, snapshots};
 use crate::config::Shutdown;
 use crate::server::Server;
 
-/// Not on the spot, since a command may be half done and turning the loop.
-pub fn shut_down_later(server: &mut Server, how: Shutdown) {
-    server.defer(move |_, server| _ = try_to_stop(server, how));
-}
-
 /// Returns whether the server will stop. If the data cannot be made safe, it carries on.
 pub fn try_to_stop(server: &mut Server, how: Shutdown) -> bool {
     // Half-loaded data must not replace the files that it comes from.

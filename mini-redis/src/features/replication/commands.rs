@@ -1,7 +1,7 @@
 //! Choosing a master, and what replicas ask of one.
 
 use super::link::Phase;
-use super::{replicas, set_master, wait};
+use super::{failover, replicas, set_master, wait};
 use crate::client::Class;
 use crate::commands::description::{Categories, Flags};
 use crate::commands::row::{ADMIN, ANY_TIME, BLOCKING, FAST, NOSCRIPT, Row, family, server};
@@ -19,6 +19,8 @@ pub fn rows() -> Vec<Row> {
             .syntax("(host port:int | NO ONE)").doc("Follows a master, or with NO ONE becomes one."),
         server("slaveof", 3, flags | Flags::STALE, replicaof)
             .syntax("(host port:int | NO ONE)").doc("The older name of REPLICAOF."),
+        server("failover", -1, flags | Flags::STALE, failover::failover)
+            .syntax("[TO host port:int [FORCE]] [ABORT] [TIMEOUT milliseconds:int]").doc("Swaps roles with a replica, and loses no write."),
         server("role", 1, NOSCRIPT | ANY_TIME | FAST, role).category(Categories::ADMIN | Categories::DANGEROUS)
             .doc("Tells whether this is a master or a replica, and how far it has got."),
         server("psync", -3, flags | Flags::NO_MULTI | Flags::FROM_REPLICA, sync)
@@ -31,11 +33,16 @@ pub fn rows() -> Vec<Row> {
     rows.extend(family("generic", Categories::CONNECTION, [
         server("wait", 3, BLOCKING, wait::wait).tips(&[ALL_SHARDS, AGG_MIN])
             .syntax("numreplicas:int timeout:int").doc("Waits until some replicas have this client's writes."),
+        server("waitaof", 4, BLOCKING, wait::wait_for_aof).tips(&[ALL_SHARDS, AGG_MIN])
+            .syntax("numlocal:int numreplicas:int timeout:int").doc("Waits until this client's writes are on disk, here and on some replicas."),
     ]));
     rows
 }
 
 fn replicaof(session: &mut Session<'_>) -> Outcome {
+    if session.server.replication.failover.is_some() {
+        return Err(Error::new("ERR REPLICAOF not allowed while failing over."));
+    }
     let (host, port) = (session.args[1], session.args[2]);
     let master = if host.eq_ignore_ascii_case(b"no") && port.eq_ignore_ascii_case(b"one") {
         None
@@ -102,15 +109,21 @@ fn sync(session: &mut Session<'_>) -> Outcome {
     if session.client().class() == Class::Replica {
         return Ok(());
     }
-    if session.server.replication.is_stale() {
+    if let [id, _, option, ..] = *session.args.from(1)
+        && option.eq_ignore_ascii_case(b"failover")
+    {
+        failover::take_over(session.server, id)?;
+    }
+    if session.server.replication.failover.is_some() {
+        return Err(Error::new("NOMASTERLINK Can't SYNC while failing over"));
+    } else if session.server.replication.is_stale() {
         return Err(Error::new(
             "NOMASTERLINK Can't SYNC while not connected with my master",
         ));
     }
     let wanted = match *session.args.from(1) {
-        [] => None,
-        [id, first] => Some((id, parse::integer(first)?)),
-        _ => return Err(Error::SYNTAX),
+        [id, first, ..] => Some((id, parse::integer(first)?)),
+        _ => None,
     };
     replicas::add_replica(session.server, session.id, wanted);
     Ok(())
@@ -126,8 +139,12 @@ fn replconf(session: &mut Session<'_>) -> Outcome {
         match &*parse::keyword(option) {
             // These two get no reply. A master's GETACK never comes here: `link/stream.rs` takes it.
             b"ACK" => {
-                if let Some(offset @ 0..) = parse_integer(value) {
-                    wait::acknowledge(server, client, offset as u64);
+                let offset = |word| u64::try_from(parse_integer(word)?).ok();
+                let synced = options
+                    .iter()
+                    .find(|it| it[0].eq_ignore_ascii_case(b"fack"));
+                if let Some(applied) = offset(value) {
+                    wait::acknowledge(server, client, applied, synced.and_then(|it| offset(it[1])));
                 }
                 return Ok(());
             }
@@ -167,7 +184,9 @@ fn replconf(session: &mut Session<'_>) -> Outcome {
             b"CAPA" if value == b"mini-redis" => {
                 introductions.entry(client).or_default().contents.dialect = Dialect::Redis;
             }
-            // Every replica can take what we send.
+            b"CAPA" if value.eq_ignore_ascii_case(b"eof") => {
+                introductions.entry(client).or_default().knows_marks = true;
+            }
             b"CAPA" => {}
             _ => {
                 return Err(Error::quoting(

@@ -1,9 +1,9 @@
 //! INFO's section on replication, which Sentinel steers by.
 
-use super::Replication;
 use super::backlog::Backlog;
 use super::link::{Ending, Link, Phase};
 use super::replicas::{self, Replica, Stage};
+use super::{Replication, failover};
 use crate::commands::Report;
 use crate::server::Server;
 
@@ -32,7 +32,7 @@ pub fn info(server: &Server, report: &mut Report) {
         Some((id, end)) => (id.clone(), i128::from(*end) + 1),
         None => ("0".repeat(state.id.len()), -1),
     };
-    report.field("master_failover_state", "no-failover");
+    report.field("master_failover_state", failover::state_name(server));
     report.field("master_replid", &state.id);
     report.field("master_replid2", previous_id);
     report.field("master_repl_offset", state.offset);
@@ -102,8 +102,8 @@ fn unapplied(state: &Replication, report: &mut Report) {
 
 fn describe(replica: &Replica, now: i64) -> String {
     let state = match replica.stage {
-        Stage::AwaitingFork | Stage::AwaitingSnapshot => "wait_bgsave",
-        Stage::Downloading { .. } => "send_bulk",
+        Stage::AwaitingFork | Stage::AwaitingSnapshot | Stage::Relayed { .. } => "wait_bgsave",
+        Stage::Downloading { .. } | Stage::AwaitingAck => "send_bulk",
         Stage::Continuing | Stage::Online => "online",
     };
     let Replica { host, port, .. } = replica;

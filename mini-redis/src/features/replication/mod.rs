@@ -7,6 +7,9 @@
 
 mod backlog;
 mod commands;
+mod diskless;
+mod durability;
+mod failover;
 mod gate;
 mod info;
 mod link;
@@ -16,11 +19,15 @@ mod snapshots;
 mod wait;
 
 use std::collections::BTreeMap;
+use std::fs::File;
 
 use ae::net::tls::ClientSettings;
 use ae::net::{Connecting, Connector};
 
 use self::backlog::Backlog;
+use self::diskless::Pipe;
+use self::durability::Durability;
+use self::failover::Failover;
 use self::link::Link;
 use self::replicas::{Introduction, Replica};
 use self::wait::Waiter;
@@ -31,6 +38,8 @@ use crate::hooks;
 use crate::server::{Server, random_id};
 
 pub use commands::rows;
+pub use durability::{note_aof_progress, note_sync_finished, note_sync_started};
+pub use failover::advance_failover;
 #[cfg(feature = "scripts")]
 pub use gate::{MASTER_DOWN, refusal_to_write, refuses_stale_reads};
 pub use gate::{check, check_read_only, check_sent_by_replica};
@@ -50,14 +59,19 @@ pub struct Replication {
     offset: u64,
     /// The history that it branched from, and at what offset.
     previous: Option<(String, u64)>,
-    /// Without one, writes go uncounted, and the id and offset say nothing about the data.
+    /// Without one, the id and offset say nothing about the data.
     backlog: Option<Backlog>,
     /// The database that a master's stream has selected, as of `offset`.
     stream_db: usize,
     replicas: Vec<Replica>,
     /// What clients that may become replicas have said about themselves.
     introductions: BTreeMap<ClientId, Introduction>,
+    /// Where a child is writing a snapshot for replicas: one of these, or neither.
+    pipe: Option<Pipe>,
+    file: Option<File>,
     waiters: BTreeMap<ClientId, Waiter>,
+    durability: Durability,
+    failover: Option<Failover>,
     /// A client has begun to wait since replicas were last asked how far they are.
     wants_acknowledgements: bool,
     seconds_since_ping: u32,
@@ -97,7 +111,11 @@ impl Replication {
             stream_db: 0,
             replicas: Vec::new(),
             introductions: BTreeMap::new(),
+            pipe: None,
+            file: None,
             waiters: BTreeMap::new(),
+            durability: Durability::default(),
+            failover: None,
             wants_acknowledgements: false,
             seconds_since_ping: 0,
             seconds_without_replicas: 0,
@@ -144,8 +162,8 @@ impl Replication {
     fn extend_stream(&mut self, bytes: &[u8]) {
         if let Some(backlog) = &mut self.backlog {
             backlog.append(bytes);
-            self.offset += bytes.len() as u64;
         }
+        self.offset += bytes.len() as u64;
     }
 
     /// Whether the backlog has all that follows `offset` in the history `id`.
@@ -158,9 +176,9 @@ impl Replication {
     }
 }
 
-/// Adds the journal's finished units to the stream.
+/// Adds the journal's finished units to the stream. They count even if only the AOF gets them, for WAITAOF.
 pub fn append_units(server: &mut Server) {
-    if server.replication.is_source() {
+    if !server.replication.is_replica() {
         server.replication.extend_stream(server.journal.units());
     }
 }
@@ -195,6 +213,7 @@ fn set_master(server: &mut Server, master: Option<Master>) {
     server.config.replicaof = master;
     server.journal.forget_database();
     apply_role(server);
+    hooks::role_changed(server);
 }
 
 fn step_down(server: &mut Server) {
@@ -247,6 +266,7 @@ fn begin_history(server: &mut Server, id: String, offset: u64) {
     (state.id, state.offset, state.previous) = (id, offset, None);
     state.backlog = Some(Backlog::starting_at(offset));
     state.may_have_local_writes = false;
+    state.durability = Durability::default();
     apply_role(server);
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ae::net::Address;
 
 use super::backlog::{Backlog, Piece};
-use super::{begin_history, forget_history, snapshots};
+use super::{begin_history, diskless, forget_history, snapshots};
 use crate::client::{self, Class, ClientId, ConnectionId, Connections, ReplyMode};
 use crate::features::persistence::Contents;
 use crate::hooks;
@@ -25,6 +25,8 @@ pub struct Introduction {
     pub port: u16,
     /// It takes a snapshot and leaves, as `redis-cli --rdb` does.
     pub wants_snapshot_only: bool,
+    /// It can take a snapshot whose length is not known in advance.
+    pub knows_marks: bool,
     pub contents: Contents,
 }
 
@@ -38,10 +40,13 @@ pub struct Replica {
     /// One that asked with SYNC is told no offset, and acknowledges none.
     pub(super) knows_offsets: bool,
     pub(super) wants_snapshot_only: bool,
+    pub(super) knows_marks: bool,
     pub(super) contents: Contents,
     /// The offset from which it is still to be sent the stream, once that is settled.
     pub(super) next: Option<u64>,
     pub acknowledged: Option<u64>,
+    /// How far it says that its AOF is on disk.
+    pub synced: Option<u64>,
     /// Unix milliseconds.
     pub acknowledged_at: i64,
 }
@@ -56,6 +61,12 @@ pub enum Stage {
         /// When it last took a piece, in Unix milliseconds.
         moved_at: i64,
     },
+    /// It is sent the snapshot as the child writes it.
+    Relayed {
+        moved_at: i64,
+    },
+    /// It has had that and the mark. Redis finds the mark only if nothing follows it yet.
+    AwaitingAck,
     /// It needs no snapshot, and is yet to be told.
     Continuing,
     Online,
@@ -142,9 +153,11 @@ pub fn add_replica(server: &mut Server, client: ClientId, wanted: Option<(&[u8],
         stage,
         knows_offsets: wanted.is_some(),
         wants_snapshot_only,
+        knows_marks: introduction.knows_marks,
         contents: introduction.contents,
         next,
         acknowledged: None,
+        synced: None,
         acknowledged_at: server.now(),
     };
     log::info!("Starting a {what} sync of the replica {replica}");
@@ -159,6 +172,9 @@ pub fn add_replica(server: &mut Server, client: ClientId, wanted: Option<(&[u8],
 /// Queues what each replica is due of the stream, which holds only what the AOF has been given.
 #[inline]
 pub fn feed_replicas(server: &mut Server) {
+    if server.replication.pipe.is_some() {
+        diskless::relay(server);
+    }
     if server.replication.backlog.is_some() || !server.replication.replicas.is_empty() {
         feed_each_replica(server);
     }
@@ -250,14 +266,16 @@ pub fn tend_replicas(server: &mut Server) {
             Stage::AwaitingFork | Stage::AwaitingSnapshot => {
                 server.connections.write(replica.connection, b"\n");
             }
-            Stage::Downloading { moved_at, .. } if moved_at < heard_since => {
+            Stage::Downloading { moved_at, .. } | Stage::Relayed { moved_at }
+                if moved_at < heard_since =>
+            {
                 drop_replica(
                     server,
                     index,
                     "it has taken none of the snapshot for repl-timeout",
                 );
             }
-            Stage::Downloading { .. } => {}
+            Stage::Downloading { .. } | Stage::Relayed { .. } => {}
             Stage::Online if !replica.knows_offsets && !replica.wants_snapshot_only => {}
             _ if server.clients[replica.client].active_at < heard_since => {
                 drop_replica(server, index, "it has been silent for repl-timeout");
@@ -284,7 +302,8 @@ fn ping_or_retire_backlog(server: &mut Server) {
     }
     state.seconds_without_replicas = 0;
     state.seconds_since_ping += 1;
-    if state.seconds_since_ping >= config.repl_ping_replica_period {
+    // A failover waits for the offset to stand still.
+    if state.seconds_since_ping >= config.repl_ping_replica_period && state.failover.is_none() {
         state.seconds_since_ping = 0;
         state.extend_stream(PING);
     }

@@ -53,7 +53,7 @@ pub fn admit(
                 "ERR Can not execute a script with write flag using *_ro command.",
             ));
         }
-        let like_a_write = table::find(b"set").expect("SET is in the table");
+        let like_a_write = table::lookup_called(&[b"set"]).expect("SET is in the table");
         check_server(
             session,
             like_a_write,

@@ -1,6 +1,6 @@
 //! SHUTDOWN.
 
-use super::{FAILED, FOR_REPLICAS, call_off, finish, start_waiting};
+use super::{FAILED, FOR_REPLICAS, call_off, finish, start_waiting, with_pending};
 use crate::client;
 use crate::commands::description::{Categories, Flags};
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
@@ -33,6 +33,7 @@ fn shutdown(session: &mut Session<'_>) -> Outcome {
     if how.saves != Some(false) {
         server.scripting.check_not_busy()?;
     }
+    let how = with_pending(server, how);
     let asker = client::identify(server, session.id);
     log::warn!("Shutting down at the request of {asker}");
     if start_waiting(server, how) {

@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use crate::client::{self, ClientId, WaitKind};
 use crate::commands::Report;
 use crate::config::Shutdown;
+use crate::features::pause::{self, Hold};
+use crate::features::persistence;
 use crate::features::replication::Drain;
-use crate::features::{pause, persistence};
 use crate::resp::Reply;
 use crate::server::Server;
 
@@ -39,10 +40,15 @@ struct Pending {
 
 /// A second signal does not wait any longer.
 pub fn on_signal(server: &mut Server, how: Shutdown) {
+    let how = with_pending(server, how);
     if server.shutdown.pending.is_some() || !start_waiting(server, how) {
-        // Not on the spot, since a command may be half done and turning the loop.
-        server.defer(move |_, server| _ = finish(server, how));
+        finish_later(server, how);
     }
+}
+
+/// Not on the spot, since a command may be half done and turning the loop.
+pub fn finish_later(server: &mut Server, how: Shutdown) {
+    server.defer(move |_, server| _ = finish(server, how));
 }
 
 /// Returns whether there is a replica to wait for.
@@ -52,7 +58,6 @@ fn start_waiting(server: &mut Server, how: Shutdown) -> bool {
     if how.is_now || timeout.is_zero() || server.scripting.is_busy() {
         return false;
     }
-    let how = with_pending(server, how);
     if let Some(pending) = &mut server.shutdown.pending {
         pending.how = how;
         return true;
@@ -63,7 +68,7 @@ fn start_waiting(server: &mut Server, how: Shutdown) -> bool {
     let until = Instant::now() + timeout;
     log::info!("Waiting for replicas before shutting down");
     server.shutdown.pending = Some(Pending { how, drain, until });
-    pause::hold_for_shutdown(server, true);
+    pause::hold_writes(server, Hold::Shutdown);
     true
 }
 
@@ -88,7 +93,6 @@ pub fn finish_if_due(server: &mut Server) {
 
 /// Returns whether the server will stop.
 fn finish(server: &mut Server, how: Shutdown) -> bool {
-    let how = with_pending(server, how);
     if let Some(pending) = server.shutdown.pending.take()
         && let count @ 1.. = pending.drain.unconfirmed_count(server)
     {
@@ -103,7 +107,7 @@ fn finish(server: &mut Server, how: Shutdown) -> bool {
 
 fn call_off(server: &mut Server) {
     server.shutdown.pending = None;
-    pause::hold_for_shutdown(server, false);
+    pause::release_writes(server, Hold::Shutdown);
     for asker in std::mem::take(&mut server.shutdown.askers) {
         let mut reply = Reply::new(server.clients[asker].protocol);
         reply.error(FAILED.as_bytes());

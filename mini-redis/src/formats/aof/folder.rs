@@ -155,6 +155,15 @@ impl Folder {
     }
 }
 
+/// The files that a manifest lists, in the order to load them. It takes no lock, and writes nothing.
+pub fn listed_files(manifest: &Path) -> Result<Vec<PathBuf>> {
+    let parsed = Manifest::parse(&fs::read(manifest)?)?;
+    let paths = parsed
+        .parts()
+        .map(|part| manifest.with_file_name(&part.name));
+    Ok(paths.collect())
+}
+
 fn lock(path: &Path, mut patience: Duration) -> Result<File> {
     if !path.is_dir() {
         fs::create_dir_all(path)?;

@@ -6,6 +6,6 @@ mod manifest;
 mod reader;
 mod writer;
 
-pub use folder::Folder;
+pub use folder::{Folder, listed_files};
 pub use reader::{Next, Reader};
 pub use writer::Aof;

@@ -31,6 +31,8 @@ struct Tail {
     len: u64,
     /// If not, the listed files lack something that came before it, and it waits for its base.
     is_listed: bool,
+    /// The last time that was noted in it, in Unix seconds.
+    stamped_at: i64,
 }
 
 impl Aof {
@@ -75,6 +77,7 @@ impl Aof {
             file,
             len,
             is_listed,
+            stamped_at: 0,
         });
         Ok(())
     }
@@ -96,6 +99,19 @@ impl Aof {
 
     pub fn unwritten_len(&self) -> usize {
         self.unwritten.len()
+    }
+
+    /// Whether the disk has all that it was given, once a sync that somebody has taken is finished.
+    pub fn is_synced(&self) -> bool {
+        self.is_synced && self.unwritten.is_empty()
+    }
+
+    /// Notes the time ahead of the next commands, so that `redis-check-aof` can cut the file there.
+    pub fn stamp(&mut self, seconds: i64) {
+        if let Some(tail) = self.tail.as_mut().filter(|tail| tail.stamped_at < seconds) {
+            tail.stamped_at = seconds;
+            self.unwritten.extend(format!("#TS:{seconds}\r\n").bytes());
+        }
     }
 
     /// Writes whole commands. After a failure the file is as before, and the next call tries again.

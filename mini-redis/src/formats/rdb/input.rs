@@ -29,6 +29,8 @@ pub struct Input<R> {
     digest: Digest,
     /// How many more bytes may come out of decompression and the like.
     allowance: u64,
+    /// Room for a compressed string, kept from one to the next.
+    compressed: Vec<u8>,
 }
 
 impl<R: BufRead> Input<R> {
@@ -39,6 +41,7 @@ impl<R: BufRead> Input<R> {
             consumed: 0,
             digest: Digest::new(CRC),
             allowance,
+            compressed: Vec::new(),
         }
     }
 
@@ -169,7 +172,8 @@ impl<R: BufRead> Input<R> {
 
     fn decompress_into(&mut self, string: &mut Vec<u8>) -> Result<()> {
         let (compressed_len, len) = (self.number()?, self.number()?);
-        let mut compressed = Vec::new();
+        let mut compressed = std::mem::take(&mut self.compressed);
+        compressed.clear();
         self.append(compressed_len, &mut compressed)?;
         ensure!(
             len <= LONGEST_STRING.min(compressed_len * MOST_COMPRESSION),
@@ -180,6 +184,7 @@ impl<R: BufRead> Input<R> {
         string.resize(start + len as usize, 0);
         let made = lzf_rust::decompress(&compressed, &mut string[start..]).ok();
         (made.filter(|&made| made as u64 == len)).context("a compressed string is damaged")?;
+        self.compressed = compressed;
         Ok(())
     }
 }

@@ -69,9 +69,11 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new() -> Self {
-        let (bytes, count) = (vec![0; HEADER], 0);
-        Self { bytes, count }
+    /// With room for so many bytes of elements.
+    pub fn with_capacity(capacity: usize) -> Self {
+        let mut bytes = Vec::with_capacity(HEADER + capacity + 1);
+        bytes.resize(HEADER, 0);
+        Self { bytes, count: 0 }
     }
 
     pub fn string(&mut self, string: &[u8]) {
@@ -98,6 +100,7 @@ impl Writer {
         }
     }
 
+    #[inline(always)]
     fn push(&mut self, head: &[u8], body: &[u8]) {
         self.bytes.extend_from_slice(head);
         self.bytes.extend_from_slice(body);

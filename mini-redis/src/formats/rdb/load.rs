@@ -6,8 +6,10 @@ use std::io::BufRead;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::input::Input;
-use super::read_value::{Values, module_type_name};
-use super::{Dialect, HISTORY_ID, NEWEST_REDIS_VERSION, Unsupported, VALKEY_VERSION, opcode};
+use super::read_value::Values;
+use super::{
+    Dialect, HISTORY_ID, NEWEST_REDIS_VERSION, Unsupported, VALKEY_VERSION, foreign, opcode,
+};
 use crate::config::Config;
 use crate::store::hash::{self, Hash};
 use crate::store::{Entry, Key, Keyspace, Use};
@@ -43,7 +45,22 @@ pub fn is_start(bytes: &[u8]) -> bool {
 /// Fills `empty`, whose clock says which keys have expired, and takes nothing from `source` past
 /// the snapshot's end. Tables are sized in advance for no more keys than `size` bytes could hold.
 pub fn load(source: impl BufRead, size: u64, empty: Keyspace, config: &Config) -> Result<Loaded> {
+    survey(source, size, empty, config, &mut Err)
+}
+
+/// Hears of something that we cannot hold. If it returns `Ok`, the rest is loaded without that.
+pub type OnLacking<'a> = &'a mut dyn FnMut(anyhow::Error) -> Result<()>;
+
+/// Like [`load`], and can go on past what we cannot hold.
+pub fn survey<'a>(
+    source: impl BufRead,
+    size: u64,
+    empty: Keyspace,
+    config: &'a Config,
+    on_lacking: OnLacking<'a>,
+) -> Result<Loaded> {
     let mut loader = Loader {
+        on_lacking,
         values: Values::new(Input::new(source, u64::MAX), config),
         loaded: Loaded {
             keyspace: empty,
@@ -66,6 +83,7 @@ pub fn load(source: impl BufRead, size: u64, empty: Keyspace, config: &Config) -
 
 struct Loader<'a, R> {
     values: Values<'a, R>,
+    on_lacking: OnLacking<'a>,
     loaded: Loaded,
     most_keys: u64,
     /// The database that the keys being read belong to.
@@ -116,8 +134,14 @@ impl<R: BufRead> Loader<'_, R> {
                     ));
                 }
                 opcode::MODULE_DATA => {
-                    let name = module_type_name(input.number()?);
-                    return Err(Unsupported::error(format!("a module's data ({name})")));
+                    let lacking = foreign::skip_module_data(input)?;
+                    self.pass_over(lacking)?;
+                }
+                opcode::KEY_METADATA_OR_SLOT_IMPORT => {
+                    return Err(Unsupported::error(match self.values.dialect {
+                        Dialect::Redis => "a module's metadata on a key (opcode 243)",
+                        Dialect::Valkey => "a slot import that is under way (opcode 243)",
+                    }));
                 }
                 opcode::END => break,
                 code => self.read_key(code, std::mem::take(&mut details))?,
@@ -150,8 +174,10 @@ impl<R: BufRead> Loader<'_, R> {
     fn read_key(&mut self, code: u8, details: Details) -> Result<()> {
         self.values.input.string_into(&mut self.name)?;
         let entry = self.values.read(code, &self.name);
-        let Some(mut entry) = entry.with_context(|| describe(&self.name, self.db))? else {
-            return Ok(());
+        let mut entry = match entry.with_context(|| describe(&self.name, self.db)) {
+            Ok(Some(entry)) => entry,
+            Ok(None) => return Ok(()),
+            Err(error) => return self.pass_over(error),
         };
         let keyspace = &self.loaded.keyspace;
         if details.deadline.is_some_and(|at| keyspace.is_past(at))
@@ -164,6 +190,14 @@ impl<R: BufRead> Loader<'_, R> {
         keyspace.databases()[self.db].table().prefetch_bucket(hash);
         self.waiting.push_back((hash, entry, details));
         self.store_all_but(LOOK_AHEAD)
+    }
+
+    #[cold]
+    fn pass_over(&mut self, error: anyhow::Error) -> Result<()> {
+        match error.downcast_ref::<Unsupported>() {
+            Some(lacking) if lacking.is_skipped => (self.on_lacking)(error),
+            _ => Err(error),
+        }
     }
 
     fn store_all_but(&mut self, left: usize) -> Result<()> {

@@ -6,10 +6,12 @@
 //! a key:        deadline, if any | type | name | value
 //! ```
 //!
-//! We write version 11 with the plainest type codes, which Redis and Valkey both load, and read
-//! every code that they have used for our types. Only a deadline on a hash's field needs more, and
+//! We write version 11, which Redis and Valkey both load, and read
+//! every type code that they have used for our types. Only a deadline on a hash's field needs more, and
 //! there the two have parted: see [`Dialect`].
 
+mod compressor;
+mod foreign;
 mod input;
 #[cfg(feature = "scripts")]
 mod libraries;
@@ -24,13 +26,14 @@ mod read_value;
 mod save;
 #[cfg(test)]
 mod tests;
+mod write_packed;
 mod write_value;
 
 use std::{error, fmt};
 
 #[cfg(feature = "scripts")]
 pub use libraries::{EarlyFunction, dump_libraries};
-pub use load::{Auxiliary, Loaded, is_start, load};
+pub use load::{Auxiliary, Loaded, OnLacking, is_start, load, survey};
 pub use payload::{Payload, dump};
 pub use save::Snapshot;
 
@@ -119,6 +122,8 @@ pub const STREAM_DB: &str = "repl-stream-db";
 
 /// The first byte of any other record.
 mod opcode {
+    /// To Redis, what modules attach to the next key. To Valkey, slots that are being imported.
+    pub const KEY_METADATA_OR_SLOT_IMPORT: u8 = 0xf3;
     pub const SLOT_SIZES: u8 = 0xf4;
     pub const FUNCTION: u8 = 0xf5;
     pub const EARLY_FUNCTION: u8 = 0xf6;
@@ -143,6 +148,12 @@ mod prefix {
     pub const COMPRESSED: u8 = 0xc3;
 }
 
+/// The sorts of node in a list of listpacks.
+mod node_sort {
+    pub const ONE_ITEM: u64 = 1;
+    pub const LISTPACK: u64 = 2;
+}
+
 /// The flags of an entry in a stream's listpack.
 mod entry_flag {
     pub const DELETED: i64 = 1;
@@ -151,17 +162,27 @@ mod entry_flag {
 
 /// Sound data that this server has no way to hold.
 #[derive(Debug)]
-pub struct Unsupported(String);
+pub struct Unsupported {
+    what: String,
+    /// All of it has been read, so what follows could be too.
+    is_skipped: bool,
+}
 
 impl Unsupported {
     fn error(what: impl Into<String>) -> anyhow::Error {
-        Self(what.into()).into()
+        let (what, is_skipped) = (what.into(), false);
+        Self { what, is_skipped }.into()
+    }
+
+    fn skipped(what: impl Into<String>) -> anyhow::Error {
+        let (what, is_skipped) = (what.into(), true);
+        Self { what, is_skipped }.into()
     }
 }
 
 impl fmt::Display for Unsupported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "mini-redis cannot hold {}", self.0)
+        write!(f, "mini-redis cannot hold {}", self.what)
     }
 }
 

@@ -4,18 +4,22 @@ use std::io::{self, Write};
 
 use crc_fast::Digest;
 
+use super::compressor::Compressor;
 use super::{CRC, prefix};
 use crate::resp::number::parse_integer;
 
 const BUFFER: usize = 128 << 10;
-/// The compressor clears a table of 256 KiB for each string, which short ones do not repay.
-const LEAST_COMPRESSED: usize = 1024;
+const LEAST_COMPRESSED: usize = 21;
+/// Compressing has to save what its longer header takes.
+const LEAST_SAVED: usize = 4;
 
 pub struct Output<W> {
     sink: W,
     buffer: Vec<u8>,
     digest: Digest,
-    compresses: bool,
+    pub compresses: bool,
+    /// It is made when first needed.
+    compressor: Option<Compressor>,
 }
 
 impl<W: Write> Output<W> {
@@ -25,6 +29,7 @@ impl<W: Write> Output<W> {
             buffer: Vec::new(),
             digest: Digest::new(CRC),
             compresses,
+            compressor: None,
         }
     }
 
@@ -79,17 +84,25 @@ impl<W: Write> Output<W> {
             return self.integer(integer);
         }
         if self.compresses && string.len() >= LEAST_COMPRESSED {
-            // It has to save more than its longer header takes.
-            let mut compressed = vec![0; string.len() - 8];
-            if let Ok(len) = lzf_rust::compress(string, &mut compressed) {
-                self.raw(&[prefix::COMPRESSED])?;
-                self.count(len)?;
-                self.count(string.len())?;
-                return self.raw(&compressed[..len]);
-            }
+            return self.compressible(string);
         }
         self.count(string.len())?;
         self.raw(string)
+    }
+
+    fn compressible(&mut self, string: &[u8]) -> io::Result<()> {
+        let mut compressor = self.compressor.take().unwrap_or_else(Compressor::new);
+        let mut bytes = compressor.compress(string);
+        if bytes.len() + LEAST_SAVED <= string.len() {
+            self.raw(&[prefix::COMPRESSED])?;
+            self.count(bytes.len())?;
+        } else {
+            bytes = string;
+        }
+        self.count(string.len())?;
+        self.raw(bytes)?;
+        self.compressor = Some(compressor);
+        Ok(())
     }
 
     fn integer(&mut self, integer: i32) -> io::Result<()> {

@@ -19,7 +19,7 @@ pub fn dump(entry: &Entry, compresses: bool) -> Vec<u8> {
     let dialect = Dialect::Redis;
     let version = dialect.version(hash::due_at(entry).is_some());
     frame(version, compresses, |output| {
-        output.raw(&[write_value::code_of(entry, dialect)])?;
+        output.raw(&[write_value::code_of(entry, dialect, compresses)])?;
         write_value::write(output, entry, dialect)
     })
 }

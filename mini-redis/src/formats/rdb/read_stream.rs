@@ -36,17 +36,31 @@ pub fn read(input: &mut Input<impl BufRead>, code: u8, config: &Config) -> Resul
         counters.entries_added = input.number()?;
     }
     stream.entries.set_counters(counters)?;
+    let mut released = 0;
     for _ in 0..input.number()? {
-        read_group(input, &mut stream, code)?;
+        released |= read_group(input, &mut stream, code)?;
     }
-    if code >= kind::STREAM_4 {
-        let (_duration, _most_ids) = (input.number()?, input.number()?);
-        if input.number()? > 0 {
-            return Err(Unsupported::error("a stream with idempotent producers"));
-        }
-        let (_ids_added, _duplicates) = (input.number()?, input.number()?);
+    if code >= kind::STREAM_4 && skip_producers(input)? > 0 {
+        return Err(Unsupported::skipped("a stream with idempotent producers"));
     }
+    ensure!(
+        released == 0,
+        Unsupported::skipped("a stream with entries that XNACK has released")
+    );
     Ok(stream)
+}
+
+/// Returns how many there were.
+fn skip_producers(input: &mut Input<impl BufRead>) -> Result<u64> {
+    let (_duration, _most_ids, count) = (input.number()?, input.number()?, input.number()?);
+    for _ in 0..count {
+        let _name = input.string()?;
+        for _ in 0..input.number()? {
+            let (_producers_id, _id) = (input.string()?, read_id(input)?);
+        }
+    }
+    let (_ids_added, _duplicates) = (input.number()?, input.number()?);
+    Ok(count)
 }
 
 /// The base id, and a listpack with the layout that `write_value` describes.
@@ -116,7 +130,8 @@ impl<'a> Node<'a> {
 }
 
 /// The group lists each pending entry's delivery, and its consumers then say whose each is.
-fn read_group(input: &mut Input<impl BufRead>, stream: &mut Stream, code: u8) -> Result<()> {
+/// Returns how many are nobody's, since XNACK has released them.
+fn read_group(input: &mut Input<impl BufRead>, stream: &mut Stream, code: u8) -> Result<u64> {
     let (name, last_delivered) = (input.string()?, read_id(input)?);
     let entries_read = match code {
         kind::STREAM_1 => stream.entries.added_up_to(last_delivered),
@@ -156,16 +171,18 @@ fn read_group(input: &mut Input<impl BufRead>, stream: &mut Stream, code: u8) ->
             group.add_pending(id, &consumer, delivery)?;
         }
     }
-    if code >= kind::STREAM_5 && input.number()? > 0 {
-        return Err(Unsupported::error(
-            "a stream with entries that XNACK has released",
-        ));
+    let released = match code {
+        ..kind::STREAM_5 => 0,
+        _ => input.number()?,
+    };
+    for _ in 0..released {
+        unowned.remove(&id_from_bytes(input.array()?));
     }
     ensure!(
         unowned.is_empty(),
         "a stream entry is pending for no consumer"
     );
-    Ok(())
+    Ok(released)
 }
 
 fn read_id(input: &mut Input<impl BufRead>) -> Result<Id> {

@@ -6,18 +6,15 @@ use std::sync::Arc;
 
 use ahash::AHashSet;
 use anyhow::{Context, Result, bail, ensure};
+use arrayvec::ArrayVec;
 
 use super::input::{Input, Unpack};
-use super::{Dialect, Unsupported, kind, listpack, older, read_stream};
+use super::{Dialect, foreign, kind, listpack, node_sort, older, read_stream};
 use crate::config::Config;
 use crate::resp::LARGE_ARGUMENT;
 use crate::store::list::{self, End, List};
 use crate::store::packed::{self, Element};
 use crate::store::{Entry, Kind, Text, hash, set, sorted_set};
-
-/// The sorts of node in a list of listpacks.
-const ONE_ITEM: u64 = 1;
-const LISTPACK: u64 = 2;
 
 /// No packed value holds so much, though its integers are longer as text.
 const MOST_GATHERED: usize = 4 * packed::MOST_BYTES;
@@ -90,11 +87,7 @@ impl<'a, R: BufRead> Values<'a, R> {
             STREAM_1 | STREAM_2 | STREAM_3 | STREAM_4 | STREAM_5 => {
                 read_stream::read(&mut self.input, code, self.config)?.into_entry(key)
             }
-            MODULE_1 | MODULE_2 => {
-                let name = module_type_name(self.input.number()?);
-                return Err(Unsupported::error(format!("a module's value ({name})")));
-            }
-            ARRAY => return Err(Unsupported::error("an array")),
+            MODULE_1 | MODULE_2 | ARRAY => return Err(foreign::skip_value(&mut self.input, code)?),
             _ => bail!("its type, {code}, is unknown"),
         };
         let is_empty = match entry.kind() {
@@ -220,8 +213,8 @@ impl<'a, R: BufRead> Values<'a, R> {
             let unpack: Unpack = match code {
                 kind::LIST_OF_ZIPLISTS => older::ziplist,
                 _ => match self.input.number()? {
-                    ONE_ITEM => |item, _| Ok(vec![Element::Bytes(item)]),
-                    LISTPACK => listpack::read,
+                    node_sort::ONE_ITEM => |item, _| Ok(vec![Element::Bytes(item)]),
+                    node_sort::LISTPACK => listpack::read,
                     other => bail!("a list has a node of the unknown sort {other}"),
                 },
             };
@@ -256,6 +249,12 @@ fn sorted_set_of(key: &[u8], items: &[(impl AsRef<[u8]>, f64)], config: &Config)
 }
 
 pub fn are_distinct<'a>(mut names: impl ExactSizeIterator<Item = &'a [u8]>) -> bool {
+    // Comparing a few with each other is quicker than making a table.
+    const FEW: usize = 16;
+    if names.len() <= FEW {
+        let names = ArrayVec::<_, FEW>::from_iter(names.map(Element::Bytes));
+        return (1..names.len()).all(|index| !names[..index].contains(&names[index]));
+    }
     let mut seen = AHashSet::with_capacity(names.len());
     names.all(|name| seen.insert(name))
 }
@@ -284,11 +283,4 @@ fn parse_score(text: &[u8]) -> Result<f64> {
 
 fn checked_score(score: Option<f64>) -> Result<f64> {
     score.filter(|score| !score.is_nan()).context(BAD_SCORE)
-}
-
-/// The id holds nine letters of six bits each, above ten bits of version.
-pub fn module_type_name(id: u64) -> String {
-    const LETTERS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    let letter = |place: u32| char::from(LETTERS[(id >> (10 + 6 * place)) as usize % 64]);
-    (0..9).rev().map(letter).collect()
 }

@@ -86,7 +86,7 @@ impl<'a> Snapshot<'a> {
             } else if let Some(count) = self.usage.and_then(|it| it.frequency(entry, self.now)) {
                 output.raw(&[opcode::FREQUENCY, count])?;
             }
-            output.raw(&[write_value::code_of(entry, self.dialect)])?;
+            output.raw(&[write_value::code_of(entry, self.dialect, self.compresses)])?;
             output.string(entry.key())?;
             write_value::write(output, entry, self.dialect)?;
         }

@@ -44,7 +44,7 @@ fn the_hashes_of_redis_7_4s_release_candidates_are_read() {
         b"\x01b\x01y",
     ]
     .concat();
-    let mut packed = listpack::Writer::new();
+    let mut packed = listpack::Writer::with_capacity(0);
     for (name, value, deadline) in [(b"a", b"x", 0), (b"b", b"y", DEADLINE)] {
         packed.string(name);
         packed.string(value);
@@ -125,7 +125,7 @@ fn a_listpack_reads_back_with_either_trailer_of_a_just_full_size() {
     elements.extend(
         [0, 63, 64, 125, 126, 4095, 4096, long.len()].map(|len| Element::Bytes(&long[..len])),
     );
-    let mut writer = listpack::Writer::new();
+    let mut writer = listpack::Writer::with_capacity(0);
     elements
         .iter()
         .for_each(|element| writer.string(&element.word()));
@@ -178,7 +178,7 @@ fn lengths_and_contents_are_not_trusted() {
         ),
         (b"\x03\x01k\x01\x01a\xfd", "a score is not a number"),
         (
-            b"\xf7\x81\xbd\xe7-\xa2\xbb\x1e\xb4\0",
+            b"\xf7\x81\xbd\xe7-\xa2\xbb\x1e\xb4\0\x02\x02\x05\x01a\0",
             "cannot hold a module's data (vectorset)",
         ),
     ] {
@@ -209,7 +209,7 @@ fn a_payload_may_not_unpack_without_limit() {
 
 #[test]
 fn a_packed_string_may_not_unpack_to_countless_elements() {
-    let mut writer = listpack::Writer::new();
+    let mut writer = listpack::Writer::with_capacity(0);
     (0..3).for_each(|integer| writer.integer(integer));
     let cases: [(&[u8], input::Unpack); 4] = [
         (&writer.finish(), listpack::read),

@@ -1,9 +1,9 @@
-//! From an entry to its value's plainest encoding.
+//! From an entry to its value's encoding: the plainest, unless a packed one compresses better.
 
 use std::io::{self, Write};
 
 use super::output::Output;
-use super::{Dialect, entry_flag, kind, listpack};
+use super::{Dialect, entry_flag, kind, listpack, write_packed};
 use crate::store::hash::{self, Hash};
 use crate::store::list::List;
 use crate::store::set::Set;
@@ -11,7 +11,10 @@ use crate::store::sorted_set::SortedSet;
 use crate::store::stream::{Group, Id, Stream, StreamEntry};
 use crate::store::{Entry, Kind, Text};
 
-pub fn code_of(entry: &Entry, dialect: Dialect) -> u8 {
+pub fn code_of(entry: &Entry, dialect: Dialect, compresses: bool) -> u8 {
+    if compresses && let Some(code) = write_packed::code_of(entry) {
+        return code;
+    }
     match entry.kind() {
         Kind::String => kind::STRING,
         Kind::List => kind::LIST,
@@ -27,6 +30,9 @@ pub fn code_of(entry: &Entry, dialect: Dialect) -> u8 {
 }
 
 pub fn write(output: &mut Output<impl Write>, entry: &Entry, dialect: Dialect) -> io::Result<()> {
+    if output.compresses && write_packed::code_of(entry).is_some() {
+        return write_packed::write(output, entry);
+    }
     match entry.kind() {
         Kind::String => output.string(Text::of(entry).bytes()),
         Kind::List => {
@@ -110,7 +116,7 @@ fn write_stream(output: &mut Output<impl Write>, stream: &Stream) -> io::Result<
 /// fields:   just the values if it has the same names, or else a count and the pairs
 /// ```
 fn pack(node: &[StreamEntry<'_>]) -> Vec<u8> {
-    let (base, mut packed) = (node[0].id, listpack::Writer::new());
+    let (base, mut packed) = (node[0].id, listpack::Writer::with_capacity(4096));
     let names: Vec<_> = node[0].fields().map(|(name, _)| name).collect();
     for count in [node.len(), 0, names.len()] {
         packed.integer(count as i64);

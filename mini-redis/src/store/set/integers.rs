@@ -35,7 +35,7 @@ impl<'a> Integers<'a> {
         read_integer(&self.cells[index * self.width..][..self.width])
     }
 
-    pub(super) fn iter(self) -> impl Iterator<Item = i64> + Clone + use<'a> {
+    pub fn iter(self) -> impl Iterator<Item = i64> + Clone + use<'a> {
         self.cells.chunks_exact(self.width).map(read_integer)
     }
 

@@ -8,7 +8,7 @@ use crate::support::replication::{
     FALSE_COUNTS, assert_same_data, catch_up, follow, run_through_cuts, syncs,
 };
 use crate::support::workload::Workload;
-use crate::support::{Dataset, Disk, Server};
+use crate::support::{Dataset, Disk, Server, rolling};
 
 const PEERS: [&str; 2] = ["redis-server", "valkey-server"];
 
@@ -162,4 +162,29 @@ fn redis_cli_fetches_a_valid_dump() {
     data.assert_same(&Dataset::read(
         &mut disk.launch(&["redis-server"], "").client(),
     ));
+}
+
+/// `UPGRADE_FROM` names another program to start from, such as an earlier release.
+#[test]
+#[ignore = "needs Redis"]
+fn a_rolling_upgrade_loses_no_write() {
+    let old = env::var("UPGRADE_FROM").unwrap_or("redis-server".into());
+    let full_syncs = rolling::replace_all(&old, rolling::by_pausing);
+    println!("from {old}: {full_syncs} full syncs");
+}
+
+#[test]
+#[ignore = "needs Redis and Valkey"]
+fn failover_and_waitaof_work_in_both_directions() {
+    for program in PEERS {
+        let flags = ["--appendonly", "yes", "--repl-diskless-sync-delay", "0"];
+        let (ours, theirs) = (Server::start(&flags), Server::launch(&[program], &flags));
+        follow(&theirs, ours.port);
+        for (round, (master, replica)) in [(1, (&ours, &theirs)), (2, (&theirs, &ours))] {
+            (master.client()).check(&format!("INCR n => {round}\nWAITAOF 1 1 0 => [1, 1]"));
+            rolling::by_failover(master, replica);
+            assert_same_data(replica, master);
+        }
+        assert_eq!([syncs(&ours), syncs(&theirs)], [[1, 1], [0, 1]]);
+    }
 }

@@ -265,3 +265,26 @@ fn one_command_does_not_log_a_long_key_over_and_over() {
     drop(server);
     data.assert_same(&Dataset::read(&mut disk.start(LOGGING).client()));
 }
+
+#[test]
+fn timestamps_go_before_commands_and_are_passed_over_when_loading() {
+    let disk = Disk::empty();
+    let server = disk.start(&format!("{ALWAYS} --aof-timestamp-enabled yes"));
+    let mut client = server.client();
+    let seconds = |client: &mut Client| client.call("TIME").items()[0].text().to_owned();
+    let (before, _, after) = (
+        seconds(&mut client),
+        client.call("INCR n"),
+        seconds(&mut client),
+    );
+    let text = String::from_utf8(disk.read("appendonlydir/appendonly.aof.1.incr.aof")).unwrap();
+    let (stamp, rest) = text
+        .strip_prefix("#TS:")
+        .unwrap()
+        .split_once("\r\n")
+        .unwrap();
+    assert!((&*before..=&*after).contains(&stamp));
+    assert_eq!(rest.as_bytes(), logged("SELECT 0; INCR n"));
+    drop(server);
+    disk.start(ALWAYS).client().check("INCR n => 2");
+}

@@ -1,12 +1,13 @@
 //! Snapshots and the append-only file. Dropping a server kills it with SIGKILL.
 
+mod check;
 mod crashes;
 mod damage;
 mod dump;
 #[cfg(target_os = "linux")]
 mod failing_disk;
 #[cfg(target_os = "linux")]
-mod faults;
+pub mod faults;
 mod fixtures;
 mod log;
 mod round_trips;

@@ -110,3 +110,16 @@ extern "C" fn rename(from: *const c_char, to: *const c_char) -> c_int {
     trace("rename", &unsafe { CStr::from_ptr(to) }.to_string_lossy());
     unsafe { real::<extern "C" fn(*const c_char, *const c_char) -> c_int>(c"rename")(from, to) }
 }
+
+// These two keep the tests away from the machine's own log.
+
+#[unsafe(no_mangle)]
+extern "C" fn openlog(ident: *const c_char, _: c_int, facility: c_int) {
+    trace(&format!("openlog {facility}"), &unsafe { CStr::from_ptr(ident) }.to_string_lossy());
+}
+
+/// The server's format is always `%s`.
+#[unsafe(no_mangle)]
+extern "C" fn syslog(priority: c_int, _: *const c_char, text: *const c_char) {
+    trace(&format!("syslog {priority}"), &unsafe { CStr::from_ptr(text) }.to_string_lossy());
+}

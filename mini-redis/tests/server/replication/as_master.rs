@@ -41,7 +41,7 @@ fn psync_gets_a_snapshot_or_just_what_it_lacks() {
     let master = start("--repl-ping-replica-period 3600");
     let first = asking(
         &master,
-        "PING\r\nREPLCONF capa eof\r\nPSYNC ? -1\r\nPING\r\n",
+        "PING\r\nREPLCONF capa psync2\r\nPSYNC ? -1\r\nPING\r\n",
     );
     let reader = &mut BufReader::new(first.stream());
     assert_eq!([line(reader), line(reader)], ["+PONG", "+OK"]);

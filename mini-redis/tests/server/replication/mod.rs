@@ -2,6 +2,8 @@
 
 mod as_master;
 mod as_replica;
+mod diskless;
+mod failover;
 mod fork_point;
 mod pairs;
 mod restarts;
@@ -9,6 +11,7 @@ mod roles;
 #[cfg(feature = "scripts")]
 mod scripts;
 mod shutdown;
+mod wait_for_aof;
 
 use crate::support::Server;
 use crate::support::replication::follow;

@@ -2,7 +2,7 @@
 
 use super::replica_of;
 use crate::support::replication::{assert_same_data, catch_up, follow, syncs};
-use crate::support::{Disk, Server, wait_until};
+use crate::support::{Disk, MINI_REDIS, Server, rolling, wait_until};
 
 fn save_and_stop(mut server: Server) {
     server.client().send("SHUTDOWN SAVE");
@@ -113,4 +113,9 @@ fn a_replica_does_not_continue_over_local_writes_or_into_a_panic() {
         assert_same_data(&master, &replica);
         assert_eq!(syncs(&master), [2, 0]);
     }
+}
+
+#[test]
+fn a_rolling_restart_loses_no_write_and_takes_no_full_sync() {
+    assert_eq!(rolling::replace_all(MINI_REDIS, rolling::by_failover), 0);
 }

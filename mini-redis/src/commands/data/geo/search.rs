@@ -3,6 +3,7 @@
 use super::area::Area;
 use super::geohash;
 use super::query::{Form, Order, Query};
+use crate::commands::data::result;
 use crate::commands::data::sorted_sets::read;
 use crate::commands::{Context, Outcome};
 use crate::journal::Journal;
@@ -103,25 +104,14 @@ fn reply_with(places: &[Place<'_>], query: &Query<'_>, reply: &mut Reply) {
 
 /// The journal gets the result. Another server might choose or measure the places differently.
 fn store(ctx: &mut Context<'_>, destination: Key<'_>, entry: Entry, event: &'static str) {
-    let set = SortedSet::of(&entry);
-    ctx.reply.count(set.len());
-    if ctx.db.write_any(destination).is_some() {
-        ctx.journal.record([b"DEL", destination.bytes]);
-    }
-    if set.is_empty() {
-        ctx.db.delete(destination);
-        return;
-    }
-    if ctx.journal.is_enabled() {
-        record_zadd(ctx.journal, destination, set);
-    }
-    ctx.db.insert(destination, entry);
-    ctx.db.changed(destination, Event::sorted_set(event));
+    let (len, event) = (SortedSet::of(&entry).len(), Event::sorted_set(event));
+    result::store(ctx, destination, (entry, len), event, record_zadd);
 }
 
-fn record_zadd(journal: &mut Journal, key: Key<'_>, set: SortedSet<'_>) {
+fn record_zadd(journal: &mut Journal, entry: &Entry) {
+    let set = SortedSet::of(entry);
     let scores: Vec<_> = set.iter().map(|(_, score)| format_float(score)).collect();
     let pairs = scores.iter().zip(set.iter());
     let words = pairs.flat_map(|(score, (name, _))| [score.as_bytes(), name]);
-    journal.record([b"ZADD", key.bytes].into_iter().chain(words));
+    journal.record([b"ZADD", entry.key()].into_iter().chain(words));
 }

@@ -6,6 +6,7 @@ mod pattern;
 use order::{Order, Window};
 use pattern::{Lookups, Pattern};
 
+use crate::commands::data::result;
 use crate::commands::description::Categories;
 use crate::commands::keys::Keys::{After, At, Patterns};
 use crate::commands::keys::{ACCESS, OW, RO, UPDATE};
@@ -161,18 +162,10 @@ fn copy_items<'b>(
 
 /// The journal gets the result. Ties, and keys that expire, might give another server another one.
 fn store(ctx: &mut Context<'_>, destination: Key<'_>, entry: Entry) {
-    let list = List::of(&entry);
-    ctx.reply.count(list.len());
-    if ctx.db.write_any(destination).is_some() {
-        ctx.journal.record([b"DEL", destination.bytes]);
-    }
-    if list.is_empty() {
-        ctx.db.delete(destination);
-        return;
-    }
-    let start = [b"RPUSH", destination.bytes].map(Word::Borrowed);
-    ctx.journal
-        .record(start.into_iter().chain(list.iter().map(|item| item.word())));
-    ctx.db.insert(destination, entry);
-    ctx.db.changed(destination, Event::list("sortstore"));
+    let (len, event) = (List::of(&entry).len(), Event::list("sortstore"));
+    result::store(ctx, destination, (entry, len), event, |journal, entry| {
+        let start = [b"RPUSH", entry.key()].map(Word::Borrowed);
+        let items = List::of(entry).iter().map(|item| item.word());
+        journal.record(start.into_iter().chain(items));
+    });
 }

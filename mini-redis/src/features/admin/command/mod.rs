@@ -29,7 +29,7 @@ pub fn rows() -> Vec<Row> {
 }
 
 fn top_level() -> impl Iterator<Item = &'static Command> {
-    (table::all().iter()).filter(|command| !command.is_subcommand())
+    table::offered().filter(|command| !command.is_subcommand())
 }
 
 /// The commands that the request names, or all of them.
@@ -65,7 +65,7 @@ fn docs(session: &mut Session<'_>) -> Outcome {
 }
 
 fn list(session: &mut Session<'_>) -> Outcome {
-    let mut commands: Vec<_> = table::all().iter().collect();
+    let mut commands: Vec<_> = table::offered().collect();
     match session.args.from(2) {
         [] => {}
         [option, filter, word] if option.eq_ignore_ascii_case(b"FILTERBY") => {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::state::{self, Download, Handshake, Phase, Question};
 use super::{go_up, send, take_line};
 use crate::client::ClientId;
-use crate::features::replication::branch_history;
+use crate::features::replication::{branch_history, failover};
 use crate::server::Server;
 
 const ID_LENGTH: usize = 40;
@@ -54,12 +54,11 @@ fn questions(server: &Server) -> Handshake {
         "mini-redis",
     ];
     ask(Question::Replconf, &capabilities);
-    match state.backlog {
-        Some(_) => ask(
-            Question::Psync,
-            &["PSYNC", &state.id, &(state.offset + 1).to_string()],
-        ),
-        None => ask(Question::Psync, &["PSYNC", "?", "-1"]),
+    let next = (state.offset + 1).to_string();
+    match (&state.backlog, &state.failover) {
+        (_, Some(_)) => ask(Question::Psync, &["PSYNC", &state.id, &next, "FAILOVER"]),
+        (Some(_), None) => ask(Question::Psync, &["PSYNC", &state.id, &next]),
+        (None, None) => ask(Question::Psync, &["PSYNC", "?", "-1"]),
     }
     questions
 }
@@ -93,6 +92,14 @@ pub fn is_id(id: &str) -> bool {
 }
 
 fn start_sync(server: &mut Server, master: ClientId, answer: &str) -> Result<()> {
+    if server.replication.failover.is_some() {
+        if !answer.starts_with('+') {
+            let why = format!("the replica answers {}", answer.escape_debug());
+            failover::abort(server, &why);
+            return Ok(());
+        }
+        failover::finish(server);
+    }
     let has_asked_to_continue = server.replication.backlog.is_some();
     match Vec::from_iter(answer.split(' '))[..] {
         ["+FULLRESYNC", id, offset] if is_id(id) => {

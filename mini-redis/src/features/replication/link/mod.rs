@@ -12,6 +12,7 @@ mod snapshot;
 mod state;
 mod stream;
 
+use std::mem;
 use std::ops::DerefMut;
 use std::time::Instant;
 
@@ -82,6 +83,7 @@ impl Protocol<Server> for MasterLink {
 
 /// Sends what is queued for the master. Like replies, that must wait until the AOF is written.
 pub fn flush_link(el: &mut Loop, server: &mut Server) {
+    send_ack_if_owed(server);
     MasterLink.flush(el, server);
 }
 
@@ -148,9 +150,8 @@ pub fn tend_link(el: &mut Loop, server: &mut Server, is_second: bool) {
         server.connections.outgoing.resume_reading(connection);
     } else if !link.is_held && server.clients[master].active_at < heard_since {
         state::fail_link(server, "it has been silent for repl-timeout");
-    } else if is_second && link.is_up() && !server.persistence.is_aof_failing() {
-        // Without it the master's `lag` grows, and `min-replicas-to-write` stops counting us.
-        send_ack(server, master);
+    } else if is_second {
+        owe_ack(server);
     }
 }
 
@@ -162,13 +163,31 @@ fn go_up(server: &mut Server, master: ClientId) {
         link.up_since = Some(Instant::now());
     }
     // A master that sent its snapshot with a mark waits for this.
-    send_ack(server, master);
+    owe_ack(server);
 }
 
-/// Like any reply, it leaves only after our own AOF is written.
-fn send_ack(server: &mut Server, master: ClientId) {
-    let offset = server.replication.offset.to_string();
-    send(server, master, &["REPLCONF", "ACK", &offset]);
+/// Has the next flush tell the master how far we are.
+pub fn owe_ack(server: &mut Server) {
+    if let Some(link) = &mut server.replication.link {
+        link.owes_ack = link.is_up();
+    }
+}
+
+fn send_ack_if_owed(server: &mut Server) {
+    let state = &mut server.replication;
+    // Without it the master's `lag` grows, and `min-replicas-to-write` stops counting us.
+    if let Some(link) = &mut state.link
+        && mem::take(&mut link.owes_ack)
+        && link.is_up()
+        && let Some(master) = link.client
+        && !server.persistence.is_aof_failing()
+    {
+        let mut words = vec!["REPLCONF".into(), "ACK".into(), state.offset.to_string()];
+        if let Some(synced) = state.durability.synced {
+            words.extend(["FACK".into(), synced.to_string()]);
+        }
+        send(server, master, &words);
+    }
 }
 
 fn send(server: &mut Server, master: ClientId, words: &[impl AsRef<[u8]>]) {

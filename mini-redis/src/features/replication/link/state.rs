@@ -23,6 +23,7 @@ pub struct Link {
     pub client: Option<ClientId>,
     /// Reading from the master is paused until a script has ended, or the AOF works again.
     pub is_held: bool,
+    pub owes_ack: bool,
     /// When it last stopped being up, if it ever has been.
     pub down_since: Option<Instant>,
     /// When it last went up, if it ever has.
@@ -90,6 +91,7 @@ impl Link {
             phase: Phase::Waiting { until },
             client: None,
             is_held: false,
+            owes_ack: false,
             down_since: None,
             up_since: None,
             full_syncs: 0,

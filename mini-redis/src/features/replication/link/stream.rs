@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::obey::{admit, obey};
 use super::state::{self, Incoming, Phase};
-use super::{gap, send_ack};
+use super::{gap, owe_ack};
 use crate::client::ClientId;
 use crate::commands::table::{self, Command};
 use crate::commands::{Origin, Session};
@@ -61,7 +61,7 @@ pub fn take(el: &mut Loop, server: &mut Server, master: ClientId, input: &mut In
 
     server.replication.stream_db = server.clients[master].db;
     if is_asked_for_offset {
-        send_ack(server, master);
+        owe_ack(server);
     }
     if let Some(slot) = slot(server, master) {
         *slot = Some(incoming);
@@ -107,7 +107,10 @@ impl Consumer for Follower<'_> {
         hooks::before_batch(self.server);
         for request in batch {
             let args = Args::new(&words[request.words.clone()]);
-            self.accept(args, request.command, request.first_hash);
+            match table::has_renames() {
+                true => self.accept(args, table::lookup_called(&args), None),
+                false => self.accept(args, request.command, request.first_hash),
+            }
             self.note_progress(input.len() - request.end);
         }
         batch.last().map_or(0, |last| last.end)
@@ -116,7 +119,7 @@ impl Consumer for Follower<'_> {
     fn take_one(&mut self, request: OwnedArgs, unparsed: usize) {
         if !request.is_empty() {
             hooks::before_batch(self.server);
-            request.with(|args| self.accept(args, table::lookup(&args), None));
+            request.with(|args| self.accept(args, table::lookup_called(&args), None));
         }
         self.note_progress(unparsed);
     }
@@ -174,8 +177,9 @@ impl Follower<'_> {
     fn run_transaction(&mut self) {
         let requests = self.transaction.take().unwrap_or_default();
         // If one is a command that we lack, it goes first. Then clients see none of the others.
-        let is_lacking =
-            |request: &&OwnedArgs| request.with(|args| admit(table::lookup(&args), args).is_err());
+        let is_lacking = |request: &&OwnedArgs| {
+            request.with(|args| admit(table::lookup_called(&args), args).is_err())
+        };
         self.server.journal.enter();
         for request in requests
             .iter()
@@ -183,7 +187,7 @@ impl Follower<'_> {
             .into_iter()
             .chain(&requests)
         {
-            request.with(|args| self.run(args, table::lookup(&args), None));
+            request.with(|args| self.run(args, table::lookup_called(&args), None));
         }
         self.server.journal.leave();
     }
