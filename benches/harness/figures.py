@@ -21,7 +21,9 @@ def lead(row: Row, name: str, metric: str) -> float:
     """How many times better `name` did than the best rival: more of a rate, less of anything else."""
     own, rivals = row[name][metric], [row[rival][metric] for rival in RIVALS if rival in row]
     above, below = (own, max(rivals)) if metric.endswith("per_second") else (min(rivals), own)
-    return above / below if below > 0 else math.nan
+    if below > 0:
+        return above / below
+    return 1 if above == below else math.nan
 
 
 def summarise(rounds: Sequence[Row]) -> Row:

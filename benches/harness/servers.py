@@ -57,9 +57,18 @@ class Server:
     def cpu_ns(self) -> int:
         return sum(self.thread_cpu_ns().values())
 
+    def memory_bytes(self, file: str, field: str) -> int:
+        text = Path(f"/proc/{self.process.pid}/{file}").read_text()
+        return int(text.split(f"{field}:")[1].split()[0]) * 1024
+
     def rss_bytes(self) -> int:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmRSS:")[1].split()[0]) * 1024
+        return self.memory_bytes("status", "VmRSS")
+
+    def peak_bytes(self) -> int:
+        """The most that has been resident since the last call."""
+        peak = self.memory_bytes("status", "VmHWM")
+        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+        return peak
 
     def cli(self, *words: object, stdin: str = "") -> str:
         """What redis-cli prints."""

@@ -1,5 +1,6 @@
 """Figures as Markdown."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,7 +19,7 @@ def markdown(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def amount(value: float, metric: str) -> str:
     """Three significant digits, in the unit that ends the metric's name."""
     unit = metric.rpartition("_")[2]
-    suffix = {"second": "/s", "ns": " ns", "us": " µs", "ms": " ms", "bytes": " B", "mb": " MB"}[unit]
+    suffix = {"second": "/s", "ns": " ns", "us": " µs", "ms": " ms", "bytes": " B", "mb": " MB", "percent": "%"}[unit]
     return f"{float(f'{value:.3g}'):,.10g}{suffix}"
 
 
@@ -37,7 +38,8 @@ class Line(NamedTuple):
 
     def cells(self) -> list[str]:
         amounts = [amount(self.row[name][self.metric], self.metric) for name in SERVERS if name in self.row]
-        return [self.label, *amounts, f"**{self.lead:.2f}**" if self.is_loss else f"{self.lead:.2f}"]
+        lead = "" if math.isnan(self.lead) else f"{self.lead:.2f}"
+        return [self.label, *amounts, f"**{lead}**" if self.is_loss else lead]
 
 
 @dataclass

@@ -16,6 +16,7 @@ from . import (
     persistence,
     replication,
     scripts,
+    strain,
     threads,
     throughput,
 )
@@ -39,6 +40,7 @@ PARTS = {
     "loading": Part(persistence.loading, persistence.loading_tables),
     "replication": Part(replication.measure, replication.tables),
     "scripts": Part(scripts.measure, scripts.tables),
+    "strain": Part(strain.measure, strain.tables),
     # Last, since it stops the race where the kernel refuses io_uring.
     "batching": Part(batching.measure, batching.tables),
 }

@@ -5,7 +5,7 @@
 
 use std::mem;
 
-use ae::net::Address;
+use ae::net::{Address, Stream};
 
 use crate::client::ClientId;
 use crate::commands::row::Row;
@@ -45,6 +45,11 @@ pub struct Ended {
 
 // A client arrives.
 
+/// It would be over `maxclients`. Returns the stream, unless a feature keeps it to try again.
+pub fn no_room(el: &mut Loop, server: &mut Server, stream: Stream) -> Option<Stream> {
+    io_threads::wait_for_room(el, server, stream)
+}
+
 /// Whether a new connection may stay. If not, the error is what it is told.
 pub fn admit_connection(server: &Server, peer: &Address) -> Result<(), &'static [u8]> {
     acl::check_protected_mode(server, peer)
@@ -67,6 +72,7 @@ pub fn before_batch(server: &mut Server) {
 pub fn before_request(server: &mut Server) {
     // A slow script that lets others be answered must find its keys as it left them.
     if !server.scripting.is_busy() {
+        memory::evict_clients(server);
         memory::make_room(server);
     }
 }
@@ -256,6 +262,7 @@ pub fn before_sleep(el: &mut Loop, server: &mut Server) {
     if memory::catch_up_on_expiry(server) {
         blocking::serve(server, el);
     }
+    memory::evict_clients(server);
     memory::evict_backlog(server);
     tracking::broadcast_invalidations(server);
 }
@@ -297,6 +304,7 @@ pub fn cron(el: &mut Loop, server: &mut Server, is_second: bool) {
     memory::expire_keys(server);
     blocking::serve(server, el);
     memory::resize_tables(server);
+    memory::recount_clients(server);
     persistence::retry_aof(server);
     // One child runs at a time, so the most urgent use of one comes first.
     persistence::finish_job(server);
@@ -311,6 +319,7 @@ pub fn cron(el: &mut Loop, server: &mut Server, is_second: bool) {
         replication::tend_replicas(server);
         diagnostics::forget_short_turns(server);
         memory::return_free_memory(el, server);
+        memory::defragment_if_due(el, server);
     }
 }
 
@@ -321,6 +330,7 @@ pub fn config_changed(server: &mut Server) {
     diagnostics::apply_config(server);
     persistence::update_obstacle(server);
     replication::apply_role(server);
+    replication::refuse_waiters_without_aof(server);
     acl::apply_requirepass(server);
 }
 

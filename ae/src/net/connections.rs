@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::batch::Batch;
-use super::buffer_pool::BufferPool;
+use super::buffer_pool::{BUFFER_SIZE, BufferPool};
 use super::connection::{Connection, HalfClose};
 use super::linger::Lingering;
 use super::slots::Slots;
@@ -45,6 +45,7 @@ pub struct Connections<T> {
     pub(super) reading: Vec<u32>,
     pub(super) batch: Batch,
     pub(super) pool: BufferPool,
+    pub(super) read_size: usize,
     pub(super) input_limit: usize,
     pub(super) write_cap: usize,
     pub(super) traffic: Traffic,
@@ -62,6 +63,7 @@ impl<T> Connections<T> {
             reading: Vec::new(),
             batch: Batch::default(),
             pool: BufferPool::default(),
+            read_size: BUFFER_SIZE,
             input_limit: DEFAULT_BUFFER_LIMIT,
             write_cap: DEFAULT_WRITE_CAP,
             traffic: Traffic::default(),
@@ -234,9 +236,18 @@ impl<T> Connections<T> {
         }
     }
 
+    /// Sets the most that is read from one connection in an iteration: from 16 KiB, as at first, to 1 GiB.
+    ///
+    /// Raise it for a table of a few connections that each carry the work of many, so that they keep
+    /// up when iterations are long. Each read takes a buffer of that size, so it suits no table of
+    /// thousands. [Batched](Self::set_batching) reads stay at 16 KiB.
+    pub fn set_read_size(&mut self, bytes: usize) {
+        self.read_size = bytes.clamp(BUFFER_SIZE, 1 << 30);
+    }
+
     /// Sets how much unconsumed input ends any connection, with [`CloseReason::InputLimit`]. It
-    /// is checked after the handler has had its turn, so a message may exceed it by one read of
-    /// 16 KiB. A [`need`](super::Input::need) above it is never met.
+    /// is checked after the handler has had its turn, so a message may exceed it by
+    /// [one read](Self::set_read_size). A [`need`](super::Input::need) above it is never met.
     pub fn set_input_limit(&mut self, bytes: usize) {
         self.input_limit = bytes;
     }

@@ -5,8 +5,6 @@ use std::{fmt, io, mem};
 
 use super::buffer_pool::{BUFFER_SIZE, BufferPool};
 
-/// A read with less room than this is not worth its system call.
-const LEAST_ROOM: usize = BUFFER_SIZE / 4;
 /// Once one part in this many of a large item has come, there is room made for all of it. Doubling
 /// to the end would copy most of the item in one go.
 const TRUSTED_PART: usize = 16;
@@ -103,6 +101,7 @@ impl Input {
     pub(super) fn fill(
         &mut self,
         pool: &mut BufferPool,
+        read_size: usize,
         read: impl FnOnce(&mut Vec<u8>, usize) -> io::Result<usize>,
     ) -> io::Result<usize> {
         if self.buffer.capacity() == 0 {
@@ -125,10 +124,11 @@ impl Input {
             }
             missing
         } else {
-            if room < LEAST_ROOM {
-                self.buffer.reserve(BUFFER_SIZE);
+            // A read is not worth its system call with much less room than this.
+            if room < read_size / 4 {
+                self.buffer.reserve(read_size);
             }
-            BUFFER_SIZE
+            read_size
         };
         read(&mut self.buffer, most)
     }
@@ -199,7 +199,7 @@ mod tests {
             let (mut consumed, mut arrived, mut awaited) = (0, 0, 0);
             while arrived < stream.len() {
                 let available = size(rng).min(stream.len() - arrived);
-                let read = input.fill(pool, |buffer, most| {
+                let read = input.fill(pool, BUFFER_SIZE, |buffer, most| {
                     let count = available.min(most).min(buffer.capacity() - buffer.len());
                     assert!(count > 0, "seed {seed}: a read of nothing looks like EOF");
                     buffer.extend_from_slice(&stream[arrived..][..count]);
@@ -254,7 +254,7 @@ mod tests {
         let mut copied = 0;
         while !input.satisfies_need() {
             let (held, capacity) = (input.len(), input.buffer.capacity());
-            let read = input.fill(pool, |buffer, most| {
+            let read = input.fill(pool, BUFFER_SIZE, |buffer, most| {
                 let count = most.min(buffer.capacity() - held).min(50_000);
                 buffer.extend_from_slice(&vec![0; count]);
                 Ok(count)
@@ -274,7 +274,7 @@ mod tests {
         let (mut input, pool) = (Input::default(), &mut BufferPool::default());
         input.need(usize::MAX);
         for _ in 0..100 {
-            let read = input.fill(pool, |buffer, _| {
+            let read = input.fill(pool, BUFFER_SIZE, |buffer, _| {
                 buffer.push(0);
                 Ok(1)
             });

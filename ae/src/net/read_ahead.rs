@@ -78,7 +78,9 @@ impl<T> Connections<T> {
                 *input = Input::from(buffer);
                 outcome
             } else {
-                input.fill(&mut self.pool, |buffer, most| stream.read(buffer, most))
+                input.fill(&mut self.pool, self.read_size, |buffer, most| {
+                    stream.read(buffer, most)
+                })
             };
             input.release_spare(&mut self.pool);
             match outcome {

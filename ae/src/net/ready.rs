@@ -120,7 +120,9 @@ impl<T> Connections<T> {
         let mut arrival = Arrival::Nothing;
         let stream = &mut connection.stream;
         if !connection.at_eof {
-            match input.fill(&mut self.pool, |buffer, most| stream.read(buffer, most)) {
+            match input.fill(&mut self.pool, self.read_size, |buffer, most| {
+                stream.read(buffer, most)
+            }) {
                 Ok(0) => (connection.at_eof, arrival) = (true, Arrival::Eof),
                 Ok(read) => {
                     self.traffic.note_read(read);

@@ -1,20 +1,27 @@
 //! mimalloc, with a count of the bytes in use, in the sizes of the blocks that it really hands out.
+//! Huge blocks are `mapped` instead.
 
 #![allow(unsafe_code)]
 
 mod forked;
+mod mapped;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
+use std::ptr;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use libmimalloc_sys::{mi_collect, mi_good_size, mi_stats_print_out, mi_usable_size};
+use libmimalloc_sys::{
+    mi_collect, mi_good_size, mi_stats_print_out, mi_unsafe_heap_page_is_under_utilized,
+    mi_usable_size,
+};
 use mimalloc::MiMalloc;
 
 pub use forked::use_system_allocator;
 use forked::{Forked, is_child};
+use mapped::Mapped;
 
 /// Alone on its cache line. A block may be freed by another thread than took it, so each counter
 /// wraps, and only their sum means anything.
@@ -73,6 +80,18 @@ pub fn purge() {
     unsafe { mi_collect(true) }
 }
 
+/// Whether a copy of this block would help to empty a page that is mostly unused.
+pub fn is_worth_moving(block: &[u8]) -> bool {
+    const MOST_PERCENT_USED: usize = 80;
+    if block.is_empty() {
+        return false;
+    }
+    let start = block.as_ptr().cast_mut().cast();
+    // SAFETY: it takes any pointer, and only reads the counts of its page, which lives as long as the
+    // block does. Another thread may be changing those, which at worst makes the answer a poor one.
+    unsafe { mi_unsafe_heap_page_is_under_utilized(ptr::null_mut(), start, MOST_PERCENT_USED) }
+}
+
 /// mimalloc's statistics, as text.
 pub fn report() -> Vec<u8> {
     unsafe extern "C" fn append(piece: *const c_char, text: *mut c_void) {
@@ -122,10 +141,41 @@ unsafe fn size_of_block(block: *mut u8) -> usize {
     unsafe { mi_usable_size(block.cast()) }
 }
 
+fn count_mapped(block: *mut u8, change: usize) -> *mut u8 {
+    if !block.is_null() {
+        count(change);
+    }
+    block
+}
+
 pub struct Counting;
 
-// SAFETY: every call goes unchanged to mimalloc, or in a forked child to `Forked`, and counting
-// neither allocates nor panics.
+impl Counting {
+    /// For a block that is mapped before, after, or both.
+    ///
+    /// # Safety
+    /// As for [`GlobalAlloc::realloc`].
+    #[cold]
+    unsafe fn resize_huge(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        let kept = layout.size().min(new_size);
+        // SAFETY: the caller's promises. Both blocks have the bytes that are kept.
+        unsafe {
+            if mapped::is_for(kept, layout.align()) {
+                let change = new_size.wrapping_sub(layout.size());
+                return count_mapped(Mapped.realloc(block, layout, new_size), change);
+            }
+            let moved = self.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
+            if !moved.is_null() {
+                ptr::copy_nonoverlapping(block, moved, kept);
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}
+
+// SAFETY: every call goes to mimalloc or to `Mapped`, as its layout says, or in a forked child to
+// `Forked`. Counting neither allocates nor panics.
 unsafe impl GlobalAlloc for Counting {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -133,6 +183,8 @@ unsafe impl GlobalAlloc for Counting {
         unsafe {
             if is_child() {
                 return Forked.alloc(layout);
+            } else if mapped::is_for(layout.size(), layout.align()) {
+                return count_mapped(Mapped.alloc(layout), layout.size());
             }
             let block = MiMalloc.alloc(layout);
             count(size_of_block(block));
@@ -146,6 +198,8 @@ unsafe impl GlobalAlloc for Counting {
         unsafe {
             if is_child() {
                 return Forked.alloc_zeroed(layout);
+            } else if mapped::is_for(layout.size(), layout.align()) {
+                return count_mapped(Mapped.alloc_zeroed(layout), layout.size());
             }
             let block = MiMalloc.alloc_zeroed(layout);
             count(size_of_block(block));
@@ -159,6 +213,9 @@ unsafe impl GlobalAlloc for Counting {
         unsafe {
             if is_child() {
                 return Forked.dealloc(block, layout);
+            } else if mapped::is_for(layout.size(), layout.align()) {
+                count(layout.size().wrapping_neg());
+                return Mapped.dealloc(block, layout);
             }
             count(size_of_block(block).wrapping_neg());
             MiMalloc.dealloc(block, layout);
@@ -171,6 +228,8 @@ unsafe impl GlobalAlloc for Counting {
         unsafe {
             if is_child() {
                 return Forked.realloc(block, layout, new_size);
+            } else if mapped::is_for(layout.size().max(new_size), layout.align()) {
+                return self.resize_huge(block, layout, new_size);
             }
             let old_size = size_of_block(block);
             let moved = MiMalloc.realloc(block, layout, new_size);
@@ -196,13 +255,24 @@ mod tests {
         for round in 0..300 {
             let align = 1 << random.u32(..13);
             let mut layout = || {
-                Layout::from_size_align(1 + (random.usize(..1 << 22) >> random.u32(..22)), align)
-                    .unwrap()
+                Layout::from_size_align(
+                    1 + (random.usize(..1 << 25) >> random.choice([0, 1, 3, 12, 20]).unwrap()),
+                    align,
+                )
+                .unwrap()
             };
             let (first, second) = (layout(), layout());
             // SAFETY: the sizes are not zero, and the block has the layout that it is said to have.
-            let block =
-                unsafe { Counting.realloc(Counting.alloc_zeroed(first), first, second.size()) };
+            let block = unsafe {
+                let (block, last) = (
+                    Counting.alloc_zeroed(first),
+                    first.size().min(second.size()) - 1,
+                );
+                block.add(last).write(7);
+                let block = Counting.realloc(block, first, second.size());
+                assert_eq!(block.add(last).read(), 7);
+                block
+            };
             assert!(used() >= second.size());
             let block = AtomicPtr::new(block);
             // SAFETY: the block is live, and `second` is its layout now.

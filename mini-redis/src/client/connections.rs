@@ -20,13 +20,27 @@ pub enum ConnectionId {
     Delegated(ClientId),
 }
 
-#[derive(Default)]
+/// A master sends the writes of all its clients, so it needs more than one client's share of an iteration.
+const MASTER_READ_SIZE: usize = 1 << 20;
+
 pub struct Connections {
     /// Those that were accepted. `pipeline/read.rs` has their callbacks.
     pub main: net::Connections<ClientId>,
     /// The one that the server opens to its master, which is a protocol of its own.
     pub outgoing: net::Connections<ClientId>,
     pub delegated: Delegated,
+}
+
+impl Default for Connections {
+    fn default() -> Self {
+        let mut outgoing = net::Connections::new();
+        outgoing.set_read_size(MASTER_READ_SIZE);
+        Self {
+            main: net::Connections::new(),
+            outgoing,
+            delegated: Delegated::default(),
+        }
+    }
 }
 
 impl Connections {

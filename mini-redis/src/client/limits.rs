@@ -6,7 +6,7 @@ use ae::net::CloseReason;
 
 use super::address::identify;
 use super::closing::{kill, note_closing};
-use super::{Class, ClientId};
+use super::{Class, Client, ClientId};
 use crate::config::OutputLimit;
 use crate::hooks;
 use crate::server::Server;
@@ -26,6 +26,15 @@ pub fn held_bytes(server: &Server, id: ClientId) -> usize {
     let client = &server.clients[id];
     let queued = client.transaction.as_ref().map_or(0, |it| it.footprint);
     client.request_bytes() + queued + hooks::held_input(server, id)
+}
+
+/// All the memory that is taken for a client.
+pub fn footprint(server: &Server, id: ClientId) -> usize {
+    let connections = &server.connections;
+    let input = server.clients[id].connection.map_or(0, |it| {
+        connections.unconsumed(it) + connections.stats(it).map_or(0, |stats| stats.spare_input)
+    });
+    size_of::<Client>() + held_bytes(server, id) + input + unsent_output(server, id)
 }
 
 /// Closes a client that makes the server hold too much, with `unconsumed` bytes of input on top.

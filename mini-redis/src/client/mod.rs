@@ -12,7 +12,7 @@ pub use closing::{close, disconnected, dismiss, kill, remove};
 pub use connections::{ConnectionId, Connections};
 pub use limits::{
     UNAUTHENTICATED_INPUT_LIMIT, buffers, enforce_input_limit, enforce_soft_output_limit,
-    enforce_timeout, hard_output_limit, held_bytes, unsent_output, update_output_limit,
+    enforce_timeout, footprint, hard_output_limit, held_bytes, unsent_output, update_output_limit,
     update_output_limits,
 };
 pub use output::{push, queue_replies};
@@ -258,4 +258,8 @@ impl IndexMut<ClientId> for Clients {
 /// The connections that count towards `maxclients`.
 pub fn count(server: &Server) -> usize {
     server.connections.len() - server.clients.refused.len()
+}
+
+pub fn is_full(server: &Server) -> bool {
+    count(server) >= server.config.maxclients
 }

@@ -61,6 +61,9 @@ pub fn rename(renames: &[[String; 2]], is_foreign: fn(&[u8]) -> bool) -> anyhow:
     for [old, new] in renames {
         let id = match names.remove(old.to_ascii_lowercase().as_bytes()) {
             Some(id) => id,
+            None if find_in(&TABLE.by_name, old.as_bytes()).is_some() => {
+                bail!("{old:?} has been renamed already")
+            }
             None if !old.contains('|') && is_foreign(old.to_ascii_lowercase().as_bytes()) => {
                 continue;
             }

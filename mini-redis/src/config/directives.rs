@@ -17,7 +17,8 @@ use super::durability::{FileName, Fsync, SavePoint, SavePoints, Shutdown, Shutdo
 use super::oom_score::{OomScores, OomScoring};
 use super::replication::{Host, HostAndPort, Master};
 use super::value::{
-    Backend, Folder, Integer, Memory, Mode, OneOf, Path, RaisedTo, Syntax, Text, YesNo,
+    Backend, BytesOrPercent, Folder, Integer, Memory, Mode, OneOf, Path, RaisedTo, Share, Syntax,
+    Text, YesNo,
 };
 
 const ANY: i64 = i64::MAX;
@@ -202,10 +203,40 @@ directives! {
     maxmemory_policy: Option<Policy> = "maxmemory-policy", OneOf(Policy::NAMES), "noeviction";
     /// How many keys an eviction looks at, at least.
     maxmemory_samples: usize = "maxmemory-samples", Integer(1, 64), "5";
+    /// The most that all clients' buffers may take, in bytes or as a percentage of `maxmemory`. Past it the largest clients are closed. 0 is no limit.
+    maxmemory_clients: Share = "maxmemory-clients", BytesOrPercent, "0";
     /// The higher, the more uses it takes to raise a key's LFU count.
     lfu_log_factor: u32 = "lfu-log-factor", Integer(0, INT), "10";
     /// The idle minutes that take one off a key's LFU count. 0 is never.
     lfu_decay_time: u32 = "lfu-decay-time", Integer(0, INT), "1";
+    /// Whether a large value that is evicted is freed in the background.
+    lazyfree_lazy_eviction: bool = "lazyfree-lazy-eviction", YesNo, "yes";
+    /// The same for one that expires.
+    lazyfree_lazy_expire: bool = "lazyfree-lazy-expire", YesNo, "yes";
+    /// The same for one that a command replaces, as SET and RENAME do.
+    lazyfree_lazy_server_del: bool = "lazyfree-lazy-server-del", YesNo, "yes";
+    /// Whether DEL is UNLINK.
+    lazyfree_lazy_user_del: bool = "lazyfree-lazy-user-del", YesNo, "yes";
+    /// Whether FLUSHALL and FLUSHDB are ASYNC unless they say SYNC.
+    lazyfree_lazy_user_flush: bool = "lazyfree-lazy-user-flush", YesNo, "yes";
+    /// Whether the data that a full sync replaces is freed in the background.
+    replica_lazy_flush: bool = "replica-lazy-flush", YesNo, "yes", aliases(&["slave-lazy-flush"]);
+    /// Whether to move values out of pages that deletions have left mostly unused.
+    activedefrag: bool = "activedefrag", YesNo, "no";
+    /// How much must be resident and unused for that to start.
+    active_defrag_ignore_bytes: usize = "active-defrag-ignore-bytes", Memory(1, ANY), "100mb";
+    /// The same, as a percentage of the memory in use.
+    active_defrag_threshold_lower: u32 = "active-defrag-threshold-lower", Integer(0, 1000), "10";
+    /// The percentage at which it makes the most effort.
+    active_defrag_threshold_upper: u32 = "active-defrag-threshold-upper", Integer(0, 1000), "100";
+    /// The percentage of the time that it gets at the lower threshold.
+    active_defrag_cycle_min: u32 = "active-defrag-cycle-min", Integer(1, 99), "1";
+    /// The percentage of the time that it gets at the upper threshold.
+    active_defrag_cycle_max: u32 = "active-defrag-cycle-max", Integer(1, 99), "25";
+    /// The microseconds for which it works at a time.
+    active_defrag_cycle_us: u64 = "active-defrag-cycle-us", Integer(0, 100_000), "500";
+    /// The most items of a collection that it moves in one step.
+    active_defrag_max_scan_fields: usize = "active-defrag-max-scan-fields", Integer(1, ANY), "1000";
     /// The longest argument, and the longest string value.
     proto_max_bulk_len: usize = "proto-max-bulk-len", Memory(1 << 20, INT), "512mb";
     /// The most that one client may hold in unread requests, a transaction, watches and subscriptions.

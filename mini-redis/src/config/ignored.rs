@@ -5,7 +5,7 @@
 #[rustfmt::skip]
 pub(super) const IGNORED: &[(&str, &str)] = &[
     // Valkey's own.
-    ("active-defrag-cycle-us", "500"), ("availability-zone", ""),
+    ("availability-zone", ""),
     ("cluster-announce-client-ipv4", ""), ("cluster-announce-client-ipv6", ""),
     ("cluster-announce-client-port", "0"), ("cluster-announce-client-tls-port", "0"),
     ("cluster-blacklist-ttl", "60"), ("cluster-config-save-behavior", "sync"),
@@ -27,18 +27,11 @@ pub(super) const IGNORED: &[(&str, &str)] = &[
     ("rdb-key-save-delay", "0"), ("repl-rdb-channel", "yes"), ("use-exit-on-panic", "no"),
     ("watchdog-period", "0"),
     // The allocator.
-    ("active-defrag-cycle-max", "25"), ("active-defrag-cycle-min", "1"),
-    ("active-defrag-ignore-bytes", "104857600"), ("active-defrag-max-scan-fields", "1000"),
-    ("active-defrag-threshold-lower", "10"), ("active-defrag-threshold-upper", "100"),
-    ("activedefrag", "no"), ("jemalloc-bg-thread", "no"),
+    ("jemalloc-bg-thread", "no"),
     // Scheduling.
     ("active-expire-effort", "1"), ("activerehashing", "yes"), ("dynamic-hz", "yes"),
     ("lookahead", "16"), ("io-threads-do-reads", "yes"), ("max-new-connections-per-cycle", "10"),
     ("max-new-tls-connections-per-cycle", "1"), ("maxmemory-eviction-tenacity", "10"),
-    // Freeing in the background.
-    ("lazyfree-lazy-eviction", "no"), ("lazyfree-lazy-expire", "no"),
-    ("lazyfree-lazy-server-del", "no"), ("lazyfree-lazy-user-del", "no"),
-    ("lazyfree-lazy-user-flush", "no"),
     // Processor affinity.
     ("aof-rewrite-cpulist", ""), ("aof_rewrite_cpulist", ""), ("bgsave-cpulist", ""),
     ("bgsave_cpulist", ""), ("bio-cpulist", ""), ("bio_cpulist", ""), ("server-cpulist", ""),
@@ -81,6 +74,5 @@ pub(super) const IGNORED: &[(&str, &str)] = &[
     ("bind-source-addr", ""), ("repl-disable-tcp-nodelay", "no"),
     ("repl-diskless-load", "disabled"), ("repl-diskless-sync-delay", "0"),
     ("repl-diskless-sync-max-replicas", "0"), ("replica-full-sync-buffer-limit", "0"),
-    ("replica-ignore-disk-write-errors", "no"), ("replica-lazy-flush", "no"),
-    ("slave-lazy-flush", "no"),
+    ("replica-ignore-disk-write-errors", "no"),
 ];

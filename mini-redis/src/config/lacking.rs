@@ -14,7 +14,6 @@ pub(super) const REFUSED: &[(&str, &str, &str)] = &[
     ("hash-seed", "", "the order of keys is always random"),
     ("import-mode", "no", "keys always expire and are evicted"),
     ("loadmodule", "", "modules are not supported"),
-    ("maxmemory-clients", "0", "evicting clients is not supported; client-output-buffer-limit and client-query-buffer-limit bound each one"),
     ("replica-ignore-maxmemory", "yes", "a replica evicts only what its master does"),
     ("slave-ignore-maxmemory", "yes", "a replica evicts only what its master does"),
     ("socket-mark-id", "0", "marking sockets is not supported"),
@@ -85,21 +84,13 @@ impl Lacking {
     fn check(self, value: &[u8]) -> Result<(), String> {
         match self {
             Self::Refused { off, reason, .. }
-                if !value.is_empty() && meaning(value) != meaning(off.as_bytes()) =>
+                if !value.is_empty() && !value.eq_ignore_ascii_case(off.as_bytes()) =>
             {
                 Err(reason.into())
             }
             _ if value.len() > LONGEST_VALUE => Err("the value is longer than 4 KiB".into()),
             _ => Ok(()),
         }
-    }
-}
-
-/// A value in lower case, with zero of any unit as `0`.
-fn meaning(value: &[u8]) -> Vec<u8> {
-    match &value.to_ascii_lowercase()[..] {
-        b"0%" | b"0b" | b"0k" | b"0kb" | b"0m" | b"0mb" | b"0g" | b"0gb" => b"0".to_vec(),
-        value => value.to_vec(),
     }
 }
 
@@ -111,14 +102,12 @@ mod tests {
     use crate::config::{DIRECTIVES, Directive};
 
     #[test]
-    fn the_harmless_value_may_be_spelled_in_any_way() {
+    fn the_harmless_value_may_be_in_any_letter_case() {
         let accepts = |name: &str, value: &str| {
             let lacking = Lacking::find(name.as_bytes()).unwrap();
             lacking.check(value.as_bytes()).is_ok()
         };
         assert!(accepts("import-mode", "No") && !accepts("import-mode", "yes"));
-        assert!(accepts("maxmemory-clients", "0%") && accepts("maxmemory-clients", "0GB"));
-        assert!(!accepts("maxmemory-clients", "10%"));
     }
 
     #[test]

@@ -19,7 +19,8 @@ pub fn rewrite(config: &Config, path: &Path) -> anyhow::Result<()> {
     };
     let on_disk = load(config, path, &old)?;
     let mut draft = Draft::new(&old);
-    for directive in DIRECTIVES {
+    // A flag that renames a command cannot be given again on top of a line that does.
+    for directive in DIRECTIVES.iter().filter(|it| it.name != "rename-command") {
         let wanted = (directive.lines)(config);
         if wanted != (directive.lines)(&on_disk) {
             draft.set(directive.name, &wanted);

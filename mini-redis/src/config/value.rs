@@ -89,6 +89,45 @@ impl Syntax<usize> for Memory {
     }
 }
 
+/// A part of some other amount of memory.
+#[derive(Clone, Copy, Debug)]
+pub enum Share {
+    Bytes(usize),
+    Percent(usize),
+}
+
+impl Share {
+    pub fn of(self, whole: usize) -> usize {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            Self::Percent(percent) => whole / 100 * percent,
+        }
+    }
+}
+
+pub(super) struct BytesOrPercent;
+
+impl Syntax<Share> for BytesOrPercent {
+    fn parse(&self, text: &str) -> Result<Share, String> {
+        let share = match text.strip_suffix('%') {
+            Some(percent) => Integer(0, i64::MAX).parse(percent).map(Share::Percent),
+            None => Memory(0, i64::MAX).parse(text).map(Share::Bytes),
+        };
+        match share.or(Err("argument must be a memory or percent value"))? {
+            Share::Percent(101..) => Err("percentage argument must be less or equal to 100".into()),
+            Share::Percent(0) => Ok(Share::Bytes(0)),
+            share => Ok(share),
+        }
+    }
+
+    fn format(&self, share: &Share) -> String {
+        match share {
+            Share::Bytes(bytes) => bytes.to_string(),
+            Share::Percent(percent) => format!("{percent}%"),
+        }
+    }
+}
+
 pub(super) struct YesNo;
 
 impl Syntax<bool> for YesNo {

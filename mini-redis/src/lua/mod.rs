@@ -34,7 +34,7 @@ const GARBAGE_WORTH_COLLECTING: usize = 8 << 20;
 
 /// The server, as a running script sees it.
 pub trait Host {
-    /// Runs a command, and returns its reply in RESP.
+    /// Runs a command, and returns its reply in RESP. Only the next call may change those bytes.
     fn call(&mut self, words: &[&[u8]]) -> &[u8];
 
     /// Whether the user may run a command. The error is a reply's text.

@@ -17,6 +17,15 @@ const TOO_MANY_CLIENTS: &[u8] = b"-ERR max number of clients reached\r\n";
 
 /// A listener's callback.
 pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<()> {
+    let stream = match client::is_full(server) {
+        true => hooks::no_room(el, server, stream),
+        false => Some(stream),
+    };
+    stream.map_or(Ok(()), |stream| admit(el, server, stream))
+}
+
+/// Makes it a client, or tells it why not.
+pub fn admit(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<()> {
     // A client that has already left has no address, and needs no answer.
     let Ok(peer) = stream.peer_addr() else {
         return Ok(());
@@ -26,7 +35,7 @@ pub fn accept(el: &mut Loop, server: &mut Server, stream: Stream) -> io::Result<
     let room = most_sockets.saturating_sub(server.connections.len() + 1);
     server.connections.trim_lingering(el, room);
 
-    if client::count(server) >= server.config.maxclients {
+    if client::is_full(server) {
         return refuse(el, server, stream, TOO_MANY_CLIENTS);
     }
     if let Err(message) = hooks::admit_connection(server, &peer) {

@@ -1,6 +1,7 @@
 //! Writing replies. Commands speak in maps, sets and doubles; only this file knows that RESP2 has
 //! none of them.
 
+use std::mem;
 use std::sync::Arc;
 
 use super::number;
@@ -9,6 +10,13 @@ use super::number;
 pub const MOST_REPLY_BYTES: usize = 1 << 30;
 /// The same for shared strings. They take memory too, once their keys have changed.
 const MOST_SHARED_BYTES: usize = 4 << 30;
+/// A long reply is cut into chunks of about this size, so that it is never copied to grow, and its
+/// memory is freed as it is sent.
+const CHUNK: usize = 256 << 10;
+/// A chunk takes strings up to here. The rest is for the headers and numbers that follow.
+const CHUNK_FILL: usize = CHUNK - 1024;
+/// From this size, handing a buffer over is cheaper than copying it.
+const WORTH_MOVING: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Protocol {
@@ -21,8 +29,11 @@ pub enum Protocol {
 #[derive(Default)]
 pub struct Reply {
     pub protocol: Protocol,
+    /// The chunks that are full, their length, and the one that is being written.
+    full: Vec<Vec<u8>>,
+    full_len: usize,
     bytes: Vec<u8>,
-    /// Large strings, which are not copied, and the offsets in `bytes` at which they belong.
+    /// Large strings, which are not copied, and the offsets among the copied bytes where they belong.
     shared: Vec<(usize, Arc<Vec<u8>>)>,
     shared_len: usize,
 }
@@ -37,6 +48,8 @@ pub struct Mark {
 
 pub enum Part<'a> {
     Copied(&'a [u8]),
+    /// Only from [`Reply::drain`].
+    Owned(Vec<u8>),
     Shared(&'a Arc<Vec<u8>>),
 }
 
@@ -75,17 +88,14 @@ impl Reply {
     #[inline]
     pub fn bulk(&mut self, bytes: impl AsRef<[u8]>) {
         let bytes = bytes.as_ref();
-        if !self.is_overflowing() {
-            self.header(b'$', bytes.len() as i64);
-            self.raw(bytes);
-            self.raw(b"\r\n");
-        }
+        self.header(b'$', bytes.len() as i64);
+        self.copy(bytes);
+        self.raw(b"\r\n");
     }
 
     pub fn bulk_shared(&mut self, bytes: &Arc<Vec<u8>>) {
         self.header(b'$', bytes.len() as i64);
-        self.shared.push((self.bytes.len(), Arc::clone(bytes)));
-        self.shared_len += bytes.len();
+        self.share(bytes);
         self.raw(b"\r\n");
     }
 
@@ -206,7 +216,7 @@ impl Reply {
     #[inline]
     pub fn mark(&self) -> Mark {
         Mark {
-            bytes: self.bytes.len(),
+            bytes: self.copied_len(),
             shared: self.shared.len(),
             shared_len: self.shared_len,
         }
@@ -214,7 +224,13 @@ impl Reply {
 
     /// Drops what was written after `mark`.
     pub fn rewind(&mut self, mark: Mark) {
-        self.bytes.truncate(mark.bytes);
+        while self.full_len > mark.bytes
+            && let Some(chunk) = self.full.pop()
+        {
+            self.full_len -= chunk.len();
+            self.bytes = chunk;
+        }
+        self.bytes.truncate(mark.bytes - self.full_len);
         self.shared.truncate(mark.shared);
         self.shared_len = mark.shared_len;
     }
@@ -225,7 +241,23 @@ impl Reply {
         let end = self.bytes.len();
         write_header(self);
         let added = self.bytes.len() - end;
-        self.bytes[mark.bytes..].rotate_right(added);
+        if let Some(offset) = mark.bytes.checked_sub(self.full_len) {
+            self.bytes[offset..].rotate_right(added);
+        } else {
+            let mut start = self.full_len;
+            let holds_mark = |chunk: &&mut Vec<u8>| {
+                start -= chunk.len();
+                start <= mark.bytes
+            };
+            let chunk = self
+                .full
+                .iter_mut()
+                .rfind(holds_mark)
+                .expect("the first starts at 0");
+            let offset = mark.bytes - start;
+            chunk.splice(offset..offset, self.bytes.drain(end..));
+            self.full_len += added;
+        }
         for (offset, _) in &mut self.shared[mark.shared..] {
             *offset += added;
         }
@@ -233,66 +265,76 @@ impl Reply {
 
     /// Adds another writer's replies.
     pub fn append(&mut self, other: &Self) {
-        let base = self.bytes.len();
-        let shared = other.shared.iter();
-        (self.shared).extend(shared.map(|(offset, bytes)| (base + offset, Arc::clone(bytes))));
-        self.shared_len += other.shared_len;
-        self.raw(&other.bytes);
+        other.for_each_part(|part| match part {
+            Part::Shared(bytes) => self.share(bytes),
+            copied => self.copy(copied.bytes()),
+        });
     }
 
     /// Whether strings are being left out. The command's caller then replaces the reply by an error;
     /// a command whose loop a client can make endless must stop it.
     #[inline]
     pub fn is_overflowing(&self) -> bool {
-        self.bytes.len() > MOST_REPLY_BYTES || self.shared_len > MOST_SHARED_BYTES
+        self.copied_len() > MOST_REPLY_BYTES || self.shared_len > MOST_SHARED_BYTES
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.bytes.is_empty()
+        self.copied_len() == 0
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.bytes.len() + self.shared_len
+        self.copied_len() + self.shared_len
     }
 
     /// The length, without shared strings.
     #[inline]
     pub fn copied_len(&self) -> usize {
-        self.bytes.len()
+        self.full_len + self.bytes.len()
     }
 
     /// The encoded replies, in order.
+    #[inline]
     pub fn for_each_part(&self, mut visit: impl FnMut(Part<'_>)) {
-        let mut start = 0;
-        for (offset, shared) in &self.shared {
-            visit(Part::Copied(&self.bytes[start..*offset]));
-            visit(Part::Shared(shared));
-            start = *offset;
+        let (mut start, mut shared) = (0, &self.shared[..]);
+        for chunk in self.full.iter().chain([&self.bytes]) {
+            interleave(chunk, start, &mut shared, &mut visit);
+            start += chunk.len();
         }
-        visit(Part::Copied(&self.bytes[start..]));
     }
 
-    /// Copies the shared strings in, and returns the encoded replies.
+    /// Hands them over, in order, and is left empty. Large chunks are moved, and not copied.
+    #[inline]
+    pub fn drain(&mut self, mut take: impl FnMut(Part<'_>)) {
+        if self.copied_len() < WORTH_MOVING {
+            self.for_each_part(take);
+        } else {
+            let (mut start, mut shared) = (0, &self.shared[..]);
+            for chunk in self.full.drain(..).chain([mem::take(&mut self.bytes)]) {
+                let end = start + chunk.len();
+                match shared.first() {
+                    Some(&(offset, _)) if offset <= end => {
+                        interleave(&chunk, start, &mut shared, &mut take)
+                    }
+                    _ => take(Part::Owned(chunk)),
+                }
+                start = end;
+            }
+            self.full_len = 0;
+        }
+        self.clear();
+    }
+
+    /// Joins all the parts, and returns the encoded replies.
     #[inline]
     pub fn flatten(&mut self) -> &[u8] {
-        if !self.shared.is_empty() {
+        if !self.shared.is_empty() || !self.full.is_empty() {
             let mut whole = Vec::with_capacity(self.len());
-            self.for_each_part(|part| match part {
-                Part::Copied(bytes) => whole.extend_from_slice(bytes),
-                Part::Shared(bytes) => whole.extend_from_slice(bytes),
-            });
+            self.drain(|part| whole.extend_from_slice(part.bytes()));
             self.bytes = whole;
-            self.shared.clear();
-            self.shared_len = 0;
         }
         &self.bytes
-    }
-
-    /// Takes the buffer itself, unless shared strings belong in it.
-    pub fn take_bytes(&mut self) -> Option<Vec<u8>> {
-        (self.shared.is_empty()).then(|| std::mem::take(&mut self.bytes))
     }
 
     #[inline]
@@ -304,12 +346,42 @@ impl Reply {
     pub fn shrink(&mut self) {
         self.bytes.shrink_to(64 * 1024);
         self.shared.shrink_to(64);
+        self.full.shrink_to(0);
     }
 
     /// Bytes that are already RESP.
     #[inline]
     pub fn raw(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
+    }
+
+    /// For bytes that may be many.
+    #[inline]
+    fn copy(&mut self, bytes: &[u8]) {
+        if self.bytes.len() + bytes.len() <= CHUNK_FILL {
+            self.raw(bytes);
+        } else {
+            self.copy_in_chunks(bytes);
+        }
+    }
+
+    #[cold]
+    fn copy_in_chunks(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() && !self.is_overflowing() {
+            if self.bytes.len() >= CHUNK_FILL {
+                self.full_len += self.bytes.len();
+                self.full.push(mem::take(&mut self.bytes));
+            }
+            self.bytes.reserve_exact(CHUNK - self.bytes.len());
+            let (fitting, rest) = bytes.split_at(bytes.len().min(CHUNK_FILL - self.bytes.len()));
+            self.raw(fitting);
+            bytes = rest;
+        }
+    }
+
+    fn share(&mut self, bytes: &Arc<Vec<u8>>) {
+        self.shared.push((self.copied_len(), Arc::clone(bytes)));
+        self.shared_len += bytes.len();
     }
 
     #[inline]
@@ -340,6 +412,36 @@ impl Reply {
         self.bytes.extend(without_line_breaks(text));
         self.raw(b"\r\n");
     }
+}
+
+impl Part<'_> {
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Copied(bytes) => bytes,
+            Self::Owned(bytes) => bytes,
+            Self::Shared(bytes) => bytes,
+        }
+    }
+}
+
+/// Visits a chunk that is at the offset `start`, and takes from `shared` the strings that belong in it.
+#[inline]
+fn interleave(
+    chunk: &[u8],
+    start: usize,
+    shared: &mut &[(usize, Arc<Vec<u8>>)],
+    visit: &mut impl FnMut(Part<'_>),
+) {
+    let mut visited = 0;
+    while let [(offset, string), rest @ ..] = *shared
+        && offset - start <= chunk.len()
+    {
+        visit(Part::Copied(&chunk[visited..offset - start]));
+        visit(Part::Shared(string));
+        (visited, *shared) = (offset - start, rest);
+    }
+    visit(Part::Copied(&chunk[visited..]));
 }
 
 fn without_line_breaks(text: &[u8]) -> impl Iterator<Item = u8> {

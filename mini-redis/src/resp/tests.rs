@@ -61,7 +61,7 @@ fn random_stream(random: &mut Rng) -> (Vec<u8>, Vec<OwnedArgs>) {
         }
         requests.push(words.iter().collect());
     }
-    (stream.take_bytes().unwrap(), requests)
+    (stream.flatten().to_vec(), requests)
 }
 
 #[test]
@@ -111,18 +111,46 @@ fn a_line_is_too_long_by_its_length_and_not_by_its_pieces() {
 }
 
 #[test]
-fn a_late_header_lands_in_front_of_shared_strings() {
-    let mut reply = Reply::default();
-    reply.ok();
-    let mark = reply.mark();
-    reply.bulk_shared(&b"abc".to_vec().into());
-    reply.insert_at(mark, |reply| reply.array(1));
-    let mut bytes = Vec::<u8>::new();
-    reply.for_each_part(|part| match part {
-        Part::Copied(part) => bytes.extend(part),
-        Part::Shared(part) => bytes.extend(part.iter()),
-    });
-    assert_eq!(bytes, b"+OK\r\n*1\r\n$3\r\nabc\r\n");
+fn chunks_shared_strings_late_headers_and_rewinds_keep_the_bytes_in_order() {
+    for seed in 0..100 {
+        let (mut rng, mut reply) = (Rng::with_seed(seed), Reply::default());
+        let (mut expected, mut marks) = (Vec::new(), Vec::new());
+        for step in 0..60 {
+            let string = vec![step; rng.usize(..400_000) >> rng.u32(..12)];
+            let encoded = [
+                format!("${}\r\n", string.len()).as_bytes(),
+                &string,
+                b"\r\n",
+            ]
+            .concat();
+            match rng.u8(..9) {
+                0 | 1 => marks.push((reply.mark(), expected.len())),
+                2 if let Some((mark, len)) = marks.pop() => {
+                    reply.rewind(mark);
+                    expected.truncate(len);
+                }
+                3 if let Some((mark, len)) = marks.pop() => {
+                    reply.insert_at(mark, |reply| reply.array(1));
+                    expected.splice(len..len, *b"*1\r\n");
+                }
+                kind => {
+                    match kind {
+                        4 => reply.bulk_shared(&string.into()),
+                        _ => reply.bulk(string),
+                    }
+                    expected.extend(encoded);
+                }
+            }
+        }
+        let (mut copy, mut drained) = (Reply::default(), Vec::<u8>::new());
+        copy.append(&reply);
+        reply.drain(|part: Part<'_>| drained.extend(part.bytes()));
+        assert!(
+            drained == expected && copy.flatten() == expected,
+            "seed {seed}"
+        );
+        assert_eq!(reply.len(), 0);
+    }
 }
 
 #[test]

@@ -35,6 +35,11 @@ pub struct Stats {
     pub partial_syncs_refused: u64,
     pub bytes_to_replicas: u64,
     pub lazily_freed: u64,
+    pub evicted_clients: u64,
+    /// The blocks that `activedefrag` has moved, those that it has left, and its time.
+    pub defrag_hits: u64,
+    pub defrag_misses: u64,
+    pub defrag_time: Duration,
     /// Time over `maxmemory`, up to when it last came back under.
     pub time_over_limit: Duration,
     pub forks: u64,

@@ -152,6 +152,11 @@ impl Database {
         self.table.get_mut(key)
     }
 
+    /// See [`Table::scan`]. The caller may move entries in memory, and must change nothing else.
+    pub(super) fn scan_to_move(&mut self, cursor: u64, visit: impl FnMut(&mut Entry)) -> u64 {
+        self.table.scan_mut(cursor, visit)
+    }
+
     /// Sizes the table for `keys`. Does nothing unless it is empty.
     pub(super) fn reserve(&mut self, keys: usize) {
         if self.table.is_empty() {

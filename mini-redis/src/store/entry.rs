@@ -14,6 +14,7 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::slice;
 
+use super::Moves;
 use super::object::{Kind, Object};
 use super::prefetch::prefetch;
 use super::table::Item;
@@ -233,6 +234,25 @@ impl Entry {
         }
     }
 
+    /// Moves it, and the head of its object, to other blocks if `moves` wants that.
+    pub(super) fn relocate(&mut self, moves: &mut Moves) {
+        if !moves.wants(self.bytes(0..HEADER)) {
+            return;
+        }
+        if let Some(object) = self.take_object() {
+            let form = self.form();
+            self.set_object(*object);
+            self.set_form(form);
+        }
+        let (old, layout) = (self.0.as_ptr(), layout(self.size()));
+        // SAFETY: both blocks have this layout, and nothing else points to the old one.
+        unsafe {
+            self.0 = allocated(alloc::alloc(layout), layout);
+            ptr::copy_nonoverlapping(old, self.0.as_ptr(), layout.size());
+            alloc::dealloc(old, layout);
+        }
+    }
+
     /// The size of the allocation, without any object.
     pub fn size(&self) -> usize {
         self.payload_range().end + if self.has(HAS_DEADLINE) { DEADLINE } else { 0 }
@@ -285,7 +305,7 @@ impl Entry {
         self.0.as_ptr().wrapping_add(offset)
     }
 
-    /// `range` must come from one of the methods below.
+    /// `range` must be the header, or come from one of the methods below.
     #[inline]
     fn bytes(&self, range: Range<usize>) -> &[u8] {
         // SAFETY: those ranges are in the allocation.

@@ -5,17 +5,10 @@ use std::mem;
 
 use super::eviction::EvictionPool;
 use super::expiry::ExpiryCursor;
-use super::{Change, Changes, Database, Entry, Event, SAMPLES, Usage};
-use crate::allocator::{self, Exemption};
-
-/// A value of more allocations than this is freed lazily, on a background thread.
-const LAZY_FREE_THRESHOLD: usize = 64;
+use super::{Change, Changes, Database, Entry, Event, Garbage, LazyFree, Usage};
 
 /// How many buckets of each table one call of [`Keyspace::resize_some`] rehashes.
 const BUCKETS_PER_RESIZE_STEP: usize = 64;
-
-/// Something that is slow to drop, and so is left to a background thread.
-pub type Garbage = Box<dyn Send>;
 
 #[derive(Clone, Copy, Default)]
 pub struct KeyspaceStats {
@@ -45,10 +38,10 @@ pub struct Keyspace {
     /// No deadline counts as past, whoever looks. It is set while the AOF or a master's snapshot
     /// loads, since a command that is still to come may need the key or extend its life.
     pub is_expiry_suspended: bool,
-    /// The server hands this to a background thread before it sleeps.
-    pub garbage: Vec<Garbage>,
-    /// How many keys' values are in it.
-    pub values_in_garbage: u64,
+    /// A child shares the memory, so writing to an entry would copy its page. Reads then touch none.
+    pub is_forked: bool,
+    pub garbage: Garbage,
+    pub lazy_free: LazyFree,
     /// FLUSHALL has run, and the server has not acted on that yet.
     pub was_emptied: bool,
     pub stats: KeyspaceStats,
@@ -68,8 +61,9 @@ impl Keyspace {
             is_paused: false,
             is_replica: false,
             is_expiry_suspended: false,
-            garbage: Vec::new(),
-            values_in_garbage: 0,
+            is_forked: false,
+            garbage: Garbage::default(),
+            lazy_free: LazyFree::default(),
             was_emptied: false,
             stats: KeyspaceStats::default(),
             expiry_cursor: ExpiryCursor::default(),
@@ -90,33 +84,25 @@ impl Keyspace {
     /// `writes`, or a GET that met an expired key would go to the AOF.
     pub(super) fn record_removal(&mut self, db: usize, entry: Entry, event: Event) {
         self.record(db, entry.key(), event);
-        self.discard(entry);
-    }
-
-    /// Drops an entry, on another thread if that would take long.
-    pub(super) fn discard(&mut self, entry: Entry) {
-        if let Some(object) = entry.object()
-            && object.free_effort() > LAZY_FREE_THRESHOLD
-        {
-            self.values_in_garbage += 1;
-            self.free_later(entry.footprint(), entry);
-        }
-    }
-
-    /// Drops a database on another thread.
-    pub(super) fn discard_database(&mut self, database: Database) {
-        self.values_in_garbage += database.table().len() as u64;
-        self.free_later(
-            database.table().estimate_bytes(SAMPLES, Entry::footprint),
-            database,
+        let LazyFree {
+            evicted, expired, ..
+        } = self.lazy_free;
+        self.discard(
+            entry,
+            if event == Event::EVICTED {
+                evicted
+            } else {
+                expired
+            },
         );
     }
 
-    /// Until the garbage is dropped, its `bytes` do not count against `maxmemory`. Otherwise more
-    /// keys would be evicted to win memory that is about to be free.
-    fn free_later(&mut self, bytes: usize, garbage: impl Send + 'static) {
-        let exemption = Exemption::new(bytes.min(allocator::counted()));
-        self.garbage.push(Box::new((garbage, exemption)));
+    /// Drops an entry: if `is_lazy`, on another thread if it would take long.
+    #[inline]
+    pub(super) fn discard(&mut self, mut entry: Entry, is_lazy: bool) {
+        if is_lazy && entry.object().is_some() {
+            self.garbage.discard(entry.take_object());
+        }
     }
 
     /// Replaces all keys of a database at once, as a flush or a load does. Returns the old ones.

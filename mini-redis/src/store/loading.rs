@@ -56,8 +56,8 @@ impl Keyspace {
     pub fn adopt(&mut self, loaded: Self) {
         for (db, database) in loaded.databases.into_iter().enumerate() {
             let old = self.replace_database(db, database);
-            if !old.table().is_empty() {
-                self.discard_database(old);
+            if self.lazy_free.reloaded {
+                self.garbage.discard_database(old);
             }
         }
     }

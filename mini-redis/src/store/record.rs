@@ -11,6 +11,7 @@ use std::alloc::{self, Layout};
 use std::ops::{Deref, DerefMut};
 use std::{ptr, slice};
 
+use super::Moves;
 use super::prefetch::prefetch;
 use super::table::Item;
 
@@ -44,6 +45,12 @@ impl Record {
             return 0;
         }
         layout(self.len()).size()
+    }
+
+    pub(super) fn relocate(&mut self, moves: &mut Moves) {
+        if !self.is_short() && moves.wants(self) {
+            *self = self.clone();
+        }
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! The keyspace as one command sees it: one database is selected, and expired keys are not there.
 
+use std::mem;
+
 use super::{Change, Database, Entry, Event, Key, Keyspace, Kind, Text, Usage, Use};
 
 /// A command met a key that holds another type of value.
@@ -144,7 +146,12 @@ impl View<'_> {
             Some((access, old_kind)) => {
                 self.overwritten(key, old_kind, entry.kind());
                 entry.set_access(access);
-                self.database_mut().edit(key, |old| *old = entry);
+                if let Some(old) = self
+                    .database_mut()
+                    .edit(key, |old| mem::replace(old, entry))
+                {
+                    self.discard(old);
+                }
             }
             None => _ = self.insert_new(key, entry),
         }
@@ -158,17 +165,26 @@ impl View<'_> {
             return false;
         };
         let (old_kind, has_deadline) = (entry.kind(), entry.expires_at().is_some());
-        match old_kind {
-            Kind::Hash => self.store_over_hash(key, text),
-            _ => text.store_in(entry),
+        if old_kind == Kind::Hash || entry.object().is_some() {
+            self.store_over_large(key, text);
+        } else {
+            text.store_in(entry);
         }
         self.overwritten(key, old_kind, Kind::String);
         has_deadline
     }
 
-    #[cold]
-    fn store_over_hash(&mut self, key: Key<'_>, text: Text<'_>) {
-        self.database_mut().edit(key, |entry| text.store_in(entry));
+    /// A hash may be in the index of due fields, and an object may be slow to free.
+    #[inline(never)]
+    fn store_over_large(&mut self, key: Key<'_>, text: Text<'_>) {
+        let old = self.database_mut().edit(key, |entry| {
+            let old = entry.take_object();
+            text.store_in(entry);
+            old
+        });
+        if self.keyspace.lazy_free.displaced {
+            self.keyspace.garbage.discard(old.flatten());
+        }
     }
 
     /// Records that a key's whole value was replaced. The two `insert` functions do so themselves.
@@ -199,10 +215,18 @@ impl View<'_> {
     }
 
     /// Removes a key and records that, as DEL does and as emptying a collection must.
-    pub fn delete(&mut self, key: Key<'_>) -> Option<Entry> {
-        let entry = self.remove(key)?;
+    /// Returns whether it was there.
+    pub fn delete(&mut self, key: Key<'_>) -> bool {
+        self.delete_lazily_if(key, self.keyspace.lazy_free.displaced)
+    }
+
+    pub fn delete_lazily_if(&mut self, key: Key<'_>, is_lazy: bool) -> bool {
+        let Some(entry) = self.remove(key) else {
+            return false;
+        };
         self.changed(key, Event::DEL);
-        Some(entry)
+        self.keyspace.discard(entry, is_lazy);
+        true
     }
 
     /// Sets or clears a key's deadline, if the key exists. The caller must call [`Self::changed`].
@@ -256,14 +280,15 @@ impl View<'_> {
         }
     }
 
-    /// Drops an entry, on another thread if that would take long.
+    /// Drops an entry that a command has replaced, on another thread if that would take long.
     pub fn discard(&mut self, entry: Entry) {
-        self.keyspace.discard(entry);
+        self.keyspace
+            .discard(entry, self.keyspace.lazy_free.displaced);
     }
 
     /// Drops what [`Self::take_database`] returned, on another thread.
     pub fn discard_database(&mut self, database: Database) {
-        self.keyspace.discard_database(database);
+        self.keyspace.garbage.discard_database(database);
     }
 
     /// Empties a database, and returns what it held.
@@ -304,7 +329,8 @@ impl View<'_> {
             return None;
         };
         self.keyspace.stats.hits += 1;
-        if touches && !self.no_touch && self.keyspace.usage != Usage::Modification {
+        let touches = touches && !self.no_touch && !self.keyspace.is_forked;
+        if touches && self.keyspace.usage != Usage::Modification {
             self.keyspace.usage.touch(entry, self.now);
         }
         Some(entry)

@@ -106,3 +106,39 @@ fn idle_threads_sleep() {
         unchanged == 20
     });
 }
+
+#[test]
+fn a_client_can_reconnect_at_exactly_maxclients() {
+    let server = Server::start(&["--io-threads", "4", "--maxclients", "1"]);
+    for _ in 0..300 {
+        server.client().check("PING => +PONG");
+    }
+}
+
+#[test]
+fn the_limit_on_input_covers_what_both_threads_hold() {
+    let server = Server::start(&["--io-threads", "2", "--client-query-buffer-limit", "1mb"]);
+    let (mut client, value) = (server.client(), "v".repeat(10_000));
+    client.check("MULTI => +OK");
+    (0..70).for_each(|_| client.check(&format!("ECHO {value} => +QUEUED")));
+    let request = encode([["MGET"].as_slice(), &[&*value; 80]].concat());
+    let _ = std::io::Write::write_all(&mut client.stream(), &request[..600_000]);
+    server
+        .client()
+        .wait_for_info("client_query_buffer_limit_disconnections", "1");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_thread_that_fails_has_the_server_save_and_exit() {
+    let (faults, disk) = (
+        crate::persistence::faults::Faults::new(),
+        crate::support::Disk::empty(),
+    );
+    let mut server = faults.start(&disk, "--io-threads 3 --backend poll --save 3600 1");
+    server.client().check("INCR n => 1");
+    faults.turn_on("poll-fails", "io-2");
+    assert_eq!(server.wait_for_exit().code(), Some(1));
+    assert!(server.log().contains("an I/O thread failed"));
+    disk.start("").client().check("INCR n => 2");
+}

@@ -45,6 +45,8 @@ mod soak;
 mod sort;
 mod sorted_sets;
 mod startup;
+#[cfg(target_os = "linux")]
+mod strain;
 mod streams;
 mod strings;
 mod tls;

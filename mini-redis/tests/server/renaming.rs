@@ -74,11 +74,30 @@ fn a_mistake_stops_the_start() {
     for (words, cause) in [
         ("nope x", "there is no command \"nope\""),
         ("config|set x", "there is no command"),
+        ("get a --rename-command get b", "has been renamed already"),
         ("get SET", "is another command's"),
         ("get", "it takes a command and its new name"),
         (&format!("get {}", "x".repeat(257)), "longer than 256"),
     ] {
         let error = Disk::empty().refusal(&format!("--rename-command {words}"));
         assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_flags_new_name_reaches_neither_the_file_nor_the_narration() {
+    let disk = Disk::empty();
+    disk.write("redis.conf", "");
+    let file = disk.path("redis.conf");
+    let flags = format!("--explain yes --rename-command auth {SECRET}");
+    let server = disk.launch(&[MINI_REDIS, file.to_str().unwrap()], &flags);
+    server.client().check(&format!(
+        "{SECRET} default hunter2 => +OK\nCONFIG REWRITE => +OK"
+    ));
+    for text in [server.log(), fs::read_to_string(file).unwrap()] {
+        assert!(
+            !text.contains(SECRET) && !text.contains("hunter2"),
+            "{text}"
+        );
     }
 }

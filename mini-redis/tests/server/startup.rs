@@ -189,10 +189,10 @@ fn loglevel_changes_at_run_time() {
     let mut client = server.client();
     for (level, lines) in [("notice", 1), ("warning", 1), ("debug", 2), ("nothing", 2)] {
         client.check(&format!(
-            "CONFIG SET loglevel {level} activedefrag no => +OK"
+            "CONFIG SET loglevel {level} activerehashing no => +OK"
         ));
         assert_eq!(
-            server.log().matches("activedefrag").count(),
+            server.log().matches("activerehashing").count(),
             lines,
             "{level}"
         );

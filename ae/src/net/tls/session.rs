@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, ErrorKind, IoSlice, Write};
 use std::time::Duration;
 
+use crate::net::buffer_pool::BUFFER_SIZE;
 use crate::net::encryption::Encryption;
 use crate::net::socket::{Socket, is_transient};
 
@@ -21,6 +22,35 @@ pub(super) struct Session {
 }
 
 impl Session {
+    /// Reads about one record of TLS.
+    fn read_record(
+        &mut self,
+        socket: &Socket,
+        buffer: &mut Vec<u8>,
+        most: usize,
+    ) -> io::Result<usize> {
+        for _ in 0..READS_PER_TURN {
+            if self.tls.wants_read() {
+                self.receive(socket)?;
+            }
+        }
+        let most = most.min(buffer.capacity() - buffer.len());
+        let mut plaintext = self.tls.reader();
+        let mut total = 0;
+        while total < most {
+            let text = match plaintext.fill_buf() {
+                Ok(text @ [_, ..]) => &text[..text.len().min(most - total)],
+                Err(error) if total == 0 => return Err(error),
+                _ => break,
+            };
+            buffer.extend_from_slice(text);
+            let count = text.len();
+            plaintext.consume(count);
+            total += count;
+        }
+        Ok(total)
+    }
+
     pub fn new(tls: rustls::Connection, handshake_timeout: Duration) -> Self {
         Self {
             tls,
@@ -87,24 +117,17 @@ impl Encryption for Session {
     }
 
     fn read(&mut self, socket: &Socket, buffer: &mut Vec<u8>, most: usize) -> io::Result<usize> {
-        for _ in 0..READS_PER_TURN {
-            if self.tls.wants_read() {
-                self.receive(socket)?;
-            }
-        }
-        let most = most.min(buffer.capacity() - buffer.len());
-        let mut plaintext = self.tls.reader();
-        let mut total = 0;
-        while total < most {
-            let text = match plaintext.fill_buf() {
-                Ok(text @ [_, ..]) => &text[..text.len().min(most - total)],
-                Err(error) if total == 0 => return Err(error),
+        let mut total = self.read_record(socket, buffer, most)?;
+        while total > 0 && most > BUFFER_SIZE + total {
+            match self.read_record(socket, buffer, most - total) {
+                Ok(more @ 1..) => total += more,
+                // What has been read comes first, and the failure with the next read.
+                Err(error) if !is_transient(&error) => {
+                    self.failure = Some(error);
+                    break;
+                }
                 _ => break,
-            };
-            buffer.extend_from_slice(text);
-            let count = text.len();
-            plaintext.consume(count);
-            total += count;
+            }
         }
         Ok(total)
     }

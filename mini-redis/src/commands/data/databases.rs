@@ -26,14 +26,14 @@ fn dbsize(ctx: &mut Context<'_>) -> Outcome {
 
 fn flush(ctx: &mut Context<'_>, databases: impl IntoIterator<Item = usize>) -> Outcome {
     let in_background = match ctx.args.from(1) {
-        [] => false,
+        [] => ctx.config.lazyfree_lazy_user_flush,
         [word] if word.eq_ignore_ascii_case(b"sync") => false,
         [word] if word.eq_ignore_ascii_case(b"async") => true,
         _ => return Err(Error::SYNTAX),
     };
     for db in databases {
         let old = ctx.db.take_database(db);
-        if in_background && !old.table().is_empty() {
+        if in_background {
             ctx.db.discard_database(old);
         }
     }

@@ -4,6 +4,7 @@ use std::hash::Hash;
 
 use ahash::AHashSet;
 
+use super::foresight::Foresight;
 use crate::commands::{Error, Outcome, parse};
 use crate::resp::Reply;
 
@@ -92,8 +93,20 @@ where
         };
         let draw = || (one.as_ref()).map_or_else(|| fastrand::choice(&all).cloned(), |one| one());
         write_header(reply, count);
-        for item in std::iter::from_fn(draw).take(count) {
-            write_item(reply, item);
+        let (mut foresight, mut scratch) = (Foresight::default(), Reply::new(reply.protocol));
+        for drawn in 0..count {
+            // The look ahead makes the very draws that follow.
+            let seed = fastrand::get_seed();
+            let len_of = |item| {
+                scratch.clear();
+                write_item(&mut scratch, item);
+                scratch.copied_len()
+            };
+            foresight.check(reply, || {
+                std::iter::from_fn(draw).take(count - drawn).map(len_of)
+            })?;
+            fastrand::seed(seed);
+            write_item(reply, draw().expect("the pool is not empty"));
             Error::if_overflowing(reply)?;
         }
         Ok(())

@@ -131,8 +131,10 @@ pub fn expire_at(ctx: &mut Context<'_>, key: Key<'_>, deadline: i64) {
 }
 
 pub fn delete_as_expired(ctx: &mut Context<'_>, key: Key<'_>) {
-    if let Some(entry) = ctx.db.delete(key) {
-        ctx.db.discard(entry);
+    if ctx
+        .db
+        .delete_lazily_if(key, ctx.config.lazyfree_lazy_expire)
+    {
         ctx.journal.record([b"DEL", key.bytes]);
     }
 }

@@ -13,9 +13,9 @@ const SAME_KEY: Error = Error::new("ERR source and destination objects are the s
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     family("generic", Categories::KEYSPACE, [
-        data("del", -2, WRITE, |ctx| delete(ctx, |_, entry| drop(entry))).keys(Rest(1), RM | DELETE).tips(&[MULTI_SHARD, AGG_SUM])
+        data("del", -2, WRITE, |ctx| delete(ctx, ctx.config.lazyfree_lazy_user_del)).keys(Rest(1), RM | DELETE).tips(&[MULTI_SHARD, AGG_SUM])
             .syntax("key...").doc("Deletes keys."),
-        data("unlink", -2, WRITE | FAST, |ctx| delete(ctx, View::discard)).keys(Rest(1), RM | DELETE).tips(&[MULTI_SHARD, AGG_SUM])
+        data("unlink", -2, WRITE | FAST, |ctx| delete(ctx, true)).keys(Rest(1), RM | DELETE).tips(&[MULTI_SHARD, AGG_SUM])
             .syntax("key...").doc("Deletes keys, and frees large values in the background."),
         data("exists", -2, READONLY | FAST, |ctx| count_found(ctx, View::inspect)).keys(Rest(1), RO).tips(&[MULTI_SHARD, AGG_SUM])
             .syntax("key...").doc("Counts the keys that exist."),
@@ -35,13 +35,10 @@ pub fn rows() -> Vec<Row> {
     ])
 }
 
-fn delete<'a>(ctx: &mut Context<'a>, free: fn(&mut View<'a>, Entry)) -> Outcome {
+fn delete(ctx: &mut Context<'_>, is_lazy: bool) -> Outcome {
     let mut deleted = 0;
     for index in 1..ctx.args.len() {
-        if let Some(entry) = ctx.db.delete(ctx.key(index)) {
-            free(ctx.db, entry);
-            deleted += 1;
-        }
+        deleted += usize::from(ctx.db.delete_lazily_if(ctx.key(index), is_lazy));
     }
     ctx.reply.count(deleted);
     Ok(())
@@ -105,7 +102,11 @@ fn place(
     entry: Entry,
     deadline: Option<i64>,
 ) -> Option<(Kind, Kind)> {
-    let kinds = db.remove(key).map(|old| (old.kind(), entry.kind()));
+    let mut kinds = None;
+    if let Some(old) = db.remove(key) {
+        kinds = Some((old.kind(), entry.kind()));
+        db.discard(old);
+    }
     db.insert(key, entry);
     db.set_deadline(key, deadline);
     kinds
@@ -181,12 +182,14 @@ fn touch(ctx: &mut Context<'_>) -> Outcome {
 
 fn randomkey(ctx: &mut Context<'_>) -> Outcome {
     const MOST_DRAWS: usize = 100;
+    const MOST_SEARCHED: usize = 500;
     let table = ctx.db.database().table();
-    // The search is for when nearly every key has expired.
+    // The search is for when nearly every key has expired. If they are too many for it, one of
+    // them is named, as if it had expired a moment later.
     let draws = std::iter::from_fn(|| table.random()).take(MOST_DRAWS);
-    let found = draws
-        .chain(table.iter())
-        .find(|entry| !ctx.db.has_expired(entry));
+    let mut candidates = draws.chain(table.iter().take(MOST_SEARCHED));
+    let found = candidates.find(|entry| !ctx.db.has_expired(entry));
+    let found = found.or_else(|| table.random().filter(|_| table.len() > MOST_SEARCHED));
     ctx.reply.bulk_or_null(found.map(Entry::key));
     Ok(())
 }

@@ -7,6 +7,7 @@ mod draw;
 mod dump;
 mod expire;
 mod first_of;
+mod foresight;
 mod geo;
 mod hashes;
 mod hyperloglog;

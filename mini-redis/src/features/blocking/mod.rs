@@ -15,7 +15,7 @@ use crate::client::{self, ClientId, WaitKind};
 use crate::commands::Wait;
 use crate::commands::description::CommandId;
 use crate::server::Server;
-use crate::store::Event;
+use crate::store::{Event, Map};
 
 pub use commands::rows;
 pub use serve::serve;
@@ -27,7 +27,7 @@ static FOR_KEYS: WaitKind = WaitKind {
 
 pub struct Blocking {
     /// For each database.
-    queues: Vec<AHashMap<Rc<[u8]>, Queue>>,
+    queues: Vec<Map<Rc<[u8]>, Queue>>,
     /// Keys that somebody waits for, and that have changed.
     signalled: VecDeque<(usize, Rc<[u8]>)>,
     /// The command that each client is blocked in.
@@ -46,7 +46,7 @@ struct Queue {
 impl Blocking {
     pub fn new(databases: usize) -> Self {
         Self {
-            queues: (0..databases).map(|_| AHashMap::new()).collect(),
+            queues: (0..databases).map(|_| Map::default()).collect(),
             signalled: VecDeque::new(),
             clients: AHashMap::new(),
         }
@@ -59,8 +59,8 @@ impl Blocking {
 
     /// How many keys are waited for, and how many of them by a client that wakes if they go.
     pub fn key_counts(&self) -> (usize, usize) {
-        let queues = self.queues.iter().flat_map(|queues| queues.values());
-        queues.fold((0, 0), |(all, wakeful), queue| {
+        let queues = self.queues.iter().flat_map(Map::iter);
+        queues.fold((0, 0), |(all, wakeful), (_, queue)| {
             (all + 1, wakeful + usize::from(queue.wakeful > 0))
         })
     }
@@ -116,7 +116,7 @@ pub fn block(server: &mut Server, id: ClientId, command: CommandId, wait: Wait) 
     let ticket = client::wait(server, id, &FOR_KEYS, wait.timeout).ticket;
     let queues = &mut server.blocking.queues[server.clients[id].db];
     for key in wait.keys.iter() {
-        let queue = queues.entry(key.into()).or_default();
+        let queue = queues.get_or_insert_with(key, || (key.into(), Queue::default()));
         if queue.clients.insert(ticket, id).is_none() {
             queue.wakeful += usize::from(wait.wakes_on_any_change);
         }

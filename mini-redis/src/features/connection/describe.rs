@@ -115,10 +115,7 @@ fn buffers(line: &mut Line, server: &Server, id: ClientId, stats: Option<Connect
     line.field("omem", unsent);
     line.field("omem-shared", shared);
     line.field("omem-unshared", unsent - shared);
-    line.field(
-        "tot-mem",
-        size_of::<Client>() + client::held_bytes(server, id) + unread + unsent,
-    );
+    line.field("tot-mem", client::footprint(server, id));
 }
 
 fn events(stats: ConnectionStats) -> &'static str {

@@ -6,7 +6,7 @@ use std::{fmt, mem};
 
 use super::observe;
 use crate::client::{self, ClientId};
-use crate::commands::table::Command;
+use crate::commands::table::{self, Command};
 use crate::commands::{Error, Outcome};
 use crate::hooks::{Admission, Ended};
 use crate::resp::Args;
@@ -69,7 +69,14 @@ fn narrate(server: &mut Server, step: Step<'_>, at: &Location<'_>) {
             Some(client),
             format!("{count} parsed by an I/O thread"),
         ),
-        Step::Parse(client, words, command) => ("parse", Some(client), request(words, command)),
+        Step::Parse(client, words, command) => {
+            // A renamed command's passwords must be found too, and its new name may be a secret.
+            let mut words = words.to_vec();
+            if let Some(command) = command.filter(|_| table::has_renames()) {
+                words[0] = command.first_word().as_bytes();
+            }
+            ("parse", Some(client), request(&words, command))
+        }
         Step::Gate(client, verdict) => ("gate", Some(client), admission(verdict)),
         Step::Call(client, ended, outcome) => ("call", Some(client), call(&ended, outcome)),
         Step::Reply(_, 0) => return,

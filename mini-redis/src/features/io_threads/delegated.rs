@@ -36,6 +36,8 @@ pub struct Delegated {
     pub(super) inbox: VecDeque<(ClientId, Report, Rc<Requests>)>,
     /// Connections that this side has ended, and whose clients the next flush removes.
     pub(super) ended: Vec<(ClientId, CloseReason)>,
+    /// How many new connections wait for room.
+    pub(super) at_the_door: usize,
     /// By the client's slot.
     stand_ins: Vec<Option<Box<StandIn>>>,
 }
@@ -64,6 +66,7 @@ struct StandIn {
     /// The last reading of [`Gauges::sent`], which is on a cache line of the I/O thread's.
     known_sent: u64,
     output_limit: usize,
+    held_input: usize,
     gauges: Arc<Gauges>,
     /// While the client waits: the requests of its last turn that have not run.
     waiting: Option<Box<Requests>>,
@@ -137,6 +140,7 @@ impl Delegated {
             queued: 0,
             known_sent: 0,
             output_limit: usize::MAX,
+            held_input: 0,
             gauges: Arc::default(),
             waiting: None,
             socket: Socket {
@@ -272,6 +276,15 @@ impl Delegated {
                 .gauges
                 .is_unauthenticated
                 .store(is_unauthenticated, Relaxed);
+        }
+    }
+
+    /// Tells the client's thread how much of its limit on input is taken on this side.
+    pub fn set_held_input(&mut self, client: ClientId, bytes: usize) {
+        // It seldom changes, and a look at the gauge would take its cache line from that thread.
+        if let Some(stand_in) = self.get_mut(client).filter(|it| it.held_input != bytes) {
+            stand_in.held_input = bytes;
+            stand_in.gauges.held.store(bytes, Relaxed);
         }
     }
 

@@ -77,7 +77,9 @@ fn take_turn(
         range,
     );
     client::enforce_input_limit(server, client, 0);
+    let held = client::held_bytes(server, client);
     let delegated = &mut server.connections.delegated;
+    delegated.set_held_input(client, held);
     match &server.clients[client] {
         it if it.is_closing => {}
         it if it.is_waiting() => delegated.wait(client, requests.part(rest)),

@@ -8,6 +8,7 @@
 //! Each side sends one message an iteration for all clients, and sleeps when it has nothing to do.
 
 mod delegated;
+mod door;
 mod inbox;
 mod orders;
 mod parse;
@@ -27,6 +28,7 @@ use crate::features::shutdown;
 use crate::server::{Loop, Server};
 
 pub use delegated::Delegated;
+pub use door::wait_for_room;
 pub use inbox::catch_up;
 pub use orders::Order;
 

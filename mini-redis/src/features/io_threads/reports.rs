@@ -119,8 +119,9 @@ pub struct Gauges {
     /// The bytes that have arrived and are in no report yet.
     pub unconsumed: AtomicUsize,
     pub stats: Shared<Option<net::ConnectionStats>>,
-    /// The one that the main thread writes: the client has yet to log in.
+    /// The main thread writes these two: the client has yet to log in, and what is held for it there.
     pub is_unauthenticated: AtomicBool,
+    pub held: AtomicUsize,
 }
 
 /// What one thread has moved, alone on a cache line.

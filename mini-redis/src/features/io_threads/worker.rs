@@ -11,7 +11,6 @@ use ahash::AHashMap;
 use super::orders::{Message, Order, Orders, Settings};
 use super::parse::{self, TURN_BYTES};
 use super::reports::{Gauges, Report, Reports, Requests, Traffic};
-use crate::allocator;
 use crate::client::{ClientId, UNAUTHENTICATED_INPUT_LIMIT};
 use crate::resp::{Limits, Parser};
 
@@ -91,9 +90,6 @@ fn obey(el: &mut EventLoop<Worker>, worker: &mut Worker, message: Message) {
         Message::TrimLingering(most) => worker.connections.trim_lingering(el, most),
         Message::TrimBuffers => {
             worker.connections.trim_buffers();
-            // Large values stay in the blocks that this thread read them into, and only it can
-            // give those back once they are deleted.
-            allocator::purge();
         }
         Message::Stop => el.stop(),
     }
@@ -299,7 +295,7 @@ impl Handler for Worker {
             true => UNAUTHENTICATED_INPUT_LIMIT,
             false => settings.input_limit(),
         };
-        if input.len() + peer.partial_bytes() > most_held {
+        if input.len() + peer.partial_bytes() + peer.gauges.held.load(Relaxed) > most_held {
             peer.is_over_limit = true;
             self.connections.abort(id);
         } else if peer.flow == Flow::Running && input.len() >= TURN_BYTES {

@@ -14,7 +14,7 @@ use crate::config::Order;
 use crate::features::diagnostics::{self, Cause};
 use crate::hooks;
 use crate::server::Server;
-use crate::store::Usage;
+use crate::store::{LazyFree, Usage};
 
 const COMMAND_BUDGET: Duration = Duration::from_millis(10);
 const BACKLOG_BUDGET: Duration = Duration::from_millis(1);
@@ -81,6 +81,16 @@ pub fn apply_config(server: &mut Server) {
         Some(Order::LeastRecentlyModified) => Usage::Modification,
         _ => Usage::Recency,
     };
+    server.keyspace.lazy_free = LazyFree {
+        evicted: config.lazyfree_lazy_eviction,
+        expired: config.lazyfree_lazy_expire,
+        displaced: config.lazyfree_lazy_server_del,
+        reloaded: config.replica_lazy_flush,
+    };
+    server
+        .memory
+        .clients
+        .set_limit(config.maxmemory_clients.of(config.maxmemory));
     server.memory.is_full = false;
     server.memory.backlog = is_over_limit(server).then(allocator::counted);
 }
@@ -146,6 +156,7 @@ fn evict_down_to(server: &mut Server, target: usize, budget: Duration) -> Round 
             break Round::OutOfTime;
         }
     };
+    server.memory.clients.note_freed();
     if let Some(started) = started {
         diagnostics::note_work(server, Cause::Eviction, "eviction-cycle", started.elapsed());
     }

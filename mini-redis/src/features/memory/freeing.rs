@@ -7,7 +7,7 @@ use crate::allocator;
 use crate::server::{Loop, Server};
 
 const RESIZE_BUDGET: Duration = Duration::from_millis(1);
-const WORTH_RETURNING: usize = 32 << 20;
+const WORTH_RETURNING: usize = 4 << 20;
 
 /// Drops large values, and files that are slow to close, on another thread.
 pub fn free_garbage(el: &mut Loop, server: &mut Server) {
@@ -15,7 +15,7 @@ pub fn free_garbage(el: &mut Loop, server: &mut Server) {
         return;
     }
     let garbage = mem::take(&mut server.keyspace.garbage);
-    let values = mem::take(&mut server.keyspace.values_in_garbage);
+    let values = garbage.values;
     let done = move |_: &mut Loop, server: &mut Server, ()| {
         server.memory.being_freed -= values;
         server.stats.lazily_freed += values;
@@ -33,18 +33,33 @@ pub fn free_garbage(el: &mut Loop, server: &mut Server) {
 
 /// Commands move a resize along as they add and remove keys. This finishes one that they left.
 pub fn resize_tables(server: &mut Server) {
+    // It would copy the pages that a child shares.
+    if server.keyspace.is_forked {
+        return;
+    }
     let give_up_at = Instant::now() + RESIZE_BUDGET;
     while server.keyspace.resize_some() && Instant::now() < give_up_at {}
 }
 
-/// Returns free pages to the system once much has been freed. By itself the allocator does that only
-/// in the course of later allocations, which may never come.
+/// Returns free pages to the system once there are more of them. By itself the allocator does that
+/// only in the course of later allocations, which may never come.
 pub fn return_free_memory(el: &mut Loop, server: &mut Server) {
-    let (memory, used) = (&mut server.memory, allocator::used());
-    if used + WORTH_RETURNING > memory.recent_peak {
+    let (memory, unused) = (&mut server.memory, unused_bytes());
+    memory.least_unused = memory.least_unused.min(unused);
+    if unused < memory.least_unused + WORTH_RETURNING {
         return;
     }
-    memory.recent_peak = used;
+    memory.least_unused = unused;
+    purge(el, server);
+}
+
+/// The memory that is resident, and not in use.
+pub fn unused_bytes() -> usize {
+    allocator::resident().map_or(0, |resident| resident.saturating_sub(allocator::used()))
+}
+
+pub fn purge(el: &mut Loop, server: &mut Server) {
+    let memory = &mut server.memory;
     if let Err(error) = memory.lazy_free.spawn(el, allocator::purge, |_, _, ()| {}) {
         log::debug!("Could not return free memory: {error}");
     }

@@ -71,9 +71,10 @@ pub fn info(server: &Server, report: &mut Report) {
         memory.sum(|it| it.old_buckets.unwrap_or(0)),
     );
     report.field("mem_allocator", "mimalloc");
+    report.field("active_defrag_running", server.memory.defrag.effort);
     report.field(
         "lazyfree_pending_objects",
-        server.memory.being_freed + server.keyspace.values_in_garbage,
+        server.memory.being_freed + server.keyspace.garbage.values,
     );
     report.field("lazyfreed_objects", server.stats.lazily_freed);
 }

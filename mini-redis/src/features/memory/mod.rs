@@ -1,8 +1,10 @@
-//! Keeping memory in bounds: `eviction` for `maxmemory`, `expiry` of keys that nobody looks up, and
-//! `freeing` what would take the loop too long.
+//! Keeping memory in bounds: `eviction` of keys and of `clients`, `expiry` of keys that nobody looks
+//! up, `freeing` what would take the loop too long, and `defrag` of what is left.
 
 mod breakdown;
+mod clients;
 mod commands;
+mod defrag;
 mod doctor;
 mod eviction;
 mod expiry;
@@ -15,10 +17,14 @@ use std::time::{Duration, Instant};
 
 use ae::Pool;
 
+use self::clients::ClientBudget;
+use self::defrag::Defragmenting;
 use crate::allocator;
 use crate::server::Server;
 
+pub use clients::{evict_clients, recount_clients};
 pub use commands::rows;
+pub use defrag::defragment_if_due;
 #[cfg(feature = "scripts")]
 pub use eviction::OUT_OF_MEMORY;
 pub use eviction::{apply_config, check, evict_backlog, make_room};
@@ -42,8 +48,10 @@ pub struct Memory {
     /// In use before the data was loaded.
     at_start: usize,
     peak: usize,
-    /// The most in use since free memory was last returned to the system.
-    recent_peak: usize,
+    /// The least that was resident and unused since free memory was last returned to the system.
+    least_unused: usize,
+    clients: ClientBudget,
+    defrag: Defragmenting,
     /// The thread that frees large values.
     lazy_free: Pool<Server>,
     /// How many values it has been given, and has not finished with.
@@ -65,7 +73,9 @@ impl Memory {
             woke_at: Instant::now(),
             at_start: 0,
             peak: 0,
-            recent_peak: 0,
+            least_unused: usize::MAX,
+            clients: ClientBudget::default(),
+            defrag: Defragmenting::default(),
             lazy_free: Pool::new(1)?,
         })
     }
@@ -94,6 +104,7 @@ impl Memory {
 
     pub fn note_start(&mut self) {
         self.at_start = allocator::used();
+        self.least_unused = freeing::unused_bytes();
     }
 
     pub fn note_wake_up(&mut self) {
@@ -107,7 +118,6 @@ impl Memory {
 
     pub fn note_peak(&mut self) {
         self.peak = self.peak();
-        self.recent_peak = self.recent_peak.max(allocator::used());
     }
 
     pub fn reset_peak(&mut self) {

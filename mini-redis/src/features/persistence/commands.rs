@@ -36,7 +36,8 @@ fn bgsave(session: &mut Session<'_>) -> Outcome {
         _ => return Err(Error::SYNTAX),
     };
     let server = &mut *session.server;
-    if server.persistence.running() == Some(Purpose::Save) {
+    let running = server.persistence.running();
+    if running == Some(Purpose::Save) || running == Some(Purpose::Export) && !may_wait {
         return Err(ALREADY_SAVING);
     } else if may_fork(server) {
         snapshots::start_save(server).map_err(|error| format!("ERR Cannot save: {error}"))?;

@@ -14,7 +14,8 @@ pub fn info(server: &Server, report: &mut Report) {
         let job = state.job.as_ref().filter(|job| job.purpose == purpose);
         job.map(|job| job.started_at.elapsed())
     };
-    let (saving, rewriting) = (running_for(Purpose::Save), running_for(Purpose::Rewrite));
+    let saving = running_for(Purpose::Save).or(running_for(Purpose::Export));
+    let rewriting = running_for(Purpose::Rewrite);
     let (saves, rewrites) = (&state.saves, &state.rewrites);
 
     report.field("loading", u8::from(state.loading.is_some()));

@@ -13,6 +13,7 @@ use super::gate::update_obstacle;
 use super::{Loading, aof, replay, rewrites};
 use crate::client::{self, ClientId};
 use crate::commands::{Error, Services};
+use crate::config::Config;
 use crate::features::scripting::Functions;
 use crate::formats::aof::{Aof, Folder, Next, Reader};
 use crate::formats::rdb::{self, OnLacking};
@@ -108,11 +109,24 @@ fn load_quietly<'a>(
         on_lacking,
         reported_at: Instant::now(),
     };
-    let result = loader.load_aof(paths);
+    let result = match paths {
+        [path]
+            if occasion == Occasion::Check && is_named_as_snapshot(path, &loader.server.config) =>
+        {
+            loader.load_files(paths, |loader, file, _| loader.snapshot(file).map(drop))
+        }
+        _ => loader.load_aof(paths),
+    };
     client::remove(server, client);
     server.persistence.loading = None;
     update_obstacle(server);
     result
+}
+
+/// An empty file is a sound AOF and a broken snapshot, so the contents do not always tell.
+fn is_named_as_snapshot(path: &Path, config: &Config) -> bool {
+    path.ends_with(&config.dbfilename)
+        || !path.to_string_lossy().ends_with(".aof") && !path.ends_with(&config.appendfilename)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -232,6 +232,7 @@ pub fn finish_job(server: &mut Server) {
     if let Some(attempts) = state.attempts(job.purpose) {
         attempts.last_duration = Some(job.started_at.elapsed());
     }
+    server.keyspace.is_forked = false;
     let started = Instant::now();
     // The outcome is logged, and shown in INFO.
     match (job.purpose, job.draft) {
@@ -276,6 +277,7 @@ fn finish_export(server: &mut Server, result: io::Result<()>) {
 
 /// Kills the child, if there is one, and removes its draft.
 pub fn cancel_job(server: &mut Server) {
+    server.keyspace.is_forked = false;
     match server.persistence.job.take().map(|job| job.purpose) {
         Some(Purpose::Rewrite) => rewrites::wind_up_rewrite(server),
         Some(Purpose::Export) => finish_export(server, Err(io::Error::other("it was called off"))),
@@ -315,6 +317,7 @@ fn start_job(
 ) -> io::Result<()> {
     let started_at = Instant::now();
     let child = Child::save(&snapshot(server, contents, fields), &target)?;
+    server.keyspace.is_forked = true;
     hooks::child_started(server, child.id());
     server.stats.forks += 1;
     server.stats.latest_fork = started_at.elapsed();

@@ -52,7 +52,7 @@ pub fn replay(
     reply.clear();
     server.spare_reply = reply;
     server.keyspace.changes.clear();
-    server.keyspace.garbage.clear();
+    server.keyspace.garbage = Default::default();
     // One that fails after changing something did so the first time too.
     if server.keyspace.writes == writes {
         outcome

@@ -97,10 +97,7 @@ pub fn finish_rewrite(server: &mut Server, written: io::Result<Draft>) -> io::Re
             .aof
             .as_mut()
             .expect("a rewrite has an AOF");
-        server
-            .keyspace
-            .garbage
-            .push(Box::new(aof.finish_rewrite(base)?));
+        server.keyspace.garbage.push(aof.finish_rewrite(base)?);
         Ok(())
     });
     server.persistence.rewrites.note_result(&result);

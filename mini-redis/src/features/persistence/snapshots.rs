@@ -77,7 +77,7 @@ pub fn finish_save(server: &mut Server, written: io::Result<Draft>, writes: u64)
     let path = server.config.dir.join(&server.config.dbfilename);
     let result = written.and_then(|draft| {
         let replaced = draft.rename(&path::absolute(&path)?)?;
-        server.keyspace.garbage.push(Box::new(replaced));
+        server.keyspace.garbage.push(replaced);
         Ok(())
     });
     match &result {

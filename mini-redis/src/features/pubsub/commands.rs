@@ -139,6 +139,6 @@ fn count(session: &mut Session<'_>, scope: Scope) -> Outcome {
 fn numpat(session: &mut Session<'_>) -> Outcome {
     session
         .reply
-        .count(session.server.pubsub.names(Pattern).len());
+        .count(session.server.pubsub.name_count(Pattern));
     Ok(())
 }

@@ -16,6 +16,7 @@ use crate::commands::{Error, Outcome, Report, Session};
 use crate::glob;
 use crate::resp::{LARGE_ARGUMENT, Protocol, Reply};
 use crate::server::Server;
+use crate::store::Map;
 
 pub use commands::{rows, update_subscriber_mode};
 pub use notifications::{apply_config, notify};
@@ -42,7 +43,7 @@ impl Scope {
 
 #[derive(Default)]
 pub struct PubSub {
-    names: [AHashMap<Rc<[u8]>, BTreeSet<ClientId>>; 3],
+    names: [Map<Rc<[u8]>, BTreeSet<ClientId>>; 3],
     clients: AHashMap<ClientId, Subscriber>,
 }
 
@@ -57,7 +58,10 @@ impl PubSub {
         let (name, subscriber) = (Rc::from(name), self.clients.entry(client).or_default());
         if subscriber.names[scope as usize].insert(Rc::clone(&name)) {
             subscriber.footprint += name.len() + OVERHEAD;
-            (self.names[scope as usize].entry(name).or_default()).insert(client);
+            let first = || (Rc::clone(&name), BTreeSet::new());
+            self.names[scope as usize]
+                .get_or_insert_with(&name, first)
+                .insert(client);
         }
     }
 
@@ -108,8 +112,12 @@ impl PubSub {
     }
 
     /// The names that have a subscriber.
-    pub fn names(&self, scope: Scope) -> impl ExactSizeIterator<Item = &[u8]> {
+    pub fn names(&self, scope: Scope) -> impl Iterator<Item = &[u8]> {
         self.names[scope as usize].keys().map(|name| &**name)
+    }
+
+    pub fn name_count(&self, scope: Scope) -> usize {
+        self.names[scope as usize].len()
     }
 
     pub fn audience(&self, scope: Scope, name: &[u8]) -> Option<&BTreeSet<ClientId>> {
@@ -191,10 +199,10 @@ fn not_while_subscribed(command: &Command) -> Error {
 
 /// Its lines of INFO's section of counters.
 pub fn info(server: &Server, report: &mut Report) {
-    report.field("pubsub_channels", server.pubsub.names(Scope::Channel).len());
-    report.field("pubsub_patterns", server.pubsub.names(Scope::Pattern).len());
+    report.field("pubsub_channels", server.pubsub.name_count(Scope::Channel));
+    report.field("pubsub_patterns", server.pubsub.name_count(Scope::Pattern));
     report.field(
         "pubsubshard_channels",
-        server.pubsub.names(Scope::Shard).len(),
+        server.pubsub.name_count(Scope::Shard),
     );
 }

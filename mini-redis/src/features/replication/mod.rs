@@ -48,7 +48,7 @@ pub use link::{flush_link, tend_link};
 pub use replicas::{feed_replicas, tend_replicas, unsent_stream};
 pub use restart::{position, resume};
 pub use snapshots::start_sync;
-pub use wait::{Drain, ask_for_acknowledgements, note_write};
+pub use wait::{Drain, ask_for_acknowledgements, note_write, refuse_waiters_without_aof};
 
 pub struct Replication {
     /// Whether the gate has anything to check. It follows from the settings.

@@ -117,9 +117,7 @@ pub fn add_replica(server: &mut Server, client: ClientId, wanted: Option<(&[u8],
         return;
     };
     let introduction = (server.replication.introductions.remove(&client)).unwrap_or_default();
-    // The stream would make no sense after a part of the data.
-    let is_partial = introduction.contents.omits_keys || introduction.contents.omits_functions;
-    let wants_snapshot_only = introduction.wants_snapshot_only || is_partial;
+    let wants_snapshot_only = introduction.wants_snapshot_only;
     if server.replication.backlog.is_none() && !wants_snapshot_only {
         begin_history(server, random_id(), server.replication.offset);
     }

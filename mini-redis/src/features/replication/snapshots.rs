@@ -135,7 +135,7 @@ pub fn send_snapshot(server: &mut Server, index: usize) -> io::Result<()> {
     if let Stage::Downloading { file, .. } = std::mem::replace(&mut replica.stage, Stage::Online)
         && let Some(file) = Rc::into_inner(file)
     {
-        server.keyspace.garbage.push(Box::new(file));
+        server.keyspace.garbage.push(file);
     }
     note_sent(server, index);
     Ok(())

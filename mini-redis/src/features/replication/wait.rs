@@ -18,6 +18,8 @@ use crate::server::Server;
 
 const GETACK: &[u8] = b"*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n";
 
+const NO_AOF: &str = "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.";
+
 /// A timeout answers with the count so far.
 static FOR_REPLICAS: WaitKind = WaitKind {
     answer_timeout: Some(|server, client, reply| {
@@ -53,14 +55,17 @@ impl Waiter {
         state.durability.synced >= Some(self.offset)
     }
 
-    fn is_satisfied(&self, state: &Replication) -> bool {
-        let needs_local = matches!(
+    fn needs_local(&self) -> bool {
+        matches!(
             self.goal,
             Goal::Synced {
                 is_local_wanted: true
             }
-        );
-        self.count(state) >= self.wanted && (!needs_local || self.is_synced_here(state))
+        )
+    }
+
+    fn is_satisfied(&self, state: &Replication) -> bool {
+        self.count(state) >= self.wanted && (!self.needs_local() || self.is_synced_here(state))
     }
 
     fn answer(&self, state: &Replication, reply: &mut Reply) {
@@ -119,9 +124,7 @@ pub fn wait_for_aof(session: &mut Session<'_>) -> Outcome {
              replicas are just local and are not propagated.",
         ));
     } else if is_local_wanted && !session.server.config.appendonly {
-        return Err(Error::new(
-            "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.",
-        ));
+        return Err(Error::new(NO_AOF));
     }
     start(session, Goal::Synced { is_local_wanted }, wanted, timeout);
     Ok(())
@@ -188,6 +191,15 @@ pub fn release_satisfied(server: &mut Server) {
     for client in Vec::from_iter(satisfied.map(|(&client, _)| client)) {
         // The reply is the count, just as after a timeout.
         client::interrupt(server, client, None);
+    }
+}
+
+/// Call it when the settings have changed.
+pub fn refuse_waiters_without_aof(server: &mut Server) {
+    let waiters = server.replication.waiters.iter();
+    let hopeless = waiters.filter(|(_, it)| it.needs_local() && !server.config.appendonly);
+    for client in Vec::from_iter(hopeless.map(|(&client, _)| client)) {
+        client::interrupt(server, client, Some(NO_AOF.as_bytes()));
     }
 }
 

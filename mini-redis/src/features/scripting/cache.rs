@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use ahash::AHashMap;
-
 use super::run::Script;
 use super::shebang;
 use crate::lua::{Failure, Interpreter, Role, sha1_hex};
+use crate::store::Map;
 
 /// Of those that only EVAL has sent. Some programs put their arguments in the script's text.
 const MOST_EVICTABLE: usize = 500;
@@ -23,7 +22,7 @@ struct Cached {
 pub struct Cache {
     /// Started for the first script.
     interpreter: Option<Rc<Interpreter>>,
-    scripts: AHashMap<Sha, Cached>,
+    scripts: Map<Sha, Cached>,
     evictable: Vec<Sha>,
     uses: u64,
     pub evicted: u64,
@@ -72,7 +71,7 @@ impl Cache {
             script: Rc::clone(&script),
             last_use: self.uses,
         };
-        self.scripts.insert(sha, cached);
+        self.scripts.get_or_insert_with(&sha, || (sha, cached));
         self.evictable.push(sha);
         Ok(script)
     }
@@ -84,7 +83,7 @@ impl Cache {
 
     /// Drops the evictable script that has gone unused the longest, if there are too many.
     pub fn trim(&mut self) {
-        let last_use = |&index: &usize| self.scripts[&self.evictable[index]].last_use;
+        let last_use = |&index: &usize| Some(self.scripts.get(&self.evictable[index])?.last_use);
         if self.evictable.len() > MOST_EVICTABLE
             && let Some(oldest) = (0..self.evictable.len()).min_by_key(last_use)
         {

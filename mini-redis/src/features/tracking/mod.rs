@@ -140,7 +140,7 @@ fn remember_reads(server: &mut Server, client: ClientId, command: &Description, 
 fn forget_readers(server: &mut Server) {
     let readers = mem::take(&mut server.tracking.readers);
     if readers.key_count() > 0 {
-        server.keyspace.garbage.push(Box::new(readers));
+        server.keyspace.garbage.push(readers);
     }
 }
 

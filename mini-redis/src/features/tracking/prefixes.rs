@@ -4,16 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::rc::Rc;
 
-use ahash::AHashMap;
-
 use crate::client::ClientId;
+use crate::store::Map;
 
 /// Each key with the client that changed it, if just one did.
 pub type ChangedKeys = BTreeMap<Box<[u8]>, Option<ClientId>>;
 
 #[derive(Default)]
 pub struct Prefixes {
-    listeners: AHashMap<Rc<[u8]>, BTreeSet<ClientId>>,
+    listeners: Map<Rc<[u8]>, BTreeSet<ClientId>>,
     /// How many prefixes have each length. A change looks up one prefix for each length.
     lengths: BTreeMap<usize, usize>,
     /// Since the last broadcast.
@@ -26,7 +25,9 @@ impl Prefixes {
     }
 
     pub(super) fn add(&mut self, prefix: &Rc<[u8]>, client: ClientId) {
-        let listeners = self.listeners.entry(Rc::clone(prefix)).or_default();
+        let listeners = self
+            .listeners
+            .get_or_insert_with(prefix, || (Rc::clone(prefix), BTreeSet::new()));
         if listeners.is_empty() {
             *self.lengths.entry(prefix.len()).or_default() += 1;
         }

@@ -1,9 +1,9 @@
 //! Which clients have read which keys, in whatever database, and may have them cached.
 
-use indexmap::IndexMap;
 use smallvec::SmallVec;
 
 use crate::client::ClientId;
+use crate::store::Map;
 
 /// Whatever `tracking-table-max-keys` says, since keys can be long.
 const MOST_BYTES: usize = 1 << 30;
@@ -15,7 +15,7 @@ pub type Clients = SmallVec<[ClientId; 1]>;
 
 #[derive(Default)]
 pub struct Readers {
-    keys: IndexMap<Box<[u8]>, Clients, ahash::RandomState>,
+    keys: Map<Box<[u8]>, Clients>,
     key_bytes: usize,
     items: usize,
 }
@@ -40,11 +40,10 @@ impl Readers {
         client: ClientId,
         is_tracking: impl Fn(ClientId) -> bool,
     ) {
-        let index = self.keys.get_index_of(key).unwrap_or_else(|| {
+        let clients = self.keys.get_or_insert_with(key, || {
             self.key_bytes += key.len() + OVERHEAD;
-            self.keys.insert_full(key.into(), Clients::new()).0
+            (key.into(), Clients::new())
         });
-        let clients = &mut self.keys[index];
         if clients.binary_search(&client).is_ok() {
             return;
         }
@@ -58,17 +57,14 @@ impl Readers {
     }
 
     pub(super) fn take(&mut self, key: &[u8]) -> Option<Clients> {
-        Some(self.take_at(self.keys.get_index_of(key)?)?.1)
+        let clients = self.keys.remove(key)?;
+        self.key_bytes -= key.len() + OVERHEAD;
+        self.items -= clients.len();
+        Some(clients)
     }
 
     pub(super) fn take_random(&mut self) -> Option<(Box<[u8]>, Clients)> {
-        self.take_at(fastrand::choice(0..self.keys.len())?)
-    }
-
-    fn take_at(&mut self, index: usize) -> Option<(Box<[u8]>, Clients)> {
-        let (key, clients) = self.keys.swap_remove_index(index)?;
-        self.key_bytes -= key.len() + OVERHEAD;
-        self.items -= clients.len();
-        Some((key, clients))
+        let key = self.keys.random_key()?.clone();
+        self.take(&key).map(|clients| (key, clients))
     }
 }

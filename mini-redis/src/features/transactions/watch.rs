@@ -5,14 +5,14 @@ use std::rc::Rc;
 use ahash::{AHashMap, AHashSet};
 
 use crate::client::ClientId;
-use crate::store::{Database, Event, Key};
+use crate::store::{Database, Event, Key, Map};
 
 /// Roughly what one watch takes besides its key.
 const OVERHEAD: usize = 200;
 
 pub struct Watches {
     /// For each database.
-    keys: Vec<AHashMap<Rc<[u8]>, Watched>>,
+    keys: Vec<Map<Rc<[u8]>, Watched>>,
     clients: AHashMap<ClientId, Watcher>,
 }
 
@@ -31,7 +31,7 @@ struct Watcher {
 impl Watches {
     pub fn new(databases: usize) -> Self {
         Self {
-            keys: (0..databases).map(|_| AHashMap::new()).collect(),
+            keys: (0..databases).map(|_| Map::default()).collect(),
             clients: AHashMap::new(),
         }
     }
@@ -60,7 +60,8 @@ impl Watches {
         }
         let key: Rc<[u8]> = key.into();
         let clients = AHashSet::new();
-        let watched = (self.keys[db].entry(Rc::clone(&key))).or_insert(Watched { clients, exists });
+        let watched = self.keys[db]
+            .get_or_insert_with(&key, || (Rc::clone(&key), Watched { clients, exists }));
         if watched.clients.insert(client) {
             let watcher = self.clients.entry(client).or_default();
             watcher.footprint += key.len() + OVERHEAD;
@@ -110,7 +111,7 @@ impl Watches {
 
     /// A key that was missing before and is missing now has not changed.
     pub fn database_changed(&mut self, db: usize, now_holds: &Database) {
-        for (key, watched) in &self.keys[db] {
+        for (key, watched) in self.keys[db].iter() {
             if watched.exists || now_holds.table().get(Key::new(key)).is_some() {
                 for &client in &watched.clients {
                     self.clients.entry(client).or_default().is_touched = true;

@@ -43,7 +43,7 @@ impl Compressor {
         self.output.clear();
         let (mut written, mut at) = (0, 0);
         while let Some(earlier) = self.note(input, at) {
-            let distance = (self.start + at as u32 - earlier) as usize;
+            let distance = (self.start + at as u32).wrapping_sub(earlier) as usize;
             let is_near = distance.wrapping_sub(1) < WINDOW.min(at);
             if !is_near || three_at(input, at - distance) != three_at(input, at) {
                 at += 1 + (at - written) / PATIENCE;
@@ -128,6 +128,12 @@ mod tests {
                 input.extend((0..random.usize(..400)).map(|_| random.u8(..letters)));
                 let from = random.usize(..input.len());
                 input.extend_from_within(from..input.len().min(from + random.usize(..600)));
+            }
+            if letters == 255 {
+                // A long repeat that the search meets late, after it has begun to take long steps.
+                input.extend((0..20_000).map(|_| random.u8(..)));
+                let block = input.len() - random.usize(2_000..7_000)..input.len();
+                (0..2).for_each(|_| input.extend_from_within(block.clone()));
             }
             let output = compressor.compress(&input);
             assert!(lzf_rust::decompress_into_vec(output, input.len()).unwrap() == input);

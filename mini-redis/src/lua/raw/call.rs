@@ -16,6 +16,9 @@ use crate::resp::number::format_float;
 /// The field that marks an error as a command's, which has been counted.
 pub const FROM_COMMAND: &CStr = c"ignore_error_stats_update";
 
+/// While a long reply is converted, other clients can be told `-BUSY` this often.
+const BYTES_PER_CHECK: usize = 64 << 10;
+
 const BAD_ARGUMENT: &[u8] = b"-ERR Lua redis lib command arguments must be strings or integers\r\n";
 const TOO_LARGE: &[u8] = b"-ERR Lua redis lib command arguments exceed script-memory-limit\r\n";
 
@@ -26,8 +29,8 @@ pub fn caller(lua: &Lua, raises: bool) -> mlua::Result<Function> {
 }
 
 unsafe extern "C-unwind" fn call(state: *mut lua_State) -> c_int {
-    // SAFETY: Lua calls it with room for 20 values. The reply is valid until the host is next used.
-    // Pushing values runs no code but finalizers, and by `lend`'s contract those leave the host alone.
+    // SAFETY: Lua calls it with room for 20 values. The reply is valid until the host next runs a command.
+    // Pushing values runs none: it only asks whether to stop, and runs finalizers, and by `lend`'s contract those leave the host alone.
     unsafe {
         stop_if_told(state);
         for index in 1..=ffi::lua_gettop(state) {
@@ -42,7 +45,8 @@ unsafe extern "C-unwind" fn call(state: *mut lua_State) -> c_int {
         let is_refusal = reply == BAD_ARGUMENT || reply == TOO_LARGE;
         let is_error = reply.starts_with(b"-");
         ffi::lua_settop(state, 0);
-        push_value(state, &mut reply);
+        let mut checked_at = reply.len();
+        push_value(state, &mut reply, &mut checked_at);
         if is_refusal {
             // No command has run, so the error has not been counted.
             ffi::lua_pushnil(state);
@@ -74,11 +78,12 @@ unsafe fn run_command(state: *mut lua_State) -> *const [u8] {
     with_host(|host| ptr::from_ref(host.call(&words))).unwrap_or(&[])
 }
 
-/// Pushes the first value of `reply`. No command nests its reply more than a few levels.
+/// Pushes the first value of `reply`. No command nests its reply more than a few levels. `checked_at`
+/// is how much of it was left when the host was last asked whether to stop.
 ///
 /// # Safety
 /// `state` must be that of a running C function, which is ready for an error.
-unsafe fn push_value(state: *mut lua_State, reply: &mut &[u8]) {
+unsafe fn push_value(state: *mut lua_State, reply: &mut &[u8], checked_at: &mut usize) {
     // SAFETY: it makes room for what it pushes, and sets fields only of tables that it has made.
     unsafe {
         let wrap_in = |field: &CStr| {
@@ -87,6 +92,10 @@ unsafe fn push_value(state: *mut lua_State, reply: &mut &[u8]) {
             ffi::lua_setfield(state, -2, field.as_ptr());
         };
         ffi::luaL_checkstack_(state, 4, c"reply".as_ptr());
+        if *checked_at - reply.len() >= BYTES_PER_CHECK {
+            *checked_at = reply.len();
+            stop_if_told(state);
+        }
         match Token::take(reply) {
             None | Some(Token::Null) => ffi::lua_pushnil(state),
             Some(Token::Resp2Null) => ffi::lua_pushboolean(state, 0),
@@ -116,15 +125,15 @@ unsafe fn push_value(state: *mut lua_State, reply: &mut &[u8]) {
             Some(Token::Array(len)) => {
                 ffi::lua_createtable(state, len as c_int, 0);
                 for index in 1..=len as c_int {
-                    push_value(state, reply);
+                    push_value(state, reply, checked_at);
                     ffi::lua_rawseti_(state, -2, index);
                 }
             }
             Some(Token::Map(pairs)) => {
                 ffi::lua_createtable(state, 0, 0);
                 for _ in 0..pairs {
-                    push_value(state, reply);
-                    push_value(state, reply);
+                    push_value(state, reply, checked_at);
+                    push_value(state, reply, checked_at);
                     ffi::lua_rawset(state, -3);
                 }
                 wrap_in(c"map");
@@ -132,7 +141,7 @@ unsafe fn push_value(state: *mut lua_State, reply: &mut &[u8]) {
             Some(Token::Set(len)) => {
                 ffi::lua_createtable(state, 0, 0);
                 for _ in 0..len {
-                    push_value(state, reply);
+                    push_value(state, reply, checked_at);
                     ffi::lua_pushboolean(state, 1);
                     ffi::lua_rawset(state, -3);
                 }

@@ -172,6 +172,23 @@ mod tests {
         assert!(checks(doubling, b"", 1000) >= 30);
     }
 
+    #[test]
+    fn a_long_reply_is_checked_as_it_is_converted() {
+        let mut reply = Reply::default();
+        reply.bulks(vec![[b'x'; 1000]; 1000]);
+        let mut host = Counter {
+            reply: reply.flatten().into(),
+            ..Counter::default()
+        };
+        let (lua, limit) = (Interpreter::new(Role::Scripts).ok().unwrap(), 1 << 30);
+        let script = lua.compile(b"redis.call('lrange')", limit).ok().unwrap();
+        assert!(
+            lua.run(&script, [&[], &[]], &mut host, &mut reply, limit)
+                .is_ok()
+        );
+        assert!(host.checks >= 15);
+    }
+
     /// `Interpreter::run` relies on this for the contract of `Entry::run`.
     #[test]
     fn a_script_cannot_make_a_finalizer() {

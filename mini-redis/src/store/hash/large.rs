@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::schedule::Schedule;
 use super::{Field, Pair};
-use crate::store::{Item, Key, Table};
+use crate::store::{Item, Key, Moves, Table};
 
 pub struct LargeHash {
     table: Table<Pair>,
@@ -74,6 +74,10 @@ impl LargeHash {
         };
         self.update_schedule(key.hash, pair.deadline(), None);
         true
+    }
+
+    pub fn relocate_some(&mut self, cursor: u64, moves: &mut Moves) -> u64 {
+        self.table.scan_mut(cursor, |pair| pair.0.relocate(moves))
     }
 
     /// Searches one region that is due.

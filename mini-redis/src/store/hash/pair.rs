@@ -14,7 +14,7 @@ const LONG_NAME: u8 = 255;
 const DEADLINE: usize = 6;
 
 #[derive(Clone)]
-pub struct Pair(Record);
+pub struct Pair(pub(super) Record);
 
 impl Pair {
     /// The deadline must be [storable](super::storable).

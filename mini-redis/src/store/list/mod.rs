@@ -151,20 +151,32 @@ pub fn remove_equal(
 
 fn remove_from_run(buffer: &mut impl Buffer, from: End, unwanted: Element, most: usize) -> usize {
     let whole = Packed::of(buffer);
-    let found = whole.clone().filter(|&element| element == unwanted).count();
-    let removed = found.min(most);
-    if removed > 0 {
-        let doomed = match from {
-            End::Head => 0..removed,
-            End::Tail => found - removed..found,
-        };
-        let (span, old, mut seen) = (whole.span(), buffer.bytes().to_vec(), 0);
-        let kept = Packed::new(&old).filter(move |&element| {
-            seen += usize::from(element == unwanted);
-            element != unwanted || !doomed.contains(&(seen - 1))
-        });
-        packed::splice(buffer, span, kept);
+    // How many go, and how far from the end the first and the last of them are.
+    let (mut rest, mut removed, mut reach) = (whole.clone(), 0, 0..0);
+    let from_end = std::iter::from_fn(|| match from {
+        End::Head => rest.next(),
+        End::Tail => rest.next_back(),
+    });
+    for (distance, _) in from_end
+        .enumerate()
+        .filter(|&(_, it)| it == unwanted)
+        .take(most)
+    {
+        reach = if removed == 0 { distance } else { reach.start }..distance + 1;
+        removed += 1;
     }
+    let len = whole.len();
+    let run = match from {
+        _ if removed == 0 => return 0,
+        End::Head => whole.slice(reach),
+        End::Tail => whole.slice(len - reach.end..len - reach.start),
+    };
+    let span = run.span();
+    let kept = Vec::from_iter(
+        run.filter(|&it| it != unwanted)
+            .map(|it| it.word().to_vec()),
+    );
+    packed::splice(buffer, span, kept.iter().map(|item| Element::new(item)));
     removed
 }
 

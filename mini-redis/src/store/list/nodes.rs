@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use super::node::Node;
 use super::{End, NodeLimit, remove_from_run};
-use crate::store::packed::{self, Element, Packed};
+use crate::store::Moves;
+use crate::store::packed::{self, Buffer, Element, Packed};
 
 /// No node is empty. An element that is over the limit has a node to itself.
 #[derive(Clone)]
@@ -32,6 +33,17 @@ impl Nodes {
         let sampled = sample.len().max(1);
         let bytes: usize = sample.map(Node::capacity).sum();
         bytes * self.row.len() / sampled + self.row.capacity() * size_of::<Node>()
+    }
+
+    /// The cursor is the number of a node.
+    pub fn relocate_some(&mut self, cursor: u64, moves: &mut Moves) -> u64 {
+        let Some(node) = self.row.get_mut(cursor as usize) else {
+            return 0;
+        };
+        if moves.wants(node.bytes()) {
+            *node = Node::new(node.bytes());
+        }
+        cursor + 1
     }
 
     /// The node that has an element, and the element's index in it. It walks from the nearer end.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::tree::Tree;
 use super::{Cut, Member};
-use crate::store::{Key, Table};
+use crate::store::{Key, Moves, Table};
 
 pub struct LargeSortedSet {
     pub(super) table: Table<Member>,
@@ -66,6 +66,17 @@ impl LargeSortedSet {
         };
         self.tree.remove(&member);
         true
+    }
+
+    pub fn relocate_some(&mut self, cursor: u64, moves: &mut Moves) -> u64 {
+        self.table.scan_mut(cursor, |member| {
+            if moves.wants(member.name()) {
+                let [by_name, in_order] = Member::pair(member.name(), member.score());
+                self.tree.remove(member);
+                self.tree.insert(in_order);
+                *member = by_name;
+            }
+        })
     }
 
     pub(super) fn remove_ranks(&mut self, ranks: Range<usize>) {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::node::{Node, NodeLimits, StreamEntry};
 use super::{Id, Inconsistent, MOST_COUNTED, MOST_ENTRY_BYTES, estimate_sum};
+use crate::store::Moves;
 
 /// The most that a new node reserves because the one before it was that large.
 const MOST_RESERVED: usize = 4096;
@@ -35,6 +36,16 @@ pub struct Entries {
 }
 
 impl Entries {
+    /// The cursor is the first part of an id. Of the nodes that share it, only the first few move.
+    pub fn relocate_some(&mut self, cursor: u64, moves: &mut Moves) -> u64 {
+        let mut next = 0;
+        for (id, node) in self.nodes.range_mut(Id::new(cursor, 0)..).take(64) {
+            node.relocate(moves);
+            next = id.ms.wrapping_add(1);
+        }
+        next
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }

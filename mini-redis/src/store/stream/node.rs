@@ -39,6 +39,12 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn relocate(&mut self, moves: &mut crate::store::Moves) {
+        if moves.wants(&self.bytes) {
+            self.bytes = self.bytes.clone();
+        }
+    }
+
     pub fn new<W: AsRef<[u8]>>(id: Id, words: &[W], capacity: usize) -> Self {
         let names = (words.iter().step_by(2)).map(|name| Packing::new(name.as_ref()));
         let mut bytes = Vec::with_capacity(capacity);

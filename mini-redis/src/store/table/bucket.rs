@@ -69,6 +69,14 @@ impl<T> Bucket<T> {
         std::iter::successors(Some(self), |bucket| bucket.next()).flat_map(Self::items)
     }
 
+    pub fn for_each_mut(&mut self, mut visit: impl FnMut(&mut T)) {
+        let mut next = Some(self);
+        while let Some(bucket) = next {
+            bucket.items_mut().iter_mut().for_each(&mut visit);
+            next = bucket.next_mut();
+        }
+    }
+
     /// The indexes in `items` that have `tag`, found by comparing all seven bytes at once.
     #[inline]
     pub fn tagged(&self, tag: u8) -> impl Iterator<Item = usize> + use<T> {

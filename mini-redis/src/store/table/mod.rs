@@ -163,6 +163,13 @@ impl<T: Item> Table<T> {
         array.end_of(index).min(limit) % END
     }
 
+    /// Like [`Self::scan`]. The items' keys must not be changed.
+    pub fn scan_mut(&mut self, cursor: u64, visit: impl FnMut(&mut T)) -> u64 {
+        let next = self.scan(cursor, T::prefetch);
+        self.bucket_at_mut(cursor % END).for_each_mut(visit);
+        next
+    }
+
     /// Which of so many equal parts of the positions has the key with this hash.
     pub fn region_of(&self, hash: u64, regions: usize) -> usize {
         (self.position(hash) / (END / regions as u64)) as usize
@@ -313,7 +320,11 @@ impl<T: Item> Table<T> {
 
     #[inline]
     fn bucket_mut(&mut self, hash: u64) -> &mut Bucket<T> {
-        let position = self.position(hash);
+        self.bucket_at_mut(self.position(hash))
+    }
+
+    #[inline]
+    fn bucket_at_mut(&mut self, position: u64) -> &mut Bucket<T> {
         let array = match &mut self.old {
             Some(old) if position >= self.swept => old,
             _ => &mut self.buckets,

@@ -3,12 +3,12 @@
 use std::env;
 use std::process::Command;
 
-use crate::programs::run_tool;
+use crate::programs::{Running, run_tool};
 use crate::support::replication::{
     FALSE_COUNTS, assert_same_data, catch_up, follow, run_through_cuts, syncs,
 };
 use crate::support::workload::Workload;
-use crate::support::{Dataset, Disk, Server, rolling};
+use crate::support::{Dataset, Disk, Server, rolling, wait_until};
 
 const PEERS: [&str; 2] = ["redis-server", "valkey-server"];
 
@@ -187,4 +187,16 @@ fn failover_and_waitaof_work_in_both_directions() {
         }
         assert_eq!([syncs(&ours), syncs(&theirs)], [[1, 1], [0, 1]]);
     }
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn redis_cli_prints_the_stream() {
+    let server = Server::start(&[]);
+    let mut cli = Command::new("redis-cli");
+    let cli = Running::start(cli.args(["-p", &server.port.to_string(), "--replica"]));
+    wait_until("it has printed a write", || {
+        server.client().check("SET key value => +OK");
+        cli.printed().contains(r#""SET","key","value""#)
+    });
 }

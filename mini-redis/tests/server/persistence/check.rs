@@ -70,3 +70,12 @@ fn opcode_243_is_named_in_each_dialect() {
         assert_contains(&disk.refusal(""), what);
     }
 }
+
+#[test]
+fn an_empty_or_zeroed_snapshot_fails_as_it_would_at_the_start() {
+    let disk = Disk::empty();
+    for len in [0, 300] {
+        disk.write("backup", vec![0; len]);
+        assert!(!check(&disk, "backup").0);
+    }
+}

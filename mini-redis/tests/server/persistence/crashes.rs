@@ -53,6 +53,13 @@ fn kills_lose_no_acknowledged_write_and_split_no_transaction() {
         if round == kills {
             break;
         }
+        // With ever more data no rewrite would finish before its kill, and a long run would crawl.
+        if acknowledged[0].load(Relaxed) > 2000 {
+            client.check("FLUSHALL => +OK");
+            acknowledged
+                .iter()
+                .for_each(|count| count.store(0, Relaxed));
+        }
         thread::scope(|scope| {
             for (writer, acknowledged) in acknowledged.iter().enumerate() {
                 let mut client = server.client();

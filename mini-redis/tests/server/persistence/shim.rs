@@ -123,3 +123,14 @@ extern "C" fn openlog(ident: *const c_char, _: c_int, facility: c_int) {
 extern "C" fn syslog(priority: c_int, _: *const c_char, text: *const c_char) {
     trace(&format!("syslog {priority}"), &unsafe { CStr::from_ptr(text) }.to_string_lossy());
 }
+
+/// The target of the fault is a thread's name.
+#[unsafe(no_mangle)]
+extern "C" fn ppoll(fds: *mut c_void, count: u64, timeout: *const c_void, mask: *const c_void) -> c_int {
+    let name = fs::read_to_string("/proc/thread-self/comm").unwrap_or_default();
+    if fs::read_link(control("poll-fails")).is_ok_and(|target| target.as_os_str() == name.trim()) {
+        return fail(EIO);
+    }
+    type Poll = extern "C" fn(*mut c_void, u64, *const c_void, *const c_void) -> c_int;
+    unsafe { real::<Poll>(c"ppoll")(fds, count, timeout, mask) }
+}

@@ -50,6 +50,8 @@ fn a_stalled_replica_costs_little_memory_and_is_dropped_in_the_end() {
     let before = used(&mut client);
     let _stalled = stalled_replica(&master);
     client.wait_for_cron();
+    assert_eq!(client.info("rdb_bgsave_in_progress"), "1");
+    client.check("BGSAVE => -ERR Background save already in progress");
     assert!(used(&mut client) < before + 2_000_000);
     client.check("CONFIG SET repl-timeout 1 => +OK");
     client.wait_for_info("connected_slaves", "0");

@@ -95,3 +95,12 @@ fn a_replica_that_refuses_leaves_the_master_as_it_was() {
     assert!(master.log().contains("the replica answers -NOPERM"));
     assert_eq!(replica.client().info("role"), "slave");
 }
+
+#[test]
+fn a_password_that_the_replica_refuses_ends_it() {
+    let (master, _replica) = pair("");
+    let mut client = master.client();
+    client.check("CONFIG SET masterauth needless => +OK\nFAILOVER => +OK");
+    client.wait_for_info("master_failover_state", "no-failover");
+    client.check("INCR n => 2");
+}

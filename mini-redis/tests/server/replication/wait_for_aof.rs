@@ -60,3 +60,13 @@ fn a_failed_sync_does_not_count() {
     faults.turn_off("sync-fails");
     client.check("WAITAOF 1 0 0 => [1, 0]");
 }
+
+#[test]
+fn turning_the_aof_off_ends_the_wait() {
+    let server = start("--appendonly yes --appendfsync no");
+    let (mut waiter, mut admin) = (server.client(), server.client());
+    waiter.check("INCR n => 1\nWAITAOF 1 0 0");
+    admin.wait_for_info("blocked_clients", "1");
+    admin.check("CONFIG SET appendonly no => +OK");
+    waiter.check("=> -ERR WAITAOF cannot be used when numlocal is set...");
+}

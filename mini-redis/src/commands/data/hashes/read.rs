@@ -1,6 +1,7 @@
 //! Reading fields by name, all at once, at random, or a few at a time.
 
 use crate::commands::data::draw::{self, Pool};
+use crate::commands::data::foresight::Foresight;
 use crate::commands::data::scan::{ScanOptions, option_words, parse_cursor, reply_with_cursor};
 use crate::commands::{Context, Error, Outcome};
 use crate::resp::Reply;
@@ -16,7 +17,10 @@ pub fn hmget(ctx: &mut Context<'_>) -> Outcome {
     let names = ctx.args.from(2);
     let hash = ctx.db.read_hash(ctx.key(1), names)?;
     ctx.reply.array(names.len());
-    for name in names {
+    let mut foresight = Foresight::default();
+    for (index, name) in names.iter().enumerate() {
+        let len_of = |name: &&[u8]| hash.get(name).map_or(0, |value| value.len());
+        foresight.check(ctx.reply, || names[index..].iter().map(len_of))?;
         ctx.reply.bulk_or_null(hash.get(name));
     }
     Ok(())

@@ -108,8 +108,11 @@ pub fn delifeq(ctx: &mut Context<'_>) -> Outcome {
 fn delete_if(ctx: &mut Context<'_>, passes: impl FnOnce(&Entry) -> Outcome<bool>) -> Outcome {
     let key = ctx.key(1);
     let applies = ctx.db.write_any(key).as_deref().map_or(Ok(false), passes)?;
-    if applies && let Some(entry) = ctx.db.delete(key) {
-        ctx.db.discard(entry);
+    if applies
+        && ctx
+            .db
+            .delete_lazily_if(key, ctx.config.lazyfree_lazy_user_del)
+    {
         ctx.journal.record([b"DEL", key.bytes]);
     }
     ctx.reply.integer(applies.into());

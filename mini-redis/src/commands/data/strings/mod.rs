@@ -7,6 +7,7 @@ mod lifetime;
 mod set;
 
 use super::expire::Time;
+use super::foresight::Foresight;
 use crate::commands::description::Categories;
 use crate::commands::keys::Keys::{At, CountedPairs, Pairs, Rest};
 use crate::commands::keys::{ACCESS, DELETE, INSERT, OW, RM, RO, RW, UPDATE};
@@ -14,7 +15,7 @@ use crate::commands::row::{FAST, GROWS, READONLY, Row, WRITE, data, family};
 use crate::commands::tips::{ALL_SUCCEEDED, MULTI_SHARD};
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::resp::Reply;
-use crate::store::{Entry, Event, Kind, Text, string};
+use crate::store::{Entry, Event, Key, Kind, Text, string};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
@@ -99,7 +100,16 @@ fn get(ctx: &mut Context<'_>) -> Outcome {
 
 fn mget(ctx: &mut Context<'_>) -> Outcome {
     ctx.reply.array(ctx.args.len() - 1);
+    let mut foresight = Foresight::default();
     for index in 1..ctx.args.len() {
+        let copied_len = |key: &&[u8]| {
+            let entry = ctx
+                .db
+                .peek(Key::new(key))
+                .filter(|it| it.kind() == Kind::String);
+            entry.map_or(0, |entry| entry.inline().len())
+        };
+        foresight.check(ctx.reply, || ctx.args.from(index).iter().map(copied_len))?;
         let entry = ctx.db.read(ctx.key(index), Kind::String).unwrap_or(None);
         reply_with(ctx.reply, entry);
     }

@@ -39,6 +39,13 @@ pub fn stats(server: &Server, report: &mut Report) {
     #[cfg(feature = "scripts")]
     report.field("evicted_scripts", server.scripting.evicted_count());
     report.field("evicted_keys", server.keyspace.stats.evicted);
+    report.field("evicted_clients", server.stats.evicted_clients);
+    report.field("active_defrag_hits", server.stats.defrag_hits);
+    report.field("active_defrag_misses", server.stats.defrag_misses);
+    report.field(
+        "total_active_defrag_time",
+        server.stats.defrag_time.as_millis(),
+    );
     let over_limit = server.memory.time_over_limit();
     report.field(
         "total_eviction_exceeded_time",

@@ -70,17 +70,22 @@ pub fn take_answer(server: &mut Server, master: ClientId, input: &mut Input) -> 
     let Phase::Handshake(questions) = &mut link.phase else {
         return Ok(());
     };
-    match questions.pop_front() {
+    let (answered, next) = (questions.pop_front(), questions.front().cloned());
+    match answered {
         Some((Question::Auth, _)) => {
             // The rest of an error may repeat the password.
             let code = answer.split(' ').next().unwrap_or_default();
+            if answer != "+OK" && server.replication.failover.is_some() {
+                failover::abort(server, "the replica refuses our password");
+                return Ok(());
+            }
             ensure!(answer == "+OK", "it answers AUTH with {code}");
         }
         // A master may not know an option. If it wants a password, it says so again to PSYNC.
         Some((Question::Replconf, _)) => {}
         Some((Question::Psync, _)) | None => return start_sync(server, master, &answer),
     }
-    if let Some((_, words)) = questions.front().cloned() {
+    if let Some((_, words)) = next {
         send(server, master, &words);
     }
     Ok(())

@@ -39,7 +39,8 @@ pub fn obey(
         session.reply.clear();
         return Ok(());
     }
-    let line = session.reply.take_bytes().unwrap_or_default();
+    let line = session.reply.flatten().to_vec();
+    session.reply.clear();
     let text = line.strip_prefix(b"-").unwrap_or(&line).trim_ascii_end();
     Err(text.to_vec().into())
 }

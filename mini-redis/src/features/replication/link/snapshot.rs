@@ -91,7 +91,7 @@ fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download
         let base = turning.copy_for_aof().context(persistence::AOF_REFUSES)?;
         Ok((loaded, stream_db, base))
     });
-    server.keyspace.garbage.push(Box::new(download.file));
+    server.keyspace.garbage.push(download.file);
     let (loaded, stream_db, base) = read?;
 
     persistence::replace_data(server, loaded.keyspace, &loaded.libraries, base)?;
