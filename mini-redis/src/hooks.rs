@@ -12,8 +12,8 @@ use crate::commands::row::Row;
 use crate::commands::table::Command;
 use crate::commands::{Error, Outcome, Session, Wait};
 use crate::features::{
-    acl, admin, blocking, connection, diagnostics, io_threads, memory, pause, persistence, pubsub,
-    replication, scripting, shutdown, tracking, transactions,
+    acl, admin, blocking, cluster, connection, diagnostics, io_threads, memory, migration, pause,
+    persistence, pubsub, replication, scripting, shutdown, tracking, transactions,
 };
 use crate::formats::rdb::Auxiliary;
 use crate::server::{Loop, Server};
@@ -82,6 +82,10 @@ pub fn before_request(server: &mut Server) {
 pub fn admit(session: &mut Session<'_>, command: &'static Command) -> Outcome<Admission> {
     replication::check_sent_by_replica(session, command)?;
     acl::check(session, command)?; // NOAUTH, NOPERM
+    if migration::postpones(session, command) {
+        return Ok(Admission::Postponed);
+    }
+    cluster::check(session, command)?; // MOVED, ASK, TRYAGAIN, CROSSSLOT, CLUSTERDOWN
     memory::check(session, command)?; // OOM
     replication::check(session, command)?; // READONLY, NOREPLICAS, MASTERDOWN
     pubsub::check(session, command)?;
@@ -149,6 +153,7 @@ pub fn command_blocked(session: &mut Session<'_>, command: &Command, wait: Wait)
 /// A client's request is done with.
 #[inline]
 pub fn after_request(session: &mut Session<'_>) {
+    cluster::after_request(session);
     // Before this client's next command, which might take what the blocked clients wait for.
     blocking::serve(session.server, session.services);
 }
@@ -258,6 +263,9 @@ pub fn before_push(server: &mut Server, client: ClientId) {
 pub fn before_sleep(el: &mut Loop, server: &mut Server) {
     shutdown::finish_if_due(server);
     replication::advance_failover(server);
+    // In this order, so that a cluster's failover can pause writes between two migrations.
+    migration::finish_if_due(server);
+    cluster::settle(el, server);
     pause::resume_postponed(el, server);
     if memory::catch_up_on_expiry(server) {
         blocking::serve(server, el);
@@ -276,7 +284,8 @@ pub fn before_flush(el: &mut Loop, server: &mut Server) {
     replication::ask_for_acknowledgements(server);
     replication::feed_replicas(server);
     persistence::release_held_output(server);
-    // These two write to sockets of their own.
+    // These write to sockets of their own. The first saves nodes.conf, which a reply may vouch for.
+    cluster::flush(el, server);
     io_threads::flush(server);
     replication::flush_link(el, server);
 }
@@ -317,6 +326,7 @@ pub fn cron(el: &mut Loop, server: &mut Server, is_second: bool) {
     server.memory.note_peak();
     if is_second {
         replication::tend_replicas(server);
+        migration::close_idle_connections(server);
         diagnostics::forget_short_turns(server);
         memory::return_free_memory(el, server);
         memory::defragment_if_due(el, server);
@@ -332,6 +342,7 @@ pub fn config_changed(server: &mut Server) {
     replication::apply_role(server);
     replication::refuse_waiters_without_aof(server);
     acl::apply_requirepass(server);
+    cluster::apply_config(server);
 }
 
 /// A master has become a replica, or the other way round, or a replica follows another master.
@@ -363,15 +374,22 @@ pub fn unsent_output(server: &Server, client: ClientId, queued: usize) -> usize 
     replication::unsent_stream(server, client, queued)
 }
 
+/// The connections that features keep out of `maxclients`.
+pub fn reserved_connections(server: &Server) -> usize {
+    server.cluster.reserved_connections()
+}
+
 /// The features' rows of the command table.
 pub fn commands() -> impl Iterator<Item = Row> {
     let features = [
         acl::rows,
         admin::rows,
         blocking::rows,
+        cluster::rows,
         connection::rows,
         diagnostics::rows,
         memory::rows,
+        migration::rows,
         pause::rows,
         persistence::rows,
         pubsub::rows,

@@ -26,6 +26,9 @@ fn run() -> anyhow::Result<()> {
         Invocation::Help => print!("{}", config::help()),
         Invocation::Version => print_version(),
         Invocation::Check(path, config) => mini_redis::boot::check(&path, *config)?,
+        Invocation::LocalCluster(args, config) => {
+            mini_redis::boot::run_local_cluster(&args, *config)?
+        }
         Invocation::Serve(config) => mini_redis::boot::run(*config)?,
     }
     Ok(())

@@ -10,13 +10,14 @@ use anyhow::{Context, ensure};
 use nix::unistd::Group;
 
 use crate::config::Config;
+use crate::features::cluster;
 use crate::pipeline::accept;
-use crate::server::{Endpoint, Loop, Server};
+use crate::server::{Endpoint, Loop, Server, Service};
 use crate::throttle::warn_sparingly;
 
 /// Closes the listeners that are no longer wanted, and opens those that are missing.
 pub fn open(el: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
-    let wanted = endpoints(&server.config);
+    let wanted = endpoints(&server.config)?;
     // First, because `*` cannot share a port with a single address.
     server.listeners.retain(|(endpoint, listening)| {
         let is_wanted = wanted.iter().any(|(wanted, _)| wanted == endpoint);
@@ -48,11 +49,12 @@ pub fn open(el: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
 /// For the log.
 pub fn describe(server: &Server) -> String {
     let describe = |(endpoint, _): &(Endpoint, _)| {
-        format!(
-            "{}{}",
-            endpoint.address,
-            if endpoint.is_tls { " (TLS)" } else { "" }
-        )
+        let note = match endpoint.service {
+            Service::Plain => "",
+            Service::Tls => " (TLS)",
+            Service::Bus => " (cluster bus)",
+        };
+        format!("{}{note}", endpoint.address)
     };
     server
         .listeners
@@ -63,21 +65,30 @@ pub fn describe(server: &Server) -> String {
 }
 
 /// Each with whether the server can do without it.
-fn endpoints(config: &Config) -> Vec<(Endpoint, bool)> {
+fn endpoints(config: &Config) -> anyhow::Result<Vec<(Endpoint, bool)>> {
     let mut endpoints = Vec::new();
-    for (port, is_tls) in [(config.port, false), (config.tls_port, true)] {
+    let bus_port = if config.cluster_enabled {
+        config.bus_port()?
+    } else {
+        0
+    };
+    for (port, service) in [
+        (config.port, Service::Plain),
+        (config.tls_port, Service::Tls),
+        (bus_port, Service::Bus),
+    ] {
         for bind in config.bind.iter().filter(|_| port != 0) {
             if let Some(ip) = bind.ip {
                 let address = SocketAddr::new(ip, port).into();
-                endpoints.push((Endpoint { address, is_tls }, bind.is_optional));
+                endpoints.push((Endpoint { address, service }, bind.is_optional));
             }
         }
     }
     if let Some(path) = &config.unixsocket {
-        let (address, is_tls) = (Address::Unix(path.clone()), false);
-        endpoints.push((Endpoint { address, is_tls }, false));
+        let (address, service) = (Address::Unix(path.clone()), Service::Plain);
+        endpoints.push((Endpoint { address, service }, false));
     }
-    endpoints
+    Ok(endpoints)
 }
 
 fn listen(el: &mut Loop, config: &Config, endpoint: &Endpoint) -> io::Result<Listening> {
@@ -97,16 +108,21 @@ fn listen(el: &mut Loop, config: &Config, endpoint: &Endpoint) -> io::Result<Lis
         _ => return Err(ErrorKind::Unsupported.into()),
     };
     listener.set_backlog(config.tcp_backlog)?;
-    let is_tls = endpoint.is_tls;
+    let service = endpoint.service;
     listener.accept_on(el, move |el, server: &mut Server, mut stream| {
-        if is_tls {
+        if service == Service::Tls {
             let settings = server
                 .tls
                 .as_ref()
                 .expect("they are loaded before the port opens");
             stream = stream.and_then(|stream| stream.accept_tls(settings));
         }
-        if let Err(error) = stream.and_then(|stream| accept::accept(el, server, stream)) {
+        let accept = if service == Service::Bus {
+            cluster::accept
+        } else {
+            accept::accept
+        };
+        if let Err(error) = stream.and_then(|stream| accept(el, server, stream)) {
             warn_sparingly!("Cannot accept a client: {error}");
         }
     })

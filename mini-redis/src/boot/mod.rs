@@ -4,6 +4,7 @@ mod check;
 mod daemon;
 mod embedded;
 mod listen;
+mod local_cluster;
 mod logging;
 mod reconfigure;
 #[cfg(target_os = "linux")]
@@ -14,4 +15,5 @@ mod tls;
 
 pub use check::check;
 pub use embedded::Embedded;
+pub use local_cluster::run_local_cluster;
 pub use startup::run;

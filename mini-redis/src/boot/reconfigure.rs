@@ -18,8 +18,8 @@ type Step = fn(&mut Loop, &mut Server) -> anyhow::Result<()>;
 const STEPS: &[(&[&str], Step)] = &[
     (&["maxclients"], startup::make_room_for_clients),
     (&["dir"], enter_dir),
-    (&["tls-port", "tls-cert-file", "tls-key-file", "tls-ca-cert-file", "tls-ca-cert-dir", "tls-auth-clients", "tls-replication", "tls-client-cert-file", "tls-client-key-file", "tls-protocols", "tls-ciphers", "tls-ciphersuites"], tls::load),
-    (&["port", "tls-port", "bind"], listen::open),
+    (&["tls-port", "tls-cert-file", "tls-key-file", "tls-ca-cert-file", "tls-ca-cert-dir", "tls-auth-clients", "tls-replication", "tls-cluster", "tls-client-cert-file", "tls-client-key-file", "tls-protocols", "tls-ciphers", "tls-ciphersuites"], tls::load),
+    (&["port", "tls-port", "tls-cluster", "bind"], listen::open),
     (&["oom-score-adj", "oom-score-adj-values"], |_, server| memory::adjust_oom_score(server)),
     // A sync that was due under the old policy. A failure is logged, and refuses writes.
     (&["appendfsync"], |_, server| Ok(_ = persistence::sync_aof(server))),

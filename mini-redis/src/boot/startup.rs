@@ -8,13 +8,15 @@ use super::daemon::Daemon;
 use super::{listen, logging, tls};
 use crate::commands::table;
 use crate::config::Config;
-use crate::features::{acl, diagnostics, io_threads, memory, persistence, shutdown};
+use crate::features::{acl, cluster, diagnostics, io_threads, memory, persistence, shutdown};
 use crate::pipeline::{cron, sleep};
 use crate::server::{Loop, Server};
 
 /// Descriptors for everything but clients: listeners, files and the loop itself.
 const RESERVED_FDS: usize = 32;
 const FDS_PER_IO_THREAD: usize = 8;
+/// For its listeners, and the links of nodes that are not known yet.
+const FDS_FOR_BUS: usize = 144;
 
 /// Serves until a signal says to stop.
 pub fn run(config: Config) -> anyhow::Result<()> {
@@ -66,6 +68,7 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
         log::info!("Reads and writes are not batched: {error}");
     }
     watch_signals(&mut el).context("cannot watch for signals")?;
+    cluster::start(&mut el, &mut server)?;
     tls::load(&mut el, &mut server)?;
     io_threads::start(&mut el, &mut server).context("cannot start the I/O threads")?;
     listen::open(&mut el, &mut server)?;
@@ -79,6 +82,7 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
     if server.persistence.is_stopping() {
         return shut_down(&mut el, server);
     }
+    cluster::check_loaded_keys(&mut server);
     daemon.ready(&server.config)?;
     log::info!(
         "Ready to accept connections on {} (mini-redis {}, {} backend)",
@@ -125,7 +129,12 @@ fn set_size(config: &Config, backend_limit: usize) -> usize {
 }
 
 fn reserved_fds(config: &Config) -> usize {
-    RESERVED_FDS + (config.io_threads - 1) * FDS_PER_IO_THREAD
+    let for_bus = if config.cluster_enabled {
+        FDS_FOR_BUS
+    } else {
+        0
+    };
+    RESERVED_FDS + (config.io_threads - 1) * FDS_PER_IO_THREAD + for_bus
 }
 
 /// Raises the limit on open files as far as `maxclients` needs, and returns how many fit.
@@ -172,6 +181,7 @@ fn watch_signals(el: &mut Loop) -> std::io::Result<Signals> {
 fn shut_down(el: &mut Loop, mut server: Server) -> anyhow::Result<()> {
     sleep::before(el, &mut server);
     persistence::cancel_job(&mut server);
+    cluster::stop(&mut server);
     let threads = io_threads::stop(&mut server);
     // The system frees millions of keys faster than their destructors would.
     std::mem::forget(server);

@@ -1,4 +1,4 @@
-//! Reading the certificates that the TLS port and the link to a master need.
+//! Reading the certificates that the TLS port and the links to other servers need.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,15 +13,34 @@ use crate::server::{Loop, Server};
 /// changes nothing.
 pub fn load(_: &mut Loop, server: &mut Server) -> anyhow::Result<()> {
     let config = &server.config;
-    let port = ((config.tls_port != 0).then(|| settings(config))).transpose()?;
-    server
-        .replication
-        .set_tls((config.tls_replication.then(|| link_settings(config))).transpose()?);
+    let has_tls_bus = config.tls_cluster && config.cluster_enabled;
+    let port = (config.tls_port != 0)
+        .then(|| settings(config, config.tls_auth_clients))
+        .transpose()?;
+    let bus = has_tls_bus
+        .then(|| settings(config, ClientCertificate::Required))
+        .transpose()?;
+    let to_master = config
+        .tls_replication
+        .then(|| link_settings(config, "tls-replication"))
+        .transpose()?;
+    let to_nodes = match config
+        .tls_cluster
+        .then(|| link_settings(config, "tls-cluster"))
+        .transpose()
+    {
+        // Outside a cluster only MIGRATE needs them, and it says so.
+        Err(_) if !has_tls_bus => None,
+        result => result?,
+    };
+    server.replication.set_tls(to_master);
+    server.migration.set_tls(to_nodes.clone());
+    server.cluster.set_tls(bus, to_nodes);
     server.tls = port.or(server.tls.take());
     Ok(())
 }
 
-fn link_settings(config: &Config) -> anyhow::Result<ClientSettings> {
+fn link_settings(config: &Config, switch: &str) -> anyhow::Result<ClientSettings> {
     let identity = match (&config.tls_client_cert_file, &config.tls_client_key_file) {
         (Some(chain), Some(key)) => Some((chain, key)),
         (None, None) => config
@@ -31,8 +50,10 @@ fn link_settings(config: &Config) -> anyhow::Result<ClientSettings> {
         _ => bail!("tls-client-cert-file and tls-client-key-file go together"),
     };
     let identity = identity.map(|(chain, key)| Identity::from_files(chain, key));
-    let authorities = authorities(config, "the master", "tls-replication")?;
+    let authorities = authorities(config, "other servers", switch)?;
     let mut settings = ClientSettings::new(&authorities, identity.transpose()?.as_ref())?;
+    // Nodes know each other by addresses that gossip gives, and that change.
+    settings.set_name_check(!config.cluster_enabled)?;
     settings.set_versions(&tls_versions(config)?)?;
     if let Some(suites) = cipher_suites(config)? {
         settings.set_cipher_suites(suites)?;
@@ -40,7 +61,10 @@ fn link_settings(config: &Config) -> anyhow::Result<ClientSettings> {
     Ok(settings)
 }
 
-fn settings(config: &Config) -> anyhow::Result<ServerSettings> {
+fn settings(
+    config: &Config,
+    client_certificate: ClientCertificate,
+) -> anyhow::Result<ServerSettings> {
     let chain = config
         .tls_cert_file
         .as_ref()
@@ -51,7 +75,7 @@ fn settings(config: &Config) -> anyhow::Result<ServerSettings> {
         .context("tls-port needs tls-key-file")?;
     let identity = Identity::from_files(chain, key)?;
     let authorities = || authorities(config, "clients", "tls-auth-clients");
-    let client_auth = match config.tls_auth_clients {
+    let client_auth = match client_certificate {
         ClientCertificate::NotAsked => ClientAuth::Off,
         ClientCertificate::Optional => ClientAuth::Optional(authorities()?),
         ClientCertificate::Required => ClientAuth::Required(authorities()?),

@@ -26,6 +26,7 @@ use slab::Slab;
 use self::wait::Waiting;
 use crate::commands::description::CommandId;
 use crate::features::acl::Login;
+use crate::hooks;
 use crate::resp::{OwnedArgs, Parser, Protocol, Reply};
 use crate::server::Server;
 use crate::store::Access;
@@ -69,6 +70,9 @@ pub struct Client {
     pub is_monitor: bool,
     pub is_no_evict: bool,
     pub is_no_touch: bool,
+    /// In a cluster, it has sent ASKING, and it has sent READONLY.
+    pub is_asking: bool,
+    pub reads_from_replica: bool,
     /// Its commands come from a master or an AOF, where they ran before. Keys do not expire for them.
     pub is_replaying: bool,
     /// How many looks in a row, a second apart, found it over its soft output limit.
@@ -261,5 +265,5 @@ pub fn count(server: &Server) -> usize {
 }
 
 pub fn is_full(server: &Server) -> bool {
-    count(server) >= server.config.maxclients
+    count(server) + hooks::reserved_connections(server) >= server.config.maxclients
 }

@@ -29,7 +29,7 @@ pub struct Description {
 }
 
 bitflags! {
-    /// COMMAND INFO gives these in lower case, as far as `ALLOW_BUSY`.
+    /// COMMAND INFO gives these in lower case, as far as `ASKING`.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Flags: u32 {
         const WRITE = 1;
@@ -51,6 +51,8 @@ bitflags! {
         const NO_MULTI = 1 << 13;
         /// Allowed while a script is running too long.
         const ALLOW_BUSY = 1 << 14;
+        /// In a cluster, it counts as if ASKING had come before it.
+        const ASKING = 1 << 15;
 
         /// Runs at once between MULTI and EXEC.
         const NEVER_QUEUED = 1 << 16;

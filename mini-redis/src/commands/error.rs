@@ -36,6 +36,11 @@ impl Error {
         format!("ERR wrong number of arguments for '{command}' command").into()
     }
 
+    /// A cluster has just one database.
+    pub fn not_in_cluster(command: &str) -> Self {
+        format!("ERR {command} is not allowed in cluster mode").into()
+    }
+
     /// An AOF or a master has given a command whose row does not allow that.
     pub fn not_replayable(name: &[u8]) -> Self {
         Self::quoting("ERR '", name, "' is not a command on data")

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use bitflags::bitflags;
 
+use super::parse::keyword;
 use crate::resp::number::parse_integer;
 
 #[derive(Clone, Copy)]
@@ -37,6 +38,8 @@ bitflags! {
         const NOT_KEY = 1 << 8;
         /// A request's options may rule out some of the other flags.
         const VARIABLE_FLAGS = 1 << 9;
+        /// A client that goes by the specification may miss some.
+        const INCOMPLETE = 1 << 10;
     }
 }
 
@@ -72,6 +75,10 @@ pub enum Keys {
     After(&'static str, usize),
     /// Keys that are named only once a pattern is filled in, as by SORT's BY and GET.
     Patterns,
+    /// At this index, unless MIGRATE's option KEYS lists them.
+    AtUnlessListed(usize),
+    /// All that follow that option.
+    Listed,
 }
 
 impl Keys {
@@ -90,6 +97,12 @@ impl Keys {
                 (found.map_or(0..0, |index| index..index + 1), 1)
             }
             Self::Patterns => (0..0, 1),
+            Self::AtUnlessListed(index) => match listed(args) {
+                None => (index..index + 1, 1),
+                Some(_) if args[index].is_empty() => (0..0, 1),
+                Some(_) => return None,
+            },
+            Self::Listed => (listed(args).unwrap_or(0..0), 1),
             Self::Streams(_) => {
                 let first = streams_option(args)? + 1;
                 (first..first + (args.len() - first) / 2, 1)
@@ -126,4 +139,17 @@ fn streams_option(args: &[&[u8]]) -> Option<usize> {
         index += if is_group { 3 } else { 1 };
     }
     Some(index)
+}
+
+/// A password may be spelled `keys`.
+fn listed(args: &[&[u8]]) -> Option<Range<usize>> {
+    let mut index = 6;
+    loop {
+        index += match &*keyword(args.get(index)?) {
+            b"KEYS" => return Some(index + 1..args.len()),
+            b"AUTH" => 2,
+            b"AUTH2" => 3,
+            _ => 1,
+        };
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::fmt::{Display, Write};
 
+/// The default has no heading.
+#[derive(Default)]
 pub struct Report(String);
 
 impl Report {

@@ -12,6 +12,7 @@ use super::bind::{Addresses, BindAddress};
 use super::choices::{
     ClientCertificate, FACILITIES, LOG_LEVELS, Permission, Policy, PropagationError, Supervisor,
 };
+use super::cluster::{Announced, EndpointType, Metrics, SlotMetrics};
 use super::directive::{Directive, directives};
 use super::durability::{FileName, Fsync, SavePoint, SavePoints, Shutdown, ShutdownOptions};
 use super::oom_score::{OomScores, OomScoring};
@@ -49,7 +50,9 @@ directives! {
     tls_auth_clients: ClientCertificate = "tls-auth-clients", OneOf(ClientCertificate::NAMES), "yes";
     /// Whether a replica reaches its master over TLS. The authorities above must vouch for the master's name.
     tls_replication: bool = "tls-replication", YesNo, "no";
-    /// The certificate that a replica shows its master. Empty is `tls-cert-file`.
+    /// Whether the cluster's bus and MIGRATE use TLS. Each end must have a certificate from the authorities above.
+    tls_cluster: bool = "tls-cluster", YesNo, "no";
+    /// The certificate that is shown to a master or another node. Empty is `tls-cert-file`.
     tls_client_cert_file: Option<PathBuf> = "tls-client-cert-file", Path, "", reloadable;
     /// That certificate's private key.
     tls_client_key_file: Option<PathBuf> = "tls-client-key-file", Path, "", reloadable;
@@ -149,6 +152,46 @@ directives! {
     min_replicas_to_write: usize = "min-replicas-to-write", Integer(0, INT), "0", aliases(&["min-slaves-to-write"]);
     /// The seconds within which a replica must have acknowledged to count for that. 0 turns the rule off.
     min_replicas_max_lag: i64 = "min-replicas-max-lag", Integer(0, INT), "10", aliases(&["min-slaves-max-lag"]);
+    /// Whether this server is a node of a Redis Cluster. It then has one database.
+    cluster_enabled: bool = "cluster-enabled", YesNo, "no", at_start;
+    /// The file in which the node keeps what it knows of the cluster.
+    cluster_config_file: String = "cluster-config-file", Text, "nodes.conf", at_start;
+    /// The port of the bus, on which nodes speak to each other. 0 is 10000 above the clients' port.
+    cluster_port: u16 = "cluster-port", Integer(0, 65_535), "0", at_start;
+    /// The milliseconds without an answer after which a node is suspected.
+    cluster_node_timeout: i64 = "cluster-node-timeout", Integer(0, INT), "15000";
+    /// Whether a node stops serving while any slot has no working master.
+    cluster_require_full_coverage: bool = "cluster-require-full-coverage", YesNo, "yes";
+    /// Whether a node still answers reads while the cluster is down.
+    cluster_allow_reads_when_down: bool = "cluster-allow-reads-when-down", YesNo, "no";
+    /// The same for shard channels.
+    cluster_allow_pubsubshard_when_down: bool = "cluster-allow-pubsubshard-when-down", YesNo, "yes";
+    /// Whether a replica leaves its failed master's place to others. CLUSTER FAILOVER still works.
+    cluster_replica_no_failover: bool = "cluster-replica-no-failover", YesNo, "no", aliases(&["cluster-slave-no-failover"]);
+    /// A replica that has been cut off from its master for so many node timeouts does not stand for election. 0 is no limit.
+    cluster_replica_validity_factor: i64 = "cluster-replica-validity-factor", Integer(0, INT), "10", aliases(&["cluster-slave-validity-factor"]);
+    /// Whether a replica moves to a master that has lost its last one, and a master that has lost its last slot follows the taker.
+    cluster_allow_replica_migration: bool = "cluster-allow-replica-migration", YesNo, "yes";
+    /// How many working replicas a master keeps when one of them moves.
+    cluster_migration_barrier: usize = "cluster-migration-barrier", Integer(0, INT), "1";
+    /// The address that a node tells the others it has. Empty is the one that they reach it at.
+    cluster_announce_ip: String = "cluster-announce-ip", Announced(45, ".-_:%"), "";
+    /// The clients' port that it tells them. 0 is the one it listens on.
+    cluster_announce_port: u16 = "cluster-announce-port", Integer(0, 65_535), "0";
+    /// The same for TLS.
+    cluster_announce_tls_port: u16 = "cluster-announce-tls-port", Integer(0, 65_535), "0";
+    /// The same for the bus.
+    cluster_announce_bus_port: u16 = "cluster-announce-bus-port", Integer(0, 65_535), "0";
+    /// A host name for clients.
+    cluster_announce_hostname: String = "cluster-announce-hostname", Announced(255, ".-"), "";
+    /// A name for people, which the other nodes keep.
+    cluster_announce_human_nodename: String = "cluster-announce-human-nodename", Announced(255, "!#$%&()*+-./:;<>?@[]^_{|}~"), "";
+    /// How nodes are named to clients: by `ip`, by `hostname`, or with `unknown-endpoint` by their ports alone.
+    cluster_preferred_endpoint_type: EndpointType = "cluster-preferred-endpoint-type", OneOf(EndpointType::NAMES), "ip";
+    /// The unsent output that closes a link to another node. 0 is 2 GiB.
+    cluster_link_sendbuf_limit: usize = "cluster-link-sendbuf-limit", Memory(0, ANY), "0";
+    /// What CLUSTER SLOT-STATS counts besides keys: `no`, `yes`, or any of `cpu` and `net`. `mem` is taken too, and turns nothing on.
+    cluster_slot_stats_enabled: SlotMetrics = "cluster-slot-stats-enabled", Metrics, "no", words;
     /// Whether to go to the background once the server is ready.
     daemonize: bool = "daemonize", YesNo, "no", at_start;
     /// Whether to stay in the foreground and tell the supervisor when the server is ready: `no`, `upstart`, `systemd` or `auto`.

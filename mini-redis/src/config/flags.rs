@@ -16,6 +16,8 @@ pub enum Invocation {
     Serve(Box<Config>),
     /// Reads the data at this path, and reports on it.
     Check(PathBuf, Box<Config>),
+    /// Starts six nodes, each with these arguments and then some of its own.
+    LocalCluster(Vec<OsString>, Box<Config>),
     Help,
     Version,
 }
@@ -55,12 +57,17 @@ pub fn parse_flags(args: impl Iterator<Item = OsString>) -> anyhow::Result<Invoc
         match (*name, &value[..]) {
             (b"check", &[path]) => checked = Some(OsStr::from_bytes(path).into()),
             (b"check", _) => bail!("--check takes one path"),
+            (b"local-cluster", []) => {}
             _ => flag(&mut loader, name, value).context(PLACE)?,
         }
     }
     let config = Box::new(loader.finish()?);
     Ok(match checked {
         Some(path) => Invocation::Check(path, config),
+        None if is_given(b"local-cluster") => {
+            let others = args.iter().filter(|&arg| arg != "--local-cluster");
+            Invocation::LocalCluster(others.cloned().collect(), config)
+        }
         None => Invocation::Serve(config),
     })
 }
@@ -83,7 +90,10 @@ fn group(args: &[OsString]) -> (Vec<&OsStr>, Vec<Flag<'_>>) {
 
 /// A lone `--save` turns snapshots off, and `"--port 7000"` has its value already.
 fn needs_value(name: &[u8]) -> bool {
-    let may_stand_alone = matches!(&*name.to_ascii_lowercase(), b"save" | b"help" | b"version");
+    let may_stand_alone = matches!(
+        &*name.to_ascii_lowercase(),
+        b"save" | b"help" | b"version" | b"local-cluster"
+    );
     !may_stand_alone && !name.contains(&b' ')
 }
 

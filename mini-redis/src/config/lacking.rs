@@ -10,7 +10,6 @@ const LONGEST_VALUE: usize = 4096;
 /// does (an empty one is accepted too), and what to tell an operator who gives another.
 #[rustfmt::skip]
 pub(super) const REFUSED: &[(&str, &str, &str)] = &[
-    ("cluster-enabled", "no", "Redis Cluster is not supported"),
     ("hash-seed", "", "the order of keys is always random"),
     ("import-mode", "no", "keys always expire and are evicted"),
     ("loadmodule", "", "modules are not supported"),

@@ -62,10 +62,11 @@ impl Loader {
     }
 
     /// Only the last `dir` has to exist, so that a flag can override one from another machine.
-    pub fn finish(self) -> anyhow::Result<Config> {
+    pub fn finish(mut self) -> anyhow::Result<Config> {
         if let Some((_, error)) = self.refused.first() {
             bail!("{error}");
         }
+        self.config.fit_to_cluster()?;
         let dir = &self.config.dir;
         let found = dir.join(".").metadata();
         found

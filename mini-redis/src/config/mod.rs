@@ -3,6 +3,7 @@
 mod access;
 mod bind;
 mod choices;
+mod cluster;
 mod directive;
 mod directives;
 mod durability;
@@ -22,6 +23,7 @@ mod value;
 
 pub use access::OutputLimit;
 pub use choices::{ClientCertificate, Order, Permission, Policy, PropagationError, Supervisor};
+pub use cluster::{BUS_PORT_OFFSET, EndpointType, SlotMetrics};
 pub use directive::{Changes, Directive};
 pub use directives::{Config, DIRECTIVES};
 pub use durability::{Fsync, SavePoint, Shutdown};

@@ -10,6 +10,7 @@ pub fn help() -> String {
         "A Redis-compatible server.\n\n\
          Usage: mini-redis [CONFIG-FILE | -] [--DIRECTIVE VALUE]...\n       \
          mini-redis --check SNAPSHOT-OR-AOF [--DIRECTIVE VALUE]...\n       \
+         mini-redis --local-cluster [--DIRECTIVE VALUE]...\n       \
          mini-redis --help | --version\n\n\
          Directives, with their defaults:\n",
     );

@@ -6,10 +6,12 @@
 pub mod acl;
 pub mod admin;
 pub mod blocking;
+pub mod cluster;
 pub mod connection;
 pub mod diagnostics;
 pub mod io_threads;
 pub mod memory;
+pub mod migration;
 pub mod pause;
 pub mod persistence;
 pub mod pubsub;

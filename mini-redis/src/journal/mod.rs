@@ -237,7 +237,8 @@ impl Journal {
     }
 }
 
-fn encode(words: &[impl AsRef<[u8]>], bytes: &mut Vec<u8>) {
+/// A command as RESP.
+pub fn encode(words: &[impl AsRef<[u8]>], bytes: &mut Vec<u8>) {
     encode_header(b'*', words.len(), bytes);
     for word in words {
         encode_header(b'$', word.as_ref().len(), bytes);

@@ -12,8 +12,10 @@ use crate::client::{self, Clients, Connections};
 use crate::config::Config;
 use crate::features::acl::Acl;
 use crate::features::blocking::Blocking;
+use crate::features::cluster::Cluster;
 use crate::features::diagnostics::Diagnostics;
 use crate::features::memory::Memory;
+use crate::features::migration::Migration;
 use crate::features::pause::Pause;
 use crate::features::persistence::Persistence;
 use crate::features::pubsub::PubSub;
@@ -53,8 +55,10 @@ pub struct Server {
     // The features. Only its own folder can see inside each.
     pub acl: Acl,
     pub blocking: Blocking,
+    pub cluster: Cluster,
     pub diagnostics: Diagnostics,
     pub memory: Memory,
+    pub migration: Migration,
     pub pause: Pause,
     pub persistence: Persistence,
     pub pubsub: PubSub,
@@ -69,7 +73,15 @@ pub struct Server {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Endpoint {
     pub address: Address,
-    pub is_tls: bool,
+    pub service: Service,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Service {
+    Plain,
+    Tls,
+    /// The other nodes of a cluster.
+    Bus,
 }
 
 impl Server {
@@ -88,8 +100,10 @@ impl Server {
             deferred: Vec::new(),
             acl: Acl::default(),
             blocking: Blocking::new(config.databases),
+            cluster: Cluster::default(),
             diagnostics: Diagnostics::default(),
             memory: Memory::new()?,
+            migration: Migration::default(),
             pause: Pause::default(),
             persistence: Persistence::new(),
             pubsub: PubSub::default(),

@@ -22,6 +22,9 @@ impl Event {
     /// A change that has no keyspace notification: no letter turns its class on. WATCH, tracking
     /// and blocked clients still see it.
     pub const WITHOUT_NOTIFICATION: Self = Self::new(0, "");
+    /// Its slot has gone to another node of the cluster. It has no notification either.
+    pub const DROPPED: Self = Self::new(1, "");
+
     /// These are only for notifications: they change nothing themselves.
     pub const NEW: Self = Self::new(b'n', "new");
     pub const MISS: Self = Self::new(b'm', "keymiss");
@@ -70,9 +73,9 @@ impl Event {
         }
     }
 
-    /// Whether expiry or eviction removed the key, and not a command.
+    /// Whether the key was removed for expiry, eviction or the loss of its slot, and not by a command.
     pub fn is_spontaneous(self) -> bool {
-        matches!(self.class, b'x' | b'e')
+        matches!(self.class, b'x' | b'e') || self.class == Self::DROPPED.class
     }
 }
 

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 
 use super::deadlines::{Deadlines, KeyDeadline};
 use super::entry::Deadline;
+use super::slots::{MARKS, SlotIndex, slot_of};
 use super::{Entry, Key, Table, hash};
 
 #[derive(Default)]
@@ -17,9 +18,37 @@ pub struct Database {
     deadlines: Deadlines,
     /// The hashes whose fields have deadlines: [when each is due](hash::due_at), and its key's hash.
     due_hashes: BTreeSet<(i64, u64)>,
+    /// It is there in a cluster.
+    slots: Option<SlotIndex>,
 }
 
 impl Database {
+    pub(super) fn new(has_slots: bool) -> Self {
+        Self {
+            slots: has_slots.then(SlotIndex::default),
+            ..Self::default()
+        }
+    }
+
+    pub fn count_in_slot(&self, slot: u16) -> usize {
+        self.slots.as_ref().map_or(0, |index| index.count(slot))
+    }
+
+    /// The entries of a slot, in a cluster.
+    pub fn in_slot(&self, slot: u16) -> impl Iterator<Item = &Entry> {
+        let marks = self.slots.iter().flat_map(move |index| index.marks(slot));
+        marks.flat_map(move |mark| {
+            let is_it = move |entry: &&Entry| {
+                mark_of(&self.table, Key::new(entry.key()).hash) == mark
+                    && slot_of(entry.key()) == slot
+            };
+            self.table
+                .region(mark as usize, MARKS)
+                .into_iter()
+                .filter(is_it)
+        })
+    }
+
     /// Every entry, including those that have expired but are not removed yet.
     #[inline]
     pub fn table(&self) -> &Table<Entry> {
@@ -78,6 +107,9 @@ impl Database {
         if let Some(at) = hash::due_at(&entry) {
             self.due_hashes.insert((at, hash));
         }
+        if let Some(index) = &mut self.slots {
+            index.insert(slot_of(entry.key()), mark_of(&self.table, hash));
+        }
         self.table.insert_new(hash, entry)
     }
 
@@ -95,6 +127,9 @@ impl Database {
         }
         if let Some(at) = hash::due_at(&entry) {
             self.due_hashes.remove(&(at, hash));
+        }
+        if let Some(index) = &mut self.slots {
+            index.remove(slot_of(entry.key()), mark_of(&self.table, hash));
         }
         Some(entry)
     }
@@ -217,6 +252,10 @@ impl Database {
             moved.set_deadline(moved.expires_at().map(|at| Deadline { at, index }));
         }
     }
+}
+
+fn mark_of(table: &Table<Entry>, hash: u64) -> u32 {
+    table.region_of(hash, MARKS) as u32
 }
 
 fn has_deadline_index(index: u32) -> impl Fn(&Entry) -> bool {

@@ -35,6 +35,8 @@ pub struct Keyspace {
     /// Clients are paused, so expiry and eviction must not change the data either.
     pub is_paused: bool,
     pub(super) is_replica: bool,
+    /// Whether each database has an index of its keys by slot.
+    pub(super) has_slots: bool,
     /// No deadline counts as past, whoever looks. It is set while the AOF or a master's snapshot
     /// loads, since a command that is still to come may need the key or extend its life.
     pub is_expiry_suspended: bool,
@@ -60,6 +62,7 @@ impl Keyspace {
             usage: Usage::default(),
             is_paused: false,
             is_replica: false,
+            has_slots: false,
             is_expiry_suspended: false,
             is_forked: false,
             garbage: Garbage::default(),

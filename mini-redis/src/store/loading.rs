@@ -7,6 +7,9 @@ impl Keyspace {
     /// A keyspace with no keys, and with the same number of databases, clock and settings.
     pub fn empty_like(&self) -> Self {
         let mut empty = Self::new(self.databases.len());
+        if self.has_slots {
+            empty.index_slots();
+        }
         empty.now = self.now;
         empty.usage = self.usage;
         empty.is_expiry_suspended = self.is_expiry_suspended;

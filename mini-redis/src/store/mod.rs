@@ -21,6 +21,7 @@ mod record;
 #[cfg(test)]
 mod samples;
 pub mod set;
+mod slots;
 pub mod sorted_set;
 pub mod stream;
 pub mod string;
@@ -37,6 +38,7 @@ pub use keyspace::Keyspace;
 pub use map::Map;
 pub use object::{Kind, Object};
 pub use record::Record;
+pub use slots::{hash_tag, slot_of};
 pub use string::Text;
 pub use table::{Item, Key, MOST_PREFETCHED, Table};
 pub use usage::{Usage, Use};

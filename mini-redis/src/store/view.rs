@@ -294,7 +294,8 @@ impl View<'_> {
     /// Empties a database, and returns what it held.
     pub fn take_database(&mut self, db: usize) -> Database {
         self.keyspace.writes += self.keyspace.databases[db].table().len().max(1) as u64;
-        self.keyspace.replace_database(db, Database::default())
+        self.keyspace
+            .replace_database(db, Database::new(self.keyspace.has_slots))
     }
 
     /// Every database has been taken.

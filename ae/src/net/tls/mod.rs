@@ -22,6 +22,7 @@
 //! # }
 //! ```
 
+mod any_name;
 mod credentials;
 mod negotiation;
 mod session;

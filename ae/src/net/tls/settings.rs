@@ -9,6 +9,7 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::sign::SingleCertAndKey;
 use rustls::{ClientConfig, ClientConnection, ServerConfig, ServerConnection};
 
+use super::any_name::AnyName;
 use super::negotiation::Offer;
 use super::session::Session;
 use super::sni::Identities;
@@ -174,6 +175,7 @@ pub struct ClientSettings {
     config: Arc<ClientConfig>,
     /// What `config` was built from, since most of it cannot be changed.
     parts: Arc<(Authorities, Option<Identity>, Offer)>,
+    checks_name: bool,
     handshake_timeout: Duration,
 }
 
@@ -189,6 +191,7 @@ impl ClientSettings {
             authorities,
             identity,
             Offer::new(),
+            true,
             DEFAULT_HANDSHAKE_TIMEOUT,
         )
     }
@@ -197,6 +200,19 @@ impl ClientSettings {
     /// to a table: 10 s at first.
     pub fn set_handshake_timeout(&mut self, timeout: Duration) {
         self.handshake_timeout = timeout;
+    }
+
+    /// Sets whether a server's certificate must be for the name that was asked for, as it must at first.
+    ///
+    /// Without the check, anybody with a certificate from the authorities can stand in for the server.
+    /// It is for a private authority whose members all trust each other, and have no fixed names.
+    ///
+    /// # Errors
+    /// The TLS library refused the combination.
+    pub fn set_name_check(&mut self, is_on: bool) -> io::Result<()> {
+        let (authorities, identity, offer) = (*self.parts).clone();
+        *self = Self::build(authorities, identity, offer, is_on, self.handshake_timeout)?;
+        Ok(())
     }
 
     /// Sets the application protocols that the client offers, best first. A server may agree on none.
@@ -232,6 +248,7 @@ impl ClientSettings {
             authorities,
             identity,
             change(&offer)?,
+            self.checks_name,
             self.handshake_timeout,
         )?;
         Ok(())
@@ -241,6 +258,7 @@ impl ClientSettings {
         authorities: Authorities,
         identity: Option<Identity>,
         offer: Offer,
+        checks_name: bool,
         handshake_timeout: Duration,
     ) -> io::Result<Self> {
         let builder = ClientConfig::builder_with_provider(offer.provider.clone())
@@ -254,9 +272,17 @@ impl ClientSettings {
             None => builder.with_no_client_auth(),
         };
         config.alpn_protocols = offer.alpn.clone();
+        if !checks_name {
+            let algorithms = offer.provider.signature_verification_algorithms;
+            let verifier = AnyName(authorities.clone(), algorithms);
+            config
+                .dangerous()
+                .set_certificate_verifier(Arc::new(verifier));
+        }
         Ok(Self {
             config: Arc::new(config),
             parts: Arc::new((authorities, identity, offer)),
+            checks_name,
             handshake_timeout,
         })
     }

@@ -48,6 +48,9 @@ fn flushall(ctx: &mut Context<'_>) -> Outcome {
 }
 
 fn swapdb(ctx: &mut Context<'_>) -> Outcome {
+    if ctx.config.cluster_enabled {
+        return Err(Error::not_in_cluster("SWAPDB"));
+    }
     for (index, error) in [
         (1, "ERR invalid first DB index"),
         (2, "ERR invalid second DB index"),

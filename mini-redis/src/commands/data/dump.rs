@@ -1,7 +1,7 @@
 //! DUMP and RESTORE.
 
 use super::expire::{self, Time};
-use crate::commands::description::Categories;
+use crate::commands::description::{Categories, Flags};
 use crate::commands::keys::Keys::At;
 use crate::commands::keys::{ACCESS, OW, RO, UPDATE};
 use crate::commands::row::{GROWS, READONLY, Row, data, family};
@@ -18,6 +18,9 @@ pub fn rows() -> Vec<Row> {
         data("restore", -4, GROWS, restore).keys(At(1), OW | UPDATE).category(Categories::DANGEROUS)
             .syntax("key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds:int] [FREQ frequency:int]")
             .doc("Creates a key from what DUMP returned."),
+        data("restore-asking", -4, GROWS | Flags::ASKING, restore).keys(At(1), OW | UPDATE).category(Categories::DANGEROUS)
+            .syntax("key ttl:int serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds:int] [FREQ frequency:int]")
+            .doc("RESTORE, into a slot that is being imported."),
     ])
 }
 

@@ -143,6 +143,9 @@ fn copy(ctx: &mut Context<'_>) -> Outcome {
 }
 
 fn move_key(ctx: &mut Context<'_>) -> Outcome {
+    if ctx.config.cluster_enabled {
+        return Err(Error::not_in_cluster("MOVE"));
+    }
     let (key, target_db) = (
         ctx.key(1),
         parse::db_index(ctx.args[2], ctx.config.databases)?,

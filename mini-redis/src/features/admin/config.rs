@@ -131,6 +131,7 @@ fn rewrite(session: &mut Session<'_>) -> Outcome {
 fn reset_statistics(session: &mut Session<'_>) -> Outcome {
     session.server.reset_stats();
     session.server.memory.reset_peak();
+    session.server.cluster.reset_stats();
     session.reply.ok();
     Ok(())
 }

@@ -14,6 +14,7 @@ use ahash::AHashMap;
 use crate::client::{self, ClientId, WaitKind};
 use crate::commands::Wait;
 use crate::commands::description::CommandId;
+use crate::commands::table::{self, Command};
 use crate::server::Server;
 use crate::store::{Event, Map};
 
@@ -55,6 +56,14 @@ impl Blocking {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.clients.is_empty()
+    }
+
+    /// Each blocked client, with its command and the first of its keys.
+    pub fn blocked(&self) -> impl Iterator<Item = (ClientId, &'static Command, &[u8])> {
+        let clients = self.clients.iter();
+        clients.filter_map(|(&id, (command, wait))| {
+            Some((id, table::get(*command), wait.keys.iter().next()?))
+        })
     }
 
     /// How many keys are waited for, and how many of them by a client that wakes if they go.

@@ -145,6 +145,7 @@ fn flags(server: &Server, id: ClientId) -> String {
         ),
         ('d', server.transactions.is_touched(id)),
         ('c', client.is_closing),
+        ('r', client.reads_from_replica),
         ('U', matches!(address, Some(Address::Unix(_)))),
         ('e', client.is_no_evict),
         ('T', client.is_no_touch),

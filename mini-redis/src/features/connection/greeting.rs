@@ -52,6 +52,9 @@ fn echo(session: &mut Session<'_>) -> Outcome {
 }
 
 fn select(session: &mut Session<'_>) -> Outcome {
+    if session.server.config.cluster_enabled && parse::integer(session.args[1])? != 0 {
+        return Err(Error::not_in_cluster("SELECT"));
+    }
     session.client().db = parse::db_index(session.args[1], session.server.config.databases)?;
     session.reply.ok();
     Ok(())
@@ -136,9 +139,15 @@ fn hello(session: &mut Session<'_>) -> Outcome {
     reply.integer(protocol as i64);
     reply.bulk("id");
     reply.integer(session.id.number as i64);
-    ["mode", "standalone", "role", role, "modules"]
-        .iter()
-        .for_each(|word| reply.bulk(word));
+    [
+        "mode",
+        session.server.config.mode(),
+        "role",
+        role,
+        "modules",
+    ]
+    .iter()
+    .for_each(|word| reply.bulk(word));
     reply.array(0);
     Ok(())
 }
@@ -164,6 +173,7 @@ fn reset(session: &mut Session<'_>) -> Outcome {
         client.reply_mode = ReplyMode::On;
     }
     (client.is_no_evict, client.is_no_touch) = (false, false);
+    (client.is_asking, client.reads_from_replica) = (false, false);
     session.reply.simple("RESET");
     Ok(())
 }

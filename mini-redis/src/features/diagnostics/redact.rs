@@ -14,6 +14,9 @@ pub fn is_secret(args: &[&[u8]], index: usize) -> bool {
         let follows_auth = (1..=2).any(|back| index > back && is(index - back, "auth"));
         let is_harmless = |at| is(at, "auth") || is(at, "setname") || is(at - 1, "setname");
         follows_auth || (index >= 2 && !is_harmless(index))
+    } else if is(0, "migrate") {
+        let follows = |back, word| index >= 6 + back && is(index - back, word);
+        follows(1, "auth") || follows(1, "auth2") || follows(2, "auth2")
     } else if is(0, "acl") {
         index >= 2
             && ["setuser", "getuser", "deluser", "dryrun"]

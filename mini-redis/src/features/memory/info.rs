@@ -65,6 +65,7 @@ pub fn info(server: &Server, report: &mut Report) {
     report.field("mem_clients_slaves", memory.replicas);
     report.field("mem_replication_backlog", memory.backlog);
     report.field("mem_total_replication_buffers", memory.backlog);
+    report.field("mem_cluster_links", server.cluster.link_footprint());
     report.field("mem_aof_buffer", memory.aof_buffer);
     report.field(
         "mem_overhead_db_hashtable_rehashing",

@@ -60,6 +60,10 @@ impl Pause {
         self.current.is_some() || !self.holds.is_empty()
     }
 
+    pub fn is_failing_over(&self) -> bool {
+        self.holds.contains(&Hold::Failover)
+    }
+
     fn what(&self) -> Option<Paused> {
         let held = self.holds.first().map(|_| Paused::Writes);
         self.current.map(|(what, _)| what).or(held)
@@ -81,17 +85,22 @@ pub fn postpones(session: &mut Session<'_>, command: &Command) -> bool {
 fn postpone_if_paused(session: &mut Session<'_>, command: &Command) -> bool {
     let is_paused = session.server.pause.what() == Some(Paused::All) || may_write(session, command);
     if is_paused {
-        let request = session.args.to_owned();
-        let waiting = client::wait(session.server, session.id, &FOR_PAUSE, None);
-        waiting.held_bytes = request.footprint();
-        let ticket = waiting.ticket;
-        session
-            .server
-            .pause
-            .postponed
-            .insert(ticket, (session.id, request));
+        postpone(session);
     }
     is_paused
+}
+
+/// Keeps the request until the next [`release`].
+pub fn postpone(session: &mut Session<'_>) {
+    let request = session.args.to_owned();
+    let waiting = client::wait(session.server, session.id, &FOR_PAUSE, None);
+    waiting.held_bytes = request.footprint();
+    let ticket = waiting.ticket;
+    session
+        .server
+        .pause
+        .postponed
+        .insert(ticket, (session.id, request));
 }
 
 /// For EXEC, that is whether any of its commands may.
@@ -156,7 +165,7 @@ pub fn release_writes(server: &mut Server, hold: Hold) {
 }
 
 /// Has the postponed requests meet the gate again.
-fn release(server: &mut Server) {
+pub fn release(server: &mut Server) {
     if let Some((&last, _)) = server.pause.postponed.last_key_value() {
         server.pause.released = last;
     }

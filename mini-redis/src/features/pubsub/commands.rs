@@ -7,7 +7,7 @@ use crate::commands::keys::Keys::{At, Rest};
 use crate::commands::keys::NOT_KEY;
 use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::{Error, Outcome, Session, parse};
-use crate::features::replication;
+use crate::features::{cluster, replication};
 use crate::glob::Glob;
 use crate::resp::Reply;
 
@@ -107,7 +107,11 @@ pub fn update_subscriber_mode(session: &mut Session<'_>) {
 fn publish(session: &mut Session<'_>, scope: Scope) -> Outcome {
     let deliveries = super::publish(session.server, scope, session.args[1], session.args[2]);
     session.reply.count(deliveries);
-    replication::pass_on(session);
+    if !session.server.cluster.is_enabled() {
+        replication::pass_on(session);
+    } else if !session.client().is_replaying {
+        cluster::publish(session.server, scope, session.args[1], session.args[2]);
+    }
     Ok(())
 }
 

@@ -177,6 +177,25 @@ fn deliver(
     audience.len()
 }
 
+/// Ends the subscriptions to the shard channels that have left this node, and tells the subscribers.
+pub fn close_shard_channels(server: &mut Server, has_left: impl Fn(&Server, &[u8]) -> bool) {
+    let channels = server.pubsub.names[Scope::Shard as usize].iter();
+    let closed = channels.filter(|(channel, _)| has_left(server, channel));
+    let closed =
+        closed.flat_map(|(channel, audience)| audience.iter().map(|&id| (id, channel.clone())));
+    for (id, channel) in Vec::from_iter(closed) {
+        server.pubsub.unsubscribe(id, Scope::Shard, &channel);
+        let mut message = Reply::new(server.clients[id].protocol);
+        message.push(3);
+        message.bulk("sunsubscribe");
+        message.bulk(channel);
+        message.count(server.pubsub.count_of(id, Scope::Shard));
+        client::push(server, id, &message);
+        server.clients[id].is_subscribed = server.pubsub.has_subscriptions(id);
+        client::update_output_limit(server, id);
+    }
+}
+
 /// The gate's check. In RESP2 a subscribed client could not tell a reply from a message.
 #[inline]
 pub fn check(session: &Session<'_>, command: &Command) -> Outcome {

@@ -40,7 +40,9 @@ pub fn rows() -> Vec<Row> {
 }
 
 fn replicaof(session: &mut Session<'_>) -> Outcome {
-    if session.server.replication.failover.is_some() {
+    if session.server.config.cluster_enabled {
+        return Err(Error::new("ERR REPLICAOF not allowed in cluster mode."));
+    } else if session.server.replication.failover.is_some() {
         return Err(Error::new("ERR REPLICAOF not allowed while failing over."));
     }
     let (host, port) = (session.args[1], session.args[2]);

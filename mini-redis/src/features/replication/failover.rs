@@ -24,7 +24,11 @@ pub struct Failover {
 
 pub fn failover(session: &mut Session<'_>) -> Outcome {
     let (server, words) = (&mut *session.server, session.args.from(1));
-    if matches!(words, [word] if word.eq_ignore_ascii_case(b"abort")) {
+    if server.config.cluster_enabled {
+        return Err(Error::new(
+            "ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.",
+        ));
+    } else if matches!(words, [word] if word.eq_ignore_ascii_case(b"abort")) {
         if server.replication.failover.is_none() {
             return Err(Error::new("ERR No failover in progress."));
         }
@@ -147,7 +151,9 @@ pub fn abort(server: &mut Server, why: &str) {
 /// The other end: our master, whose history is `id`, asks us to take its place.
 pub fn take_over(server: &mut Server, id: &[u8]) -> Outcome {
     let state = &server.replication;
-    if !state.is_replica() {
+    if server.config.cluster_enabled {
+        return Err(Error::not_in_cluster("PSYNC FAILOVER"));
+    } else if !state.is_replica() {
         return Err(Error::new("ERR PSYNC FAILOVER can't be sent to a master."));
     } else if !id.eq_ignore_ascii_case(state.id.as_bytes()) || state.failover.is_some() {
         return Err(Error::new(

@@ -20,6 +20,7 @@ mod wait;
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::time::Duration;
 
 use ae::net::tls::ClientSettings;
 use ae::net::{Connecting, Connector};
@@ -135,6 +136,10 @@ impl Replication {
         self.link.is_some()
     }
 
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
     pub fn replica_count(&self) -> usize {
         self.replicas.len()
     }
@@ -191,6 +196,33 @@ pub fn pass_on(session: &mut Session<'_>) {
     }
 }
 
+/// Takes the role that a cluster gives, if it has another. What it holds is no copy of a master that
+/// `is_unrelated`, even an old one.
+pub fn follow(server: &mut Server, master: Option<Master>, is_unrelated: bool) {
+    if is_unrelated || master.as_ref() != server.replication.link.as_ref().map(|link| &link.master)
+    {
+        set_master(server, master);
+    }
+    if is_unrelated {
+        forget_history(server);
+    }
+}
+
+/// For how long this replica has heard nothing of its master's writes. `None` if it has no whole copy
+/// of the master's data, of any age.
+pub fn age_of_copy(server: &Server) -> Option<Duration> {
+    let state = &server.replication;
+    let link = state
+        .link
+        .as_ref()
+        .filter(|_| state.backlog.is_some() && !state.has_gap)?;
+    Some(match link.down_since {
+        _ if link.is_up() => Duration::ZERO,
+        Some(since) => since.elapsed().max(Duration::from_millis(1)),
+        None => Duration::MAX,
+    })
+}
+
 /// Becomes a replica of `master`, or with `None` a master. The data stays as it is for now.
 fn set_master(server: &mut Server, master: Option<Master>) {
     hooks::propagate(server);
@@ -210,7 +242,9 @@ fn set_master(server: &mut Server, master: Option<Master>) {
         Some(link) => link.redirected_to(master),
         None => Link::to(master),
     });
-    server.config.replicaof = master;
+    if !server.config.cluster_enabled {
+        server.config.replicaof = master;
+    }
     server.journal.forget_database();
     apply_role(server);
     hooks::role_changed(server);

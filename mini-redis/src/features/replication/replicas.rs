@@ -301,7 +301,9 @@ fn ping_or_retire_backlog(server: &mut Server) {
     state.seconds_without_replicas = 0;
     state.seconds_since_ping += 1;
     // A failover waits for the offset to stand still.
-    if state.seconds_since_ping >= config.repl_ping_replica_period && state.failover.is_none() {
+    if state.seconds_since_ping >= config.repl_ping_replica_period
+        && !server.pause.is_failing_over()
+    {
         state.seconds_since_ping = 0;
         state.extend_stream(PING);
     }

@@ -162,7 +162,9 @@ fn start(session: &mut Session<'_>, goal: Goal, wanted: usize, timeout: Option<D
 #[inline]
 pub fn ask_for_acknowledgements(server: &mut Server) {
     let state = &mut server.replication;
-    if std::mem::take(&mut state.wants_acknowledgements) && state.is_source() {
+    // A Redis replica takes over only at the very offset that its paused master has told it.
+    let must_stand_still = server.config.cluster_enabled && server.pause.is_failing_over();
+    if !must_stand_still && std::mem::take(&mut state.wants_acknowledgements) && state.is_source() {
         state.extend_stream(GETACK);
     }
 }

@@ -11,6 +11,11 @@ pub fn may_write(scripting: &mut Scripting, command: &Command, args: &[&[u8]]) -
     declares_writes(scripting, command, args).unwrap_or(by_command)
 }
 
+/// Whether a request is known to change data, which a script with no flags is not.
+pub fn is_write(scripting: &mut Scripting, command: &Command, args: &[&[u8]]) -> bool {
+    declares_writes(scripting, command, args).unwrap_or(command.is(Flags::WRITE))
+}
+
 /// `None` unless the request runs a script that has flags.
 fn declares_writes(scripting: &mut Scripting, command: &Command, args: &[&[u8]]) -> Option<bool> {
     let flags = match command.name {

@@ -3,8 +3,9 @@
 use crate::commands::description::Flags;
 use crate::commands::table::{self, Command};
 use crate::commands::{Error, Outcome, Session};
-use crate::features::{acl, memory, persistence, replication};
+use crate::features::{acl, cluster, memory, persistence, replication};
 use crate::lua::ScriptFlags;
+use crate::store::slot_of;
 
 pub const EMPTY_CALL: &str = "ERR Please specify at least one argument for this redis lib call";
 
@@ -72,6 +73,7 @@ pub fn admit_call(
     session: &mut Session<'_>,
     command: Option<&'static Command>,
     rights: Rights,
+    reach: &mut Option<Reach>,
 ) -> Outcome<&'static Command> {
     let command = match command {
         None if session.args.is_empty() => Err(EMPTY_CALL),
@@ -111,7 +113,47 @@ pub fn admit_call(
     if command.is(Flags::WRITE) && !rights.has_written {
         check_server(session, command, rights.may_grow)?;
     }
+    if let Some(reach) = reach {
+        reach.admit_call(session, command)?;
+    }
     Ok(command)
+}
+
+/// Which keys a script may reach in a cluster.
+pub struct Reach {
+    /// That of the keys that it was given, or else of the first that it has used.
+    slot: Option<u16>,
+    may_cross: bool,
+}
+
+impl Reach {
+    /// `None` outside a cluster, and for a script from an AOF.
+    pub fn of(
+        session: &mut Session<'_>,
+        flags: Option<ScriptFlags>,
+        keys: &[&[u8]],
+    ) -> Outcome<Option<Self>> {
+        if !session.server.cluster.is_enabled() || session.client().is_replaying {
+            return Ok(None);
+        } else if flags.is_some_and(|flags| flags.contains(ScriptFlags::NO_CLUSTER)) {
+            return Err(Error::new(
+                "ERR Can not run script on cluster, 'no-cluster' flag is set.",
+            ));
+        }
+        Ok(Some(Self {
+            slot: keys.first().map(|key| slot_of(key)),
+            may_cross: flags.is_none_or(|flags| flags.contains(ScriptFlags::ALLOW_CROSS_SLOT_KEYS)),
+        }))
+    }
+
+    fn admit_call(&mut self, session: &mut Session<'_>, command: &Command) -> Outcome {
+        match cluster::check_script_call(session, command)? {
+            Some(slot) if *self.slot.get_or_insert(slot) != slot && !self.may_cross => Err(
+                Error::new("ERR Script attempted to access keys that do not hash to the same slot"),
+            ),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Whether the server is in a state to take a write.

@@ -17,7 +17,7 @@ use crate::commands::{Outcome, Session};
 use crate::resp::Reply;
 
 pub use commands::rows;
-pub use declared::may_write;
+pub use declared::{is_write, may_write};
 pub use functions::Functions;
 
 #[derive(Default)]

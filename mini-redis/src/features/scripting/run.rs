@@ -4,7 +4,7 @@ use std::mem;
 use std::rc::Rc;
 
 use super::busy::Busy;
-use super::gate::{self, Rights};
+use super::gate::{self, Reach, Rights};
 use crate::client;
 use crate::commands::description::Flags;
 use crate::commands::{Origin, Outcome, Session, table};
@@ -32,6 +32,7 @@ struct Run<'a> {
     session: Session<'a>,
     script: &'a Script,
     rights: Rights,
+    reach: Option<Reach>,
     started: Lap,
     /// In nanoseconds from the start.
     next_turn: u64,
@@ -44,6 +45,7 @@ pub fn script(
     is_read_only: bool,
 ) -> Outcome {
     diagnostics::show_to_monitors(session);
+    let reach = Reach::of(session, script.flags, keys_and_arguments[0])?;
     let rights = gate::admit(session, script.flags, is_read_only)?;
     let (db, start) = (session.client().db, session.reply.mark());
     let server = &mut *session.server;
@@ -53,6 +55,7 @@ pub fn script(
     let mut run = Run {
         script,
         rights,
+        reach,
         started: server.diagnostics.command_start(),
         next_turn: (server.config.busy_reply_threshold.checked_mul(1_000_000))
             .filter(|&nanos| nanos > 0)
@@ -130,7 +133,7 @@ impl Host for Run<'_> {
         self.session.reply.clear();
         let mut session = self.session.nested(Args::new(words), Origin::Script);
         let command = table::lookup(words);
-        match gate::admit_call(&mut session, command, self.rights) {
+        match gate::admit_call(&mut session, command, self.rights, &mut self.reach) {
             Ok(command) => {
                 self.rights.has_written |= command.is(Flags::WRITE);
                 pipeline::call::call(&mut session, command, None);

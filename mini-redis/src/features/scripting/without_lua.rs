@@ -68,3 +68,7 @@ pub fn check(_: &Session<'_>, _: &Command) -> Outcome {
 pub fn may_write(_: &mut Scripting, command: &Command, _: &[&[u8]]) -> bool {
     command.is(Flags::WRITE | Flags::MAY_REPLICATE)
 }
+
+pub fn is_write(_: &mut Scripting, command: &Command, _: &[&[u8]]) -> bool {
+    command.is(Flags::WRITE)
+}

@@ -44,6 +44,14 @@ fn queue(session: &mut Session<'_>, command: &Command) {
 pub fn note_refusal(session: &mut Session<'_>, command: Option<&Command>, error: Error) -> Error {
     if command.is_some_and(|command| command.name == "exec") {
         end(session);
+        // A cluster's client must see these as they are, to send the transaction elsewhere or later.
+        let codes = ["MOVED ", "ASK ", "TRYAGAIN ", "CROSSSLOT ", "CLUSTERDOWN "];
+        if codes
+            .iter()
+            .any(|code| error.text().starts_with(code.as_bytes()))
+        {
+            return error;
+        }
         let reason = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
         return [b"EXECABORT Transaction discarded because of: ", reason]
             .concat()

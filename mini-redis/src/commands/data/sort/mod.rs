@@ -47,11 +47,21 @@ struct Options<'a> {
 impl<'a> Options<'a> {
     fn parse(ctx: &Context<'a>, may_store: bool) -> Outcome<Self> {
         // Which keys a pattern will name is not known to the gate.
-        let check_permission = |option: &str| match ctx.may_read_any_key {
-            true => Ok(()),
-            false => Err(format!(
-                "ERR {option} option of SORT denied due to insufficient ACL permissions."
-            )),
+        let check = |option: &str, pattern: &Pattern<'_>| {
+            if ctx.config.cluster_enabled
+                && !ctx.db.is_replaying
+                && !pattern.stays_in_slot_of(ctx.args[1])
+            {
+                Err(format!(
+                    "ERR {option} option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots."
+                ))
+            } else if !ctx.may_read_any_key {
+                Err(format!(
+                    "ERR {option} option of SORT denied due to insufficient ACL permissions."
+                ))
+            } else {
+                Ok(())
+            }
         };
         let (mut options, mut words) = (Self::default(), ctx.args.from(2).iter());
         while let Some(word) = words.next() {
@@ -69,14 +79,14 @@ impl<'a> Options<'a> {
                 }
                 b"BY" => match Pattern::parse(parse::value(&mut words)?)? {
                     pattern @ Pattern::Key { .. } => {
-                        check_permission("BY")?;
+                        check("BY", &pattern)?;
                         options.order.weight = pattern;
                     }
                     _ => options.order.is_kept = true,
                 },
                 b"GET" => {
                     let pattern = Pattern::parse(parse::value(&mut words)?)?;
-                    check_permission("GET")?;
+                    check("GET", &pattern)?;
                     options.outputs.push(pattern);
                 }
                 _ => return Err(Error::SYNTAX),

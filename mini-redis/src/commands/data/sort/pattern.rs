@@ -2,7 +2,7 @@
 
 use crate::commands::{Error, Outcome, parse};
 use crate::store::packed::Word;
-use crate::store::{Key, Kind, Text, View};
+use crate::store::{Key, Kind, Text, View, hash_tag, slot_of};
 
 /// Patterns multiply the work, so all that one command names and finds has a limit.
 const MOST_BYTES: usize = 4 << 30;
@@ -43,6 +43,16 @@ impl<'a> Pattern<'a> {
             after,
             field,
         })
+    }
+
+    /// Whether every key that it names is in the same slot as `key`, whatever the item is.
+    pub fn stays_in_slot_of(&self, key: &[u8]) -> bool {
+        match *self {
+            Self::Key { before, .. } => {
+                hash_tag(before).is_some() && slot_of(before) == slot_of(key)
+            }
+            Self::Item | Self::Nothing => true,
+        }
     }
 }
 

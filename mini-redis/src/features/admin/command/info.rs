@@ -38,7 +38,7 @@ fn flag_names(command: &Command) -> Vec<String> {
     let shown = command
         .flags
         .iter_names()
-        .filter(|(_, flag)| flag.bits() <= Flags::ALLOW_BUSY.bits());
+        .filter(|(_, flag)| flag.bits() <= Flags::ASKING.bits());
     let mut names: Vec<_> = shown.map(|(name, _)| name.to_lowercase()).collect();
     if keys_are_optional(command) {
         names.push("no_mandatory_keys".into());
@@ -71,6 +71,7 @@ pub fn key_flags(reply: &mut Reply, flags: KeyFlags) {
 fn range_of(keys: Keys) -> Option<[i64; 3]> {
     match keys {
         Keys::At(index) => Some([index as i64, index as i64, 1]),
+        Keys::AtUnlessListed(index) => range_of(Keys::At(index)),
         Keys::Two(first) => Some([first as i64, first as i64 + 1, 1]),
         Keys::Rest(first) => Some([first as i64, -1, 1]),
         Keys::AllButLast(first) => Some([first as i64, -2, 1]),
@@ -107,13 +108,15 @@ fn begin_search(reply: &mut Reply, keys: Keys) {
         reply.bulk("keyword");
         reply.bulk(keyword);
         reply.bulk("startfrom");
-        reply.count(from);
+        reply.integer(from);
     };
     match keys {
-        Keys::Streams(from) => keyword("STREAMS", from),
-        Keys::After(option, from) => keyword(option, from),
+        Keys::Streams(from) => keyword("STREAMS", from as i64),
+        Keys::After(option, from) => keyword(option, from as i64),
+        Keys::Listed => keyword("KEYS", -2),
         Keys::Patterns => start_rule(reply, "begin_search", "unknown", 0),
         Keys::At(index)
+        | Keys::AtUnlessListed(index)
         | Keys::Two(index)
         | Keys::Rest(index)
         | Keys::AllButLast(index)
@@ -131,9 +134,9 @@ fn find_keys(reply: &mut Reply, keys: Keys) {
     const RANGE: (&str, [&str; 3]) = ("range", ["lastkey", "keystep", "limit"]);
     const COUNTED: (&str, [&str; 3]) = ("keynum", ["keynumidx", "firstkey", "keystep"]);
     let ((kind, names), values) = match keys {
-        Keys::At(_) | Keys::After(..) => (RANGE, [0, 1, 0]),
+        Keys::At(_) | Keys::After(..) | Keys::AtUnlessListed(_) => (RANGE, [0, 1, 0]),
         Keys::Two(_) => (RANGE, [1, 1, 0]),
-        Keys::Rest(_) => (RANGE, [-1, 1, 0]),
+        Keys::Rest(_) | Keys::Listed => (RANGE, [-1, 1, 0]),
         Keys::AllButLast(_) => (RANGE, [-2, 1, 0]),
         Keys::Pairs(_) => (RANGE, [-1, 2, 0]),
         Keys::Streams(_) => (RANGE, [-1, 1, 2]),

@@ -105,7 +105,8 @@ fn keys(session: &mut Session<'_>, with_flags: bool) -> Outcome {
         ));
     }
     let finds_keys = |spec: &KeySpec| match spec.keys {
-        Keys::After(..) | Keys::Patterns => true,
+        Keys::After(..) | Keys::Patterns | Keys::Listed => true,
+        Keys::AtUnlessListed(_) => spec.keys.indexes(request).is_some(),
         // Its arity allows for none, as with the sources of PFMERGE.
         Keys::Rest(first) => first <= request.len(),
         keys => keys.indexes(request).is_some_and(|found| found.len() > 0),

@@ -11,6 +11,7 @@ pub fn clients(server: &Server, report: &mut Report) {
         "connected_clients",
         client::count(server).saturating_sub(replicas),
     );
+    report.field("cluster_connections", server.cluster.link_count());
     report.field("maxclients", server.config.maxclients);
     let waits = || {
         server

@@ -9,13 +9,13 @@ use nix::sys::time::TimeVal;
 use crate::commands::Report;
 use crate::features::shutdown;
 use crate::resp::REDIS_VERSION;
-use crate::server::Server;
+use crate::server::{Server, Service};
 
 pub fn server(server: &Server, report: &mut Report) {
     let uptime = server.started_at.elapsed().as_secs();
     report.field("redis_version", REDIS_VERSION);
     report.field("mini_redis_version", env!("CARGO_PKG_VERSION"));
-    report.field("redis_mode", "standalone");
+    report.field("redis_mode", server.config.mode());
     report.field(
         "os",
         format_args!("{} {}", env::consts::OS, env::consts::ARCH),
@@ -54,10 +54,18 @@ pub fn server(server: &Server, report: &mut Report) {
 fn listeners(server: &Server, report: &mut Report) {
     let mut lines: [(&str, String, Option<u16>); 3] =
         ["tcp", "unix", "tls"].map(|name| (name, String::new(), None));
-    for (endpoint, _) in &server.listeners {
+    for (endpoint, _) in server
+        .listeners
+        .iter()
+        .filter(|(it, _)| it.service != Service::Bus)
+    {
         let (number, bind, port) = match &endpoint.address {
             Address::Tcp(address) => (
-                if endpoint.is_tls { 2 } else { 0 },
+                if endpoint.service == Service::Tls {
+                    2
+                } else {
+                    0
+                },
                 address.ip().to_string(),
                 Some(address.port()),
             ),
@@ -98,6 +106,6 @@ pub fn cpu(_: &Server, report: &mut Report) {
     }
 }
 
-pub fn cluster(_: &Server, report: &mut Report) {
-    report.field("cluster_enabled", 0);
+pub fn cluster(server: &Server, report: &mut Report) {
+    report.field("cluster_enabled", u8::from(server.config.cluster_enabled));
 }

@@ -64,6 +64,10 @@ pub fn stats(server: &Server, report: &mut Report) {
         .iter()
         .map(Database::local_deadlines);
     report.field("slave_expires_tracked_keys", local_deadlines.sum::<usize>());
+    report.field(
+        "migrate_cached_sockets",
+        server.migration.idle_connection_count(),
+    );
     report.field("unexpected_error_replies", stats.unexpected_error_replies);
     report.field("total_error_replies", stats.error_replies);
     let traffic = server.traffic();
