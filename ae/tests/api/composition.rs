@@ -120,6 +120,8 @@ fn tls<T>(
     let _: io::Result<()> = server.set_cipher_suites(suites);
     let _: io::Result<()> = client.set_cipher_suites(suites);
     let _: fn(&mut ServerSettings, &[Version]) -> io::Result<()> = ServerSettings::set_versions;
+    let _: fn(&mut ClientSettings, bool) -> io::Result<()> = ClientSettings::set_name_check;
+    let _: fn(&mut ae::net::Connections<()>, usize) = ae::net::Connections::set_read_size;
     let _: fn(&mut ClientSettings, &[Version]) -> io::Result<()> = ClientSettings::set_versions;
     let _ = [Version::Tls12, Version::Tls13];
 

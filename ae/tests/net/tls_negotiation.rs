@@ -9,7 +9,7 @@ use ae::net::tls::{Authorities, ClientAuth, ClientSettings, Identity, ServerSett
 use ae::net::{ConnectionId, Stream};
 use rustls::{CipherSuite, ClientConfig, ClientConnection, ProtocolVersion, RootCertStore};
 
-use crate::support::certificates::TRUSTED;
+use crate::support::certificates::{STRANGER, TRUSTED};
 use crate::support::{Rig, Transport};
 
 fn serving(settings: &ServerSettings) -> Rig {
@@ -201,4 +201,18 @@ fn a_client_keeps_to_its_versions_and_suites() {
     let outcomes =
         [old, picky, fitting].map(|client| shake(&mut rig, &client, "localhost").is_ok());
     assert_eq!(outcomes, [false, false, true]);
+}
+
+#[test]
+fn without_the_name_check_the_authority_is_still_checked() {
+    let mut client = TRUSTED.client(None);
+    let mut rig = serving(&TRUSTED.server(ClientAuth::Off));
+    assert!(shake(&mut rig, &client, "192.0.2.1").is_err());
+    client.set_name_check(false).unwrap();
+    for version in [Version::Tls12, Version::Tls13] {
+        client.set_versions(&[version]).unwrap();
+        shake(&mut rig, &client, "192.0.2.1").unwrap();
+    }
+    let mut untrusted = serving(&STRANGER.server(ClientAuth::Off));
+    assert!(shake(&mut untrusted, &client, "localhost").is_err());
 }

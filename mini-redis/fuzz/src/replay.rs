@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::targets::{aof, commands, config, rdb, request};
+use crate::targets::{aof, bus, commands, config, nodes, rdb, request};
 
 /// It is one test, because the config target changes the working directory of the whole process.
 #[test]
@@ -11,6 +11,8 @@ fn every_target_passes_on_its_seeds() {
     replay("request", request::run);
     replay("rdb", rdb::run);
     replay("aof", aof::run);
+    replay("bus", bus::run);
+    replay("nodes", nodes::run);
     replay("config", config::run);
 
     // This target has no seed files, since it turns any bytes into commands.

@@ -13,6 +13,7 @@ mod services;
 mod startup;
 mod tls;
 
+pub use crate::features::cluster::fuzzing;
 pub use check::check;
 pub use embedded::Embedded;
 pub use local_cluster::run_local_cluster;

@@ -18,6 +18,7 @@ impl Error {
     pub const NOT_A_FLOAT: Self = Self::new("ERR value is not a valid float");
     pub const OVERFLOW: Self = Self::new("ERR increment or decrement would overflow");
     pub const NO_SUCH_KEY: Self = Self::new("ERR no such key");
+    pub const NO_CLUSTER: Self = Self::new("ERR This instance has cluster support disabled");
     pub const REPLY_TOO_LARGE: Self = Self::new("ERR reply is too large");
     pub const WRONG_TYPE: Self =
         Self::new("WRONGTYPE Operation against a key holding the wrong kind of value");

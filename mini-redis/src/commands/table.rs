@@ -310,6 +310,9 @@ impl Table {
 
 fn help(session: &mut Session<'_>) -> Outcome {
     let container = find_in(&TABLE.by_name, session.args[0]).ok_or(Error::SYNTAX)?;
+    if container.name == "cluster" && !session.server.config.cluster_enabled {
+        return Err(Error::NO_CLUSTER);
+    }
     let (name, subcommands) = (container.name.to_uppercase(), container.subcommands());
     session.reply.array(1 + 2 * subcommands.len());
     (session.reply).simple(format!(

@@ -13,6 +13,7 @@ pub mod support;
 mod access;
 #[cfg(feature = "scripts")]
 mod apps;
+mod cluster;
 mod command_table;
 mod configuration;
 mod debug;

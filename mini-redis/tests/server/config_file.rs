@@ -120,10 +120,7 @@ fn an_error_names_the_file_the_line_and_the_cause() {
         ("dir missing", "dir: cannot enter "),
         ("dir redis.conf", "dir: cannot enter "),
         ("include missing.conf", "cannot read "),
-        (
-            "cluster-enabled yes",
-            "cluster-enabled: Redis Cluster is not supported",
-        ),
+        ("rdma-port 1", "rdma-port: RDMA is not supported"),
         (
             "loadmodule /a.so b",
             "loadmodule: modules are not supported",
@@ -153,7 +150,7 @@ fn an_error_names_the_file_the_line_and_the_cause() {
 #[test]
 fn directives_that_only_tune_get_one_notice() {
     let files =
-        Files::new("activerehashing yes\nDYNAMIC-HZ no\nactiverehashing no\ncluster-enabled no\n");
+        Files::new("activerehashing yes\nDYNAMIC-HZ no\nactiverehashing no\nimport-mode no\n");
     let log = files.start(&["--server-cpulist", "0", "1", "2"]).log();
     assert_eq!(log.matches("no effect").count(), 1);
     assert!(
@@ -295,10 +292,10 @@ fn a_misplaced_password_stays_out_of_the_error() {
 
 #[test]
 fn a_refusal_goes_by_the_final_value() {
-    let files = Files::new("cluster-enabled yes\nimport-mode yes\ninclude HERE/more.conf\n");
+    let files = Files::new("rdma-port 1\nimport-mode yes\ninclude HERE/more.conf\n");
     files.write("more.conf", "import-mode no\n");
-    assert!(files.failure().contains("redis.conf:1: cluster-enabled"));
-    let server = files.start(&["--cluster-enabled", "no"]);
+    assert!(files.failure().contains("redis.conf:1: rdma-port"));
+    let server = files.start(&["--rdma-port", "0"]);
     server.client().check("CONFIG REWRITE => +OK");
     let modules = Files::new("loadmodule /a.so\nloadmodule \"\"\n");
     assert!(modules.failure().contains("redis.conf:1: loadmodule"));

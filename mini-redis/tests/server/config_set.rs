@@ -26,12 +26,12 @@ fn a_bad_value_changes_nothing() {
         CONFIG SET timeout 9 Hz x => -ERR CONFIG SET failed (possibly related to argument 'hz') - argument couldn't be parsed into an integer
         CONFIG SET timeout 9 TIMEOUT 8 => -ERR CONFIG SET failed (possibly related to argument 'TIMEOUT') - duplicate parameter
         CONFIG SET timeout 9 databases 2 => -ERR CONFIG SET failed (possibly related to argument 'databases') - can't set immutable config
-        CONFIG SET timeout 9 cluster-enabled yes => -ERR CONFIG SET failed (possibly related to argument 'cluster-enabled') - Redis Cluster is not supported
+        CONFIG SET timeout 9 import-mode yes => -ERR CONFIG SET failed (possibly related to argument 'import-mode') - keys always expire and are evicted
         CONFIG SET timeout 9 bind "\xff" => -ERR CONFIG SET failed (possibly related to argument 'bind') - argument is not UTF-8
         CONFIG SET timeout 9 maxclients 4000000000 => -ERR CONFIG SET failed (possibly related to argument 'maxclients') - The operating system is not able to handle...
         CONFIG GET timeout => ["timeout", "0"]
-        CONFIG SET activedefrag yes cluster-enabled no => +OK
-        CONFIG GET activedefrag cluster-enabled => ["activedefrag", "yes", "cluster-enabled", "no"]
+        CONFIG SET activedefrag yes import-mode no => +OK
+        CONFIG GET activedefrag import-mode => ["activedefrag", "yes", "import-mode", "no"]
         "#,
     );
 }

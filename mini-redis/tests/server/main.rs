@@ -10,6 +10,7 @@ mod auth;
 mod bad_neighbours;
 mod bits;
 mod clients;
+mod cluster;
 mod command_table;
 mod config_file;
 mod config_set;
@@ -30,6 +31,7 @@ mod limits;
 mod list_blocking;
 mod lists;
 mod memory;
+mod migrate;
 #[cfg(target_os = "linux")]
 mod operating_system;
 mod pause;

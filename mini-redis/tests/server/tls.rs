@@ -12,9 +12,10 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use tempfile::TempDir;
 
+use crate::support::cluster::{Node, reserve_ports};
 use crate::support::replication::assert_same_data;
 use crate::support::{
-    Client, PATIENCE, Server, Value, encode, failure_to_start, free_port, wait_until,
+    Client, MINI_REDIS, PATIENCE, Server, Value, encode, failure_to_start, free_port, wait_until,
 };
 
 /// An authority, and a certificate for localhost from it, which serves either end.
@@ -272,4 +273,43 @@ fn the_versions_and_suites_that_are_chosen_are_the_ones_on_offer() {
         assert!(client.call(&format!("CONFIG SET {refused}")).is_error());
         assert_eq!(agreed(), "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256");
     }
+}
+
+#[test]
+fn a_cluster_over_tls_takes_only_nodes_of_its_authority_and_gives_each_client_its_kind_of_port() {
+    let (ours, folders) = (Issued::by("us"), [(); 2].map(|()| TempDir::new().unwrap()));
+    ours.save(&folders[0]);
+    Issued::by("them").save(&folders[1]);
+    let start = |folder: &TempDir| {
+        let (port, path) = (reserve_ports(1), folder.path().display());
+        let flags = format!(
+            "--tls-port {port} --tls-cluster yes --tls-replication yes --tls-auth-clients no \
+             --tls-cert-file {path}/server.crt --tls-key-file {path}/server.key --tls-ca-cert-file {}/ca.crt",
+            folders[0].path().display()
+        );
+        (Node::start(MINI_REDIS, &flags), port)
+    };
+    let [(first, _), (second, tls_port), (replica, _), (outsider, _)] =
+        [0, 0, 0, 1].map(|it| start(&folders[it]));
+    first.client().check("CLUSTER ADDSLOTSRANGE 0 16383 => +OK");
+    outsider.client().check(&format!(
+        "CLUSTER MEET 127.0.0.1 1 {} => +OK",
+        first.bus_port
+    ));
+    second.meet(&first);
+    replica.meet(&first);
+    replica
+        .client()
+        .check(&format!("CLUSTER REPLICATE {} => +OK", first.id));
+    first.wait_for("SET b 1", "+OK");
+    replica.wait_for("DBSIZE", "1");
+    second.wait_for("GET b", "-MOVED");
+    first.client().check(&format!(
+        "CLUSTER SETSLOT 3300 MIGRATING {} => +OK
+        MIGRATE 127.0.0.1 {tls_port} b 0 60000 => -ERR Target instance replied with error: MOVED 3300...
+        GET {{b}}2 => -ASK 3300 127.0.0.1:{}",
+        second.id, second.port
+    ));
+    outsider.wait_for("CLUSTER INFO", "cluster_known_nodes:1");
+    first.wait_for("CLUSTER INFO", "cluster_known_nodes:3");
 }

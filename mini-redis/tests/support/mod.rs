@@ -1,6 +1,7 @@
 //! Throwaway servers on loopback, and a client that speaks raw RESP to them.
 
 mod client;
+pub mod cluster;
 mod dataset;
 mod disk;
 mod process;

@@ -7,6 +7,7 @@
 mod bus;
 mod commands;
 mod disk;
+pub mod fuzzing;
 mod local;
 mod nodes_file;
 mod obey;
@@ -214,14 +215,6 @@ pub fn stop(server: &mut Server) {
     if server.cluster.is_enabled() {
         server.save();
     }
-}
-
-/// For the fuzz targets. Whatever is accepted must read back the same.
-pub fn round_trip_nodes_file(text: &str) -> Option<String> {
-    Some(nodes_file::write(
-        &nodes_file::parse(text, false).ok()??,
-        false,
-    ))
 }
 
 impl Host for Server {

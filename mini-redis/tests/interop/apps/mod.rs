@@ -28,7 +28,7 @@ fn passes(command: &mut Command) {
     assert!(output.stdout.starts_with(b"ok "), "{errors}");
 }
 
-fn python(program: &str) -> Command {
+pub fn python(program: &str) -> Command {
     python_of("python", program)
 }
 
@@ -63,13 +63,18 @@ fn rq() {
     passes(&mut python("rq_jobs.py"));
 }
 
+/// Node looks for a file's imports beside the file, and for those of its input where it runs.
+pub fn node_program(name: &str) -> Command {
+    let program = fs::File::open(Path::new(PROGRAMS).join(name)).unwrap();
+    let mut node = Command::new("node");
+    node.args(["--input-type=module", "-"])
+        .stdin(Stdio::from(program))
+        .current_dir(packages());
+    node
+}
+
 #[test]
 #[ignore = "needs BullMQ"]
 fn bullmq() {
-    // Node looks for a file's imports beside the file, and for those of its input where it runs.
-    let program = fs::File::open(Path::new(PROGRAMS).join("bullmq_jobs.mjs")).unwrap();
-    let mut node = Command::new("node");
-    node.args(["--input-type=module", "-"])
-        .stdin(Stdio::from(program));
-    passes(node.current_dir(packages()));
+    passes(&mut node_program("bullmq_jobs.mjs"));
 }

@@ -4,7 +4,7 @@ mod docs;
 mod info;
 
 use crate::commands::description::Categories;
-use crate::commands::keys::{KeySpec, Keys};
+use crate::commands::keys::{KeyFlags, KeySpec, Keys};
 use crate::commands::row::{ANY_TIME, Row, family, server};
 use crate::commands::table::{self, Command};
 use crate::commands::tips::UNORDERED;
@@ -119,7 +119,7 @@ fn keys(session: &mut Session<'_>, with_flags: bool) -> Outcome {
         if with_flags {
             session.reply.array(2);
             session.reply.bulk(key);
-            info::key_flags(session.reply, flags);
+            info::key_flags(session.reply, flags - KeyFlags::INCOMPLETE);
         } else {
             session.reply.bulk(key);
         }

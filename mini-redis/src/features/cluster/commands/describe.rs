@@ -6,7 +6,7 @@ use super::super::nodes_file::{self, Reader};
 use super::super::routing::{endpoint, port_for, wants_second_port};
 use super::super::rules::{ME, Node, NodeKey, Rules};
 use super::super::wire::{Flags, TYPE_NAMES};
-use super::{DISABLED, find_node, rules};
+use super::{find_node, rules};
 use crate::commands::{Error, Outcome, Report, Session};
 use crate::config::{Config, EndpointType};
 use crate::resp::Reply;
@@ -22,7 +22,13 @@ pub fn my_shard_id(session: &mut Session<'_>) -> Outcome {
 }
 
 pub fn info(session: &mut Session<'_>) -> Outcome {
-    let bus = &session.server.cluster.member.as_ref().ok_or(DISABLED)?.bus;
+    let bus = &session
+        .server
+        .cluster
+        .member
+        .as_ref()
+        .ok_or(Error::NO_CLUSTER)?
+        .bus;
     let (rules, view, mut report) = (&bus.rules, &bus.rules.view, Report::default());
     report.field("cluster_state", if rules.is_up() { "ok" } else { "fail" });
     report.field("cluster_slots_assigned", rules.count_slots(|_| true));
@@ -252,7 +258,13 @@ fn describe_fully(reply: &mut Reply, rules: &Rules, key: NodeKey, config: &Confi
 
 pub fn links(session: &mut Session<'_>) -> Outcome {
     let (bus, reply) = (
-        &session.server.cluster.member.as_ref().ok_or(DISABLED)?.bus,
+        &session
+            .server
+            .cluster
+            .member
+            .as_ref()
+            .ok_or(Error::NO_CLUSTER)?
+            .bus,
         &mut *session.reply,
     );
     let links = bus.rules.view.nodes.iter().flat_map(|(_, node)| {

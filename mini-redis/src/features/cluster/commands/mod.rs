@@ -14,8 +14,6 @@ use crate::commands::{Error, Origin, Outcome, Session};
 use crate::resp::number::parse_integer;
 use crate::server::Server;
 
-const DISABLED: Error = Error::new("ERR This instance has cluster support disabled");
-
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     let (admin, varying) = (ADMIN | Flags::STALE, &[NONDETERMINISTIC]);
@@ -81,12 +79,18 @@ fn read_from_replica(session: &mut Session<'_>, is_allowed: bool) -> Outcome {
 }
 
 pub(super) fn rules(server: &Server) -> Outcome<&Rules> {
-    server.cluster.rules().ok_or(DISABLED)
+    server.cluster.rules().ok_or(Error::NO_CLUSTER)
 }
 
 /// Changes the rules, has the server follow suit, and replies with OK.
 fn change(session: &mut Session<'_>, change: impl FnOnce(&mut Rules)) -> Outcome {
-    let bus = &mut session.server.cluster.member.as_mut().ok_or(DISABLED)?.bus;
+    let bus = &mut session
+        .server
+        .cluster
+        .member
+        .as_mut()
+        .ok_or(Error::NO_CLUSTER)?
+        .bus;
     change(&mut bus.rules);
     bus.is_stirred = true;
     // A script must find the server as it left it, and a master's stream must not be cut from within.
