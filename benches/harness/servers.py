@@ -36,6 +36,12 @@ def pinned(core: int, *argv: object) -> list[str]:
     return ["taskset", "-c", str(core), *map(str, argv)]
 
 
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
 def wait_until(condition: Callable[[], bool], what: str) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
@@ -83,9 +89,7 @@ class Server:
 @contextlib.contextmanager
 def launch(argv: Sequence[object], core: int = SERVER_CORE) -> Iterator[Server]:
     """Runs `argv`, with a free port as its last word, from when it is ready until the block ends."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
         process = subprocess.Popen(pinned(core, *argv, port), cwd=folder, stdout=log, stderr=log)
 

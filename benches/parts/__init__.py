@@ -10,6 +10,7 @@ from harness.tables import Table
 from . import (
     batching,
     cliffs,
+    cluster,
     commands,
     containers,
     field_deadlines,
@@ -39,6 +40,7 @@ PARTS = {
     "log": Part(persistence.log, persistence.log_tables),
     "loading": Part(persistence.loading, persistence.loading_tables),
     "replication": Part(replication.measure, replication.tables),
+    "cluster": Part(cluster.measure, cluster.tables),
     "scripts": Part(scripts.measure, scripts.tables),
     "strain": Part(strain.measure, strain.tables),
     # Last, since it stops the race where the kernel refuses io_uring.

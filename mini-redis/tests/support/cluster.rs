@@ -123,10 +123,7 @@ impl Node {
         client.wait_for_info("role", "slave");
         client.wait_for_info("master_port", &master.port.to_string());
         client.wait_for_info("master_link_status", "up");
-        master.wait_for(
-            "CLUSTER NODES",
-            &format!("@{} slave {}", self.bus_port, master.id),
-        );
+        master.wait_for(&format!("CLUSTER REPLICAS {}", master.id), &self.id);
     }
 
     /// CLUSTER FAILOVER, with any option.

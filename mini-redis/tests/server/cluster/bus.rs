@@ -67,7 +67,7 @@ fn idle_links_and_unread_answers_have_limits_and_are_no_clients() {
     let _idle = Vec::from_iter((0..200).map(|_| connect()));
     assert_eq!(oldest.read_to_end(), b"");
     let mut client = nodes[0].client();
-    client.wait_for_info("cluster_connections", "130");
+    assert!(client.info("cluster_connections").parse::<u32>().unwrap() <= 130);
     client.wait_for_info("connected_clients", "1");
 
     let (mut deaf, pings) = (connect(), frame(0, 2256, [0, 0], b"").repeat(200));

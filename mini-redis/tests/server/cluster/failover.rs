@@ -10,7 +10,8 @@ fn a_killed_master_is_replaced_and_returns_as_a_replica() {
     let mut nodes = ours(4, 3, "");
     nodes[0].client().check("SET b 1 => +OK \n WAIT 1 0 => 1");
     nodes[0].kill();
-    nodes[3].wait_for("INCR b", "2");
+    nodes[3].client().wait_for_info("role", "master");
+    nodes[3].wait_for("SET b 2 XX", "+OK");
     nodes[0].restart();
     nodes[0].wait_for_copy_of(&nodes[3]);
     nodes[0].client().check("READONLY => +OK \n GET b => \"2\"");

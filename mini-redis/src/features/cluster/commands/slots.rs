@@ -123,7 +123,8 @@ pub fn set(session: &mut Session<'_>) -> Outcome {
         return note_masters_transfer(session);
     }
     let rules = rules(session.server)?;
-    if rules.view.me().is_replica() {
+    // A rebalance goes on telling a master that it has just emptied, and so made a replica.
+    if rules.view.me().is_replica() && !session.args[3].eq_ignore_ascii_case(b"node") {
         return Err(Error::new("ERR Please use SETSLOT only with masters."));
     }
     let slot = parse_slot(session.args[2])?;

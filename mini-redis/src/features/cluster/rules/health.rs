@@ -71,7 +71,9 @@ impl Rules {
             log::warn!("The cluster is {}", if is_up { "up" } else { "down" });
         }
         self.health.is_up = is_up;
-        self.health.has_been_up |= is_up;
+        if is_up {
+            (self.health.has_been_up, self.health.wary_until) = (true, 0);
+        }
     }
 
     /// The node has started with no keys. If it were to serve, or to let its replicas sync, all that

@@ -184,6 +184,10 @@ impl Rules {
         }
         self.view.owners.release_all(key);
         self.note_change();
+        // If this master comes back empty, it must know whom to wait for.
+        if master == Some(ME) {
+            self.save = Save::First;
+        }
     }
 
     pub(super) fn set_shard(&mut self, master: NodeKey, shard: Id) {
