@@ -1,4 +1,4 @@
-//! Builds Lua 5.1, with one line changed.
+//! Builds the module API's few functions in C, and Lua 5.1 with one line changed.
 //!
 //! Stock Lua hashes about 32 bytes of a string. Long strings that differ only elsewhere, as JSON
 //! jobs do, then all collide, and making them takes quadratic time. Here it hashes every byte.
@@ -7,6 +7,12 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "scripts")]
     lua::build().expect("cannot build Lua");
+    #[cfg(feature = "modules")]
+    {
+        const SHIM: &str = "src/features/modules/ffi/variadic.c";
+        println!("cargo::rerun-if-changed={SHIM}");
+        cc::Build::new().file(SHIM).compile("variadic");
+    }
 }
 
 #[cfg(feature = "scripts")]

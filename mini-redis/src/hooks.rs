@@ -12,8 +12,8 @@ use crate::commands::row::Row;
 use crate::commands::table::Command;
 use crate::commands::{Error, Outcome, Session, Wait};
 use crate::features::{
-    acl, admin, blocking, cluster, connection, diagnostics, io_threads, memory, migration, pause,
-    persistence, pubsub, replication, scripting, shutdown, tracking, transactions,
+    acl, admin, blocking, cluster, connection, diagnostics, io_threads, memory, migration, modules,
+    pause, persistence, pubsub, replication, scripting, shutdown, tracking, transactions,
 };
 use crate::formats::rdb::Auxiliary;
 use crate::server::{Loop, Server};
@@ -43,6 +43,26 @@ pub struct Ended {
     pub must_wait: bool,
 }
 
+/// How far the loading of data is. The order is that of the module API's numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loading {
+    Snapshot,
+    Aof,
+    FromMaster,
+    Ended,
+    Failed,
+}
+
+impl Loading {
+    pub fn after<T, E>(outcome: &Result<T, E>) -> Self {
+        if outcome.is_ok() {
+            Self::Ended
+        } else {
+            Self::Failed
+        }
+    }
+}
+
 // A client arrives.
 
 /// It would be over `maxclients`. Returns the stream, unless a feature keeps it to try again.
@@ -57,6 +77,7 @@ pub fn admit_connection(server: &Server, peer: &Address) -> Result<(), &'static 
 
 pub fn client_accepted(server: &mut Server, client: ClientId) {
     acl::log_out(server, client);
+    modules::client_accepted(server, client);
 }
 
 // Its requests run.
@@ -154,6 +175,7 @@ pub fn command_blocked(session: &mut Session<'_>, command: &Command, wait: Wait)
 #[inline]
 pub fn after_request(session: &mut Session<'_>) {
     cluster::after_request(session);
+    modules::deliver(session.server, session.services);
     // Before this client's next command, which might take what the blocked clients wait for.
     blocking::serve(session.server, session.services);
 }
@@ -187,6 +209,7 @@ fn announce(server: &mut Server, author: Option<ClientId>) {
     let has_audience = !server.transactions.is_empty()
         || !server.blocking.is_empty()
         || !server.tracking.is_empty()
+        || server.modules.is_listening()
         || !server.config.notify_keyspace_events.is_empty();
     if has_audience {
         let changes = mem::take(&mut server.keyspace.changes);
@@ -206,7 +229,8 @@ fn announce(server: &mut Server, author: Option<ClientId>) {
 fn key_changed(server: &mut Server, db: usize, key: &[u8], event: Event) {
     server.transactions.key_changed(db, key, event);
     server.blocking.key_changed(db, key, event);
-    pubsub::notify(server, db, key, event);
+    server.modules.key_changed(db, key, event);
+    pubsub::notify(server, db, key, event.class, event.name.as_bytes());
 }
 
 /// All of a database's keys were flushed, swapped or replaced.
@@ -247,6 +271,11 @@ pub fn aof_sync_finished(server: &mut Server) {
     replication::note_sync_finished(server);
 }
 
+/// Data is about to be loaded, or has been.
+pub fn loading(server: &mut Server, stage: Loading) {
+    modules::note_loading(server, stage);
+}
+
 /// The server has started from a snapshot alone, which had these auxiliary fields.
 pub fn snapshot_loaded(server: &mut Server, fields: &Auxiliary) {
     replication::resume(server, fields);
@@ -267,6 +296,7 @@ pub fn before_sleep(el: &mut Loop, server: &mut Server) {
     migration::finish_if_due(server);
     cluster::settle(el, server);
     pause::resume_postponed(el, server);
+    modules::before_sleep(el, server);
     if memory::catch_up_on_expiry(server) {
         blocking::serve(server, el);
     }
@@ -304,6 +334,7 @@ pub fn after_flush(el: &mut Loop, server: &mut Server) -> bool {
 pub fn after_sleep(el: &mut Loop, server: &mut Server) {
     diagnostics::after_sleep(el, server);
     server.memory.note_wake_up();
+    modules::after_sleep(el, server);
 }
 
 // Time passes.
@@ -323,6 +354,7 @@ pub fn cron(el: &mut Loop, server: &mut Server, is_second: bool) {
     persistence::sync_every_second(el, server);
     replication::tend_link(el, server, is_second);
     tracking::cron(server);
+    modules::cron(el, server);
     server.memory.note_peak();
     if is_second {
         replication::tend_replicas(server);
@@ -337,6 +369,7 @@ pub fn cron(el: &mut Loop, server: &mut Server, is_second: bool) {
 pub fn config_changed(server: &mut Server) {
     memory::apply_config(server);
     pubsub::apply_config(server);
+    modules::apply_config(server);
     diagnostics::apply_config(server);
     persistence::update_obstacle(server);
     replication::apply_role(server);
@@ -348,12 +381,14 @@ pub fn config_changed(server: &mut Server) {
 /// A master has become a replica, or the other way round, or a replica follows another master.
 pub fn role_changed(server: &mut Server) {
     memory::keep_oom_score(server);
+    modules::role_changed(server);
 }
 
 // A client leaves.
 
 /// Its connection has gone, and it is about to be removed.
 pub fn client_closed(server: &mut Server, client: ClientId) {
+    modules::client_closed(server, client);
     server.transactions.forget(client);
     server.pubsub.forget(client);
     diagnostics::stop_monitoring(server, client);
@@ -390,6 +425,7 @@ pub fn commands() -> impl Iterator<Item = Row> {
         diagnostics::rows,
         memory::rows,
         migration::rows,
+        modules::rows,
         pause::rows,
         persistence::rows,
         pubsub::rows,

@@ -7,6 +7,8 @@ use mini_redis::allocator;
 use mini_redis::config::{self, Invocation};
 use mini_redis::resp::REDIS_VERSION;
 
+// AddressSanitizer cannot see into mimalloc.
+#[cfg(not(sanitized))]
 #[global_allocator]
 static ALLOCATOR: allocator::Counting = allocator::Counting;
 

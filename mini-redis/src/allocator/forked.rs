@@ -20,7 +20,7 @@ pub fn use_system_allocator() {
 }
 
 #[inline]
-pub(super) fn is_child() -> bool {
+pub fn is_child() -> bool {
     IS_CHILD.load(Relaxed)
 }
 

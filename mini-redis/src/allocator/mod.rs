@@ -5,6 +5,8 @@
 
 mod forked;
 mod mapped;
+#[cfg(feature = "modules")]
+pub mod untyped;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
@@ -19,8 +21,8 @@ use libmimalloc_sys::{
 };
 use mimalloc::MiMalloc;
 
-pub use forked::use_system_allocator;
-use forked::{Forked, is_child};
+use forked::Forked;
+pub use forked::{is_child, use_system_allocator};
 use mapped::Mapped;
 
 /// Alone on its cache line. A block may be freed by another thread than took it, so each counter

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::logging;
 use crate::commands::table;
 use crate::config::Config;
-use crate::features::{acl, persistence};
+use crate::features::{acl, modules, persistence};
 use crate::formats::aof;
 use crate::server::{Loop, Server};
 
@@ -25,6 +25,7 @@ pub fn check(path: &Path, mut config: Config) -> Result<()> {
     let mut el: Loop = EventLoop::new()?;
     let mut server = Server::new(config)?;
 
+    modules::load_configured(&mut el, &mut server)?;
     let (mut output, mut lacking) = (io::stdout(), 0_u64);
     persistence::survey(&mut el, &mut server, &files, &mut |error| {
         lacking += 1;
@@ -33,7 +34,7 @@ pub fn check(path: &Path, mut config: Config) -> Result<()> {
     let mut counts = BTreeMap::new();
     for database in server.keyspace.databases() {
         for entry in database.table().iter() {
-            *counts.entry(entry.kind().name()).or_insert(0_u64) += 1;
+            *counts.entry(entry.type_name()).or_insert(0_u64) += 1;
         }
     }
     writeln!(output, "keys: {}", counts.values().sum::<u64>())?;

@@ -25,7 +25,7 @@ impl Embedded {
         let mut server = Server::new(config)?;
         acl::load_users(&mut server)?;
         el.set_before_sleep(sleep::before);
-        el.set_after_sleep(sleep::after);
+        el.add_after_sleep(sleep::after);
         persistence::load(&mut el, &mut server)?;
         Ok(Self { server, el })
     }

@@ -14,6 +14,7 @@ mod startup;
 mod tls;
 
 pub use crate::features::cluster::fuzzing;
+pub use crate::features::modules::reference as module_functions;
 pub use check::check;
 pub use embedded::Embedded;
 pub use local_cluster::run_local_cluster;

@@ -10,6 +10,10 @@ use crate::pipeline::flush;
 use crate::server::{Loop, Server};
 
 impl Services for Loop {
+    fn event_loop(&mut self) -> Option<&mut Loop> {
+        Some(self)
+    }
+
     fn turn_loop(&mut self, server: &mut Server) {
         let flags = Flags::FILE_EVENTS | Flags::DONT_WAIT;
         if let Err(error) = self.process_events(server, flags) {

@@ -8,7 +8,10 @@ use super::daemon::Daemon;
 use super::{listen, logging, tls};
 use crate::commands::table;
 use crate::config::Config;
-use crate::features::{acl, cluster, diagnostics, io_threads, memory, persistence, shutdown};
+use crate::features::{
+    acl, cluster, diagnostics, io_threads, memory, modules, persistence, shutdown,
+};
+use crate::hooks::{self, Loading};
 use crate::pipeline::{cron, sleep};
 use crate::server::{Loop, Server};
 
@@ -57,7 +60,6 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
     let mut el = EventLoop::with_backend(backend);
     el.resize_set(set_size)?;
     let mut server = Server::new(config)?;
-    acl::load_users(&mut server)?;
     memory::keep_oom_score(&mut server);
 
     if let Err(error) = server
@@ -68,17 +70,27 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
         log::info!("Reads and writes are not batched: {error}");
     }
     watch_signals(&mut el).context("cannot watch for signals")?;
+    modules::load_configured(&mut el, &mut server)?;
+    acl::load_users(&mut server)?;
     cluster::start(&mut el, &mut server)?;
     tls::load(&mut el, &mut server)?;
     io_threads::start(&mut el, &mut server).context("cannot start the I/O threads")?;
     listen::open(&mut el, &mut server)?;
     el.set_before_sleep(sleep::before);
-    el.set_after_sleep(sleep::after);
+    // Added and not set, since the modules' lock must be taken back before it runs.
+    el.add_after_sleep(sleep::after);
     el.set_observer(diagnostics::observe_phase);
     cron::start(&mut el);
 
     server.memory.note_start();
+    let source = if server.config.appendonly {
+        Loading::Aof
+    } else {
+        Loading::Snapshot
+    };
+    hooks::loading(&mut server, source);
     persistence::load(&mut el, &mut server)?;
+    hooks::loading(&mut server, Loading::Ended);
     if server.persistence.is_stopping() {
         return shut_down(&mut el, server);
     }
@@ -91,6 +103,8 @@ fn serve(mut config: Config) -> anyhow::Result<()> {
         el.backend_name(),
     );
     let result = el.run(&mut server).context("the event loop failed");
+    // A poll that fails leaves the server with the modules' threads.
+    modules::recall_server();
     result.and(shut_down(&mut el, server))
 }
 
@@ -179,6 +193,7 @@ fn watch_signals(el: &mut Loop) -> std::io::Result<Signals> {
 }
 
 fn shut_down(el: &mut Loop, mut server: Server) -> anyhow::Result<()> {
+    modules::stop(el, &mut server);
     sleep::before(el, &mut server);
     persistence::cancel_job(&mut server);
     cluster::stop(&mut server);

@@ -16,7 +16,7 @@ use crate::server::{Loop, Server};
 /// What differs from one kind of wait to another.
 pub struct WaitKind {
     /// Writes the reply to a wait that has timed out. Without one, the wait cannot be cut short.
-    pub answer_timeout: Option<fn(&Server, ClientId, &mut Reply)>,
+    pub answer_timeout: Option<fn(&mut Server, ClientId, &mut Reply)>,
     /// Takes the client, which has this ticket, out of the feature's own lists.
     pub forget: fn(&mut Server, ClientId, u64),
 }

@@ -1,5 +1,7 @@
 //! What is known about a command without running it.
 
+use std::sync::{PoisonError, RwLock};
+
 use bitflags::bitflags;
 
 use super::keys::{KeyFlags, KeySpec};
@@ -7,6 +9,8 @@ use super::keys::{KeyFlags, KeySpec};
 /// A command's index in the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CommandId(pub u16);
+
+pub type FindKeys = &'static (dyn Fn(&[&[u8]]) -> Vec<usize> + Sync);
 
 pub type FlagsByOptions = fn(&[&[u8]]) -> KeyFlags;
 
@@ -21,6 +25,10 @@ pub struct Description {
     pub keys: Vec<KeySpec>,
     /// Narrows the flags of a key that has `VARIABLE_FLAGS`, given a request.
     pub flags_by_options: Option<FlagsByOptions>,
+    /// For a module's command that finds its keys itself. It overrules `keys`.
+    pub find_keys: Option<FindKeys>,
+    /// The module that has added it, or nothing.
+    pub module: &'static str,
     pub tips: &'static [&'static str],
     pub group: &'static str,
     /// What follows the name, in the notation of [`syntax`](super::syntax).
@@ -68,9 +76,9 @@ bitflags! {
         const FROM_REPLICA = 1 << 27;
     }
 
-    /// The ACL categories.
+    /// The ACL categories. Modules may add more, which take the bits above these.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Categories: u32 {
+    pub struct Categories: u64 {
         const KEYSPACE = 1;
         const READ = 1 << 1;
         const WRITE = 1 << 2;
@@ -95,6 +103,53 @@ bitflags! {
     }
 }
 
+static ADDED_CATEGORIES: RwLock<Vec<String>> = RwLock::new(Vec::new());
+
+impl Categories {
+    /// Each that there is, with its name in lower case.
+    pub fn known() -> Vec<(String, Self)> {
+        let own = Self::all()
+            .iter_names()
+            .map(|(name, category)| (name.to_lowercase(), category));
+        let bits = (Self::all().bits().count_ones()..u64::BITS)
+            .map(|bit| Self::from_bits_retain(1 << bit));
+        let added = ADDED_CATEGORIES
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        own.chain(added.into_iter().zip(bits)).collect()
+    }
+
+    /// In any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        let added = || {
+            Self::known()
+                .into_iter()
+                .find(|(known, _)| known.eq_ignore_ascii_case(name))
+        };
+        Self::from_name(&name.to_ascii_uppercase()).or_else(|| Some(added()?.1))
+    }
+
+    pub fn names(self) -> impl Iterator<Item = String> {
+        Self::known()
+            .into_iter()
+            .filter(move |&(_, it)| self.contains(it))
+            .map(|(name, _)| name)
+    }
+
+    /// Returns whether there is such a category now. It stays when its module goes, since rules may name it.
+    pub fn add(name: &str) -> bool {
+        if name != "all" && Self::named(name).is_none() && Self::known().len() < u64::BITS as usize
+        {
+            ADDED_CATEGORIES
+                .write()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(name.into());
+        }
+        Self::named(name).is_some()
+    }
+}
+
 impl Description {
     #[inline]
     pub fn is(&self, flags: Flags) -> bool {
@@ -115,10 +170,21 @@ impl Description {
 
     /// The keys among `args`. Arguments that do not add up have none, and the command will fail.
     pub fn keys_in<'a>(&self, args: &[&'a [u8]]) -> impl Iterator<Item = (&'a [u8], KeyFlags)> {
-        self.real_keys().flat_map(move |spec| {
+        let specs = self.real_keys().filter(|_| self.find_keys.is_none());
+        let specified = specs.flat_map(move |spec| {
             let flags = self.flags_by_options.map_or(spec.flags, |find| find(args));
             let indexes = spec.keys.indexes(args).into_iter().flatten();
             indexes.map(move |index| (args[index], flags))
-        })
+        });
+        let found = self
+            .find_keys
+            .map_or(Vec::new(), |find| find(args))
+            .into_iter();
+        specified.chain(found.map(|index| {
+            (
+                args[index],
+                KeyFlags::RW | KeyFlags::ACCESS | KeyFlags::UPDATE,
+            )
+        }))
     }
 }

@@ -37,6 +37,11 @@ impl Error {
         format!("ERR wrong number of arguments for '{command}' command").into()
     }
 
+    pub fn config_set(directive: &[u8], reason: &str) -> Self {
+        let start = "ERR CONFIG SET failed (possibly related to argument '";
+        Self::quoting(start, directive, &format!("') - {reason}"))
+    }
+
     /// A cluster has just one database.
     pub fn not_in_cluster(command: &str) -> Self {
         format!("ERR {command} is not allowed in cluster mode").into()

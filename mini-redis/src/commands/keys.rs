@@ -79,6 +79,95 @@ pub enum Keys {
     AtUnlessListed(usize),
     /// All that follow that option.
     Listed,
+    /// As a module has described them.
+    Described(&'static Search),
+}
+
+/// Redis's key specification: where to begin, and how to find the keys from there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Search {
+    pub begin: Begin,
+    pub find: Find,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Begin {
+    Index(usize),
+    /// After this word. It is looked for from an index on, or from a negative one backwards.
+    Keyword(&'static str, i32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Find {
+    /// A negative `last` counts from the end. With a `limit` of 2, only half of what is left counts.
+    Range {
+        last: i32,
+        step: usize,
+        limit: usize,
+    },
+    Counted {
+        count_at: usize,
+        first: usize,
+        step: usize,
+    },
+}
+
+impl Search {
+    pub const fn range(first: usize, last: i32, step: usize) -> Self {
+        Self {
+            begin: Begin::Index(first),
+            find: Find::Range {
+                last,
+                step,
+                limit: 0,
+            },
+        }
+    }
+
+    #[inline(never)]
+    fn indexes(&self, args: &[&[u8]]) -> Option<(Range<usize>, usize)> {
+        let start = match self.begin {
+            Begin::Index(index) => index,
+            Begin::Keyword(word, from) => {
+                let is_it = |&index: &usize| args[index].eq_ignore_ascii_case(word.as_bytes());
+                let found = match usize::try_from(from) {
+                    Ok(from) => (from..args.len()).find(is_it),
+                    Err(_) => (1..args.len().saturating_add_signed(from as isize + 1)).rfind(is_it),
+                };
+                found.map_or(args.len(), |index| index + 1)
+            }
+        };
+        let left = args.len().saturating_sub(start);
+        let (range, step) = match self.find {
+            _ if left == 0 => (0..0, 1),
+            Find::Range {
+                last: last @ 0..,
+                step,
+                ..
+            } => (start..start + left.min(last as usize + 1), step),
+            Find::Range { last, step, limit } => (
+                start..start + (left / limit.max(1)).saturating_add_signed(last as isize + 1),
+                step,
+            ),
+            Find::Counted {
+                count_at,
+                first,
+                step,
+            } => {
+                let count = usize::try_from(parse_integer(args.get(start + count_at)?)?).ok()?;
+                // One that claims more keys than it has still has those.
+                (
+                    start + first
+                        ..count
+                            .saturating_mul(step)
+                            .saturating_add(start + first)
+                            .min(args.len()),
+                    step,
+                )
+            }
+        };
+        Some((range, step))
+    }
 }
 
 impl Keys {
@@ -97,6 +186,7 @@ impl Keys {
                 (found.map_or(0..0, |index| index..index + 1), 1)
             }
             Self::Patterns => (0..0, 1),
+            Self::Described(search) => search.indexes(args)?,
             Self::AtUnlessListed(index) => match listed(args) {
                 None => (index..index + 1, 1),
                 Some(_) if args[index].is_empty() => (0..0, 1),

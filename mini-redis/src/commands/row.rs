@@ -2,6 +2,7 @@
 
 use super::description::{Categories, Description, Flags, FlagsByOptions};
 use super::keys::{KeyFlags, KeySpec, Keys};
+use super::table::Command;
 use super::{Context, Outcome, Session};
 
 pub const WRITE: Flags = Flags::WRITE;
@@ -19,6 +20,8 @@ pub const ANY_TIME: Flags = Flags::LOADING.union(Flags::STALE);
 pub enum Handler {
     Data(fn(&mut Context<'_>) -> Outcome),
     Server(fn(&mut Session<'_>) -> Outcome),
+    /// One function serves all that are added while the server runs.
+    Added(fn(&mut Session<'_>, &Command) -> Outcome),
 }
 
 pub struct Row {
@@ -81,6 +84,8 @@ impl Row {
             categories,
             keys: Vec::new(),
             flags_by_options: None,
+            find_keys: None,
+            module: "",
             tips: &[],
             group: "",
             syntax: "",

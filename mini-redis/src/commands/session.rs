@@ -4,10 +4,13 @@ use super::table::{self, Command};
 use crate::client::{Client, ClientId};
 use crate::config::Config;
 use crate::resp::{Args, Reply};
-use crate::server::Server;
+use crate::server::{Loop, Server};
 
 /// What a command can have done on the spot, with the event loop.
 pub trait Services {
+    /// `None` on a thread that is not the loop's.
+    fn event_loop(&mut self) -> Option<&mut Loop>;
+
     /// Runs one nested iteration of the event loop, without waiting. A command that takes long
     /// calls it to let other clients hear that the server is busy.
     fn turn_loop(&mut self, server: &mut Server);

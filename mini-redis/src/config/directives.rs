@@ -228,6 +228,10 @@ directives! {
     databases: usize = "databases", Integer(1, 65_536), "16", at_start;
     /// Who may change protected directives with CONFIG SET: `no`, `yes`, or `local` clients.
     enable_protected_configs: Permission = "enable-protected-configs", OneOf(Permission::NAMES), "no", at_start;
+    /// A module's path, and its arguments. Give one line for each module.
+    modules: Vec<Vec<String>> = "loadmodule", super::modules::ModuleLines, "", words, file_only;
+    /// Who may load and unload modules with MODULE: `no`, `yes`, or `local` clients.
+    enable_module_command: Permission = "enable-module-command", OneOf(Permission::NAMES), "no", at_start;
     /// Who may use DEBUG: `no`, `yes`, or `local` clients.
     enable_debug_command: Permission = "enable-debug-command", OneOf(Permission::NAMES), "no", at_start;
     /// The microseconds from which a command goes in SLOWLOG. 0 is every command, and -1 none.

@@ -41,7 +41,7 @@ pub(super) const IGNORED: &[(&str, &str)] = &[
     ("hide-user-data-from-log", "no"), ("ignore-warnings", ""), ("key-memory-histograms", "no"),
     ("locale-collate", ""), ("proc-title-template", "{title} {listen-addr} {server-mode}"),
     ("set-proc-title", "yes"), ("slowlog-entry-max-argc", "32"),
-    ("slowlog-entry-max-string-len", "128"), ("enable-module-command", "no"),
+    ("slowlog-entry-max-string-len", "128"),
     // Encodings.
     ("array-slice-size", "4096"), ("array-sparse-kmax", "10"), ("array-sparse-kmin", "5"),
     ("list-compress-depth", "0"), ("list-max-ziplist-entries", "512"),

@@ -12,7 +12,6 @@ const LONGEST_VALUE: usize = 4096;
 pub(super) const REFUSED: &[(&str, &str, &str)] = &[
     ("hash-seed", "", "the order of keys is always random"),
     ("import-mode", "no", "keys always expire and are evicted"),
-    ("loadmodule", "", "modules are not supported"),
     ("replica-ignore-maxmemory", "yes", "a replica evicts only what its master does"),
     ("slave-ignore-maxmemory", "yes", "a replica evicts only what its master does"),
     ("socket-mark-id", "0", "marking sockets is not supported"),
@@ -53,11 +52,6 @@ impl Lacking {
         match self {
             Self::Ignored { name, .. } | Self::Refused { name, .. } => name,
         }
-    }
-
-    /// Whether each of its lines counts, and not just the last.
-    pub(super) fn adds_up(self) -> bool {
-        self.name() == "loadmodule"
     }
 
     /// As CONFIG GET gives it.

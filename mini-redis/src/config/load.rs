@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 
-use super::{Config, Directive, Lacking, file};
+use super::{Config, Directive, Lacking, ModuleSetting, file};
 
 const DEEPEST_INCLUDE: usize = 32;
 const MOST_FILES: usize = 10_000;
@@ -21,6 +21,8 @@ pub struct Source {
     pub(super) started_in: PathBuf,
     /// The directives that were given and have no effect, with their values.
     pub ignored: BTreeMap<&'static str, String>,
+    /// By their names, in lower case.
+    pub module_settings: BTreeMap<String, ModuleSetting>,
     /// The file and number of each `user` line, since its rules are checked later.
     pub user_lines: Vec<String>,
 }
@@ -65,6 +67,11 @@ impl Loader {
     pub fn finish(mut self) -> anyhow::Result<Config> {
         if let Some((_, error)) = self.refused.first() {
             bail!("{error}");
+        }
+        if let Some(setting) = self.config.source.module_settings.values().next()
+            && self.config.modules.is_empty()
+        {
+            bail!("{}", setting.error);
         }
         self.config.fit_to_cluster()?;
         let dir = &self.config.dir;
@@ -121,8 +128,24 @@ impl Loader {
         } else if let Some(lacking) = Lacking::find(name) {
             self.pass_over(lacking, value).context(lacking.name())
         } else {
-            Err(unknown_directive(name))
+            self.keep_for_modules(name, value)
+                .ok_or_else(|| unknown_directive(name))
         }
+    }
+
+    /// Whether a module has the directive is known only once it is loaded.
+    fn keep_for_modules(&mut self, name: &[u8], value: &[&[u8]]) -> Option<()> {
+        let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
+        let is_name = name.iter().all(is_allowed) && name.iter().any(|byte| b"-.".contains(byte));
+        let setting = ModuleSetting {
+            value: String::from_utf8(value.join(&b' '))
+                .ok()
+                .filter(|_| is_name && !value.is_empty())?,
+            error: format!("{}: {}", self.place, unknown_directive(name)),
+        };
+        let name = str::from_utf8(name).ok()?.to_ascii_lowercase();
+        self.config.source.module_settings.insert(name, setting);
+        Some(())
     }
 
     fn set(&mut self, directive: &Directive, value: &[&[u8]]) -> anyhow::Result<()> {
@@ -142,9 +165,7 @@ impl Loader {
     fn pass_over(&mut self, lacking: Lacking, value: &[&[u8]]) -> anyhow::Result<()> {
         check_count(value, true)?;
         let (name, value) = (lacking.name(), value.join(&b' '));
-        if !lacking.adds_up() {
-            self.refused.retain(|&(earlier, _)| earlier != name);
-        }
+        self.refused.retain(|&(earlier, _)| earlier != name);
         if let Err(why) = lacking.set(&mut self.config, &value) {
             self.refused
                 .push((name, format!("{}: {name}: {why}", self.place)));
@@ -173,7 +194,8 @@ impl Loader {
 /// It quotes no further than a name could go, since `requirepass=secret` is one word.
 fn unknown_directive(word: &[u8]) -> anyhow::Error {
     let word = String::from_utf8_lossy(&word[..word.len().min(64)]);
-    let mut parts = word.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c));
+    let mut parts =
+        word.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
     let name = parts.next().unwrap_or_default().as_bytes().escape_ascii();
     match parts.next() {
         None => anyhow!("unknown directive \"{name}\"; --help lists them"),

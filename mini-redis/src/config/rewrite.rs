@@ -31,6 +31,16 @@ pub fn rewrite(config: &Config, path: &Path) -> anyhow::Result<()> {
             draft.set(name, &[vec![value.clone()]]);
         }
     }
+    let (wanted, found) = (
+        &config.source.module_settings,
+        &on_disk.source.module_settings,
+    );
+    for name in wanted.keys().chain(found.keys()) {
+        let value = wanted.get(name).map(|it| &it.value);
+        if value != found.get(name).map(|it| &it.value) {
+            draft.set(name, value.map(|value| vec![value.clone()]).as_slice());
+        }
+    }
     let reloaded =
         load(config, path, &draft.lines.concat()).context("the new file would not load")?;
     // Its lines add to those of an included file, unless an empty one comes first.

@@ -12,6 +12,8 @@ pub mod diagnostics;
 pub mod io_threads;
 pub mod memory;
 pub mod migration;
+#[cfg_attr(not(feature = "modules"), path = "modules/without_modules.rs")]
+pub mod modules;
 pub mod pause;
 pub mod persistence;
 pub mod pubsub;

@@ -46,7 +46,8 @@ impl Child {
             Target::Stream(file) => (file, &move || write(&mut &*file)),
         };
         // SAFETY: the job reads the keyspace, which is plain data that no other thread changes, and
-        // writes to the kept file. It uses no other descriptor, and does not log.
+        // writes to the kept file. It uses no other descriptor, and does not log. A module's callbacks
+        // are trusted to do the same.
         unsafe { Self::spawn(kept.as_fd(), job) }
     }
 

@@ -23,6 +23,8 @@ pub struct Journal {
     /// Who reads it. With neither, nothing is recorded.
     pub feeds_aof: bool,
     pub feeds_replicas: bool,
+    /// A module is calling a command whose writes it will tell of itself. Expiry is still recorded.
+    pub is_muted: bool,
     /// What the running command has recorded. It waits, because keys that it found expired go first.
     recorded: Vec<u8>,
     recorded_count: usize,
@@ -49,7 +51,7 @@ impl Journal {
     /// Records one command. `words` is not even read while the journal has no reader.
     #[inline]
     pub fn record(&mut self, words: impl IntoIterator<Item: AsRef<[u8]>>) {
-        if self.is_enabled() {
+        if self.is_enabled() && !self.is_muted {
             let words: SmallVec<[_; 8]> = words.into_iter().collect();
             encode(&words, &mut self.recorded);
             self.recorded_count += 1;
@@ -63,7 +65,7 @@ impl Journal {
             self.feed.append(&mut self.recorded);
             self.recorded.shrink_to(KEPT);
             self.recorded_count = 0;
-        } else if let Some(words) = sent {
+        } else if let Some(words) = sent.filter(|_| !self.is_muted) {
             self.add_to_unit(db, 1);
             encode(words, &mut self.feed);
         }

@@ -123,6 +123,8 @@ impl<'a> Executor<'a> {
 
 #[inline]
 fn execute(session: &mut Session<'_>, command: Option<&'static Command>, first_hash: Option<u64>) {
+    // It may be a module's, which an earlier request of the same batch has loaded.
+    let command = command.or_else(|| table::lookup(&session.args));
     parse::explain(session, command);
     let start = session.reply.mark();
     let client = session.client();

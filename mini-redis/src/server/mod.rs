@@ -16,6 +16,7 @@ use crate::features::cluster::Cluster;
 use crate::features::diagnostics::Diagnostics;
 use crate::features::memory::Memory;
 use crate::features::migration::Migration;
+use crate::features::modules::Modules;
 use crate::features::pause::Pause;
 use crate::features::persistence::Persistence;
 use crate::features::pubsub::PubSub;
@@ -59,6 +60,7 @@ pub struct Server {
     pub diagnostics: Diagnostics,
     pub memory: Memory,
     pub migration: Migration,
+    pub modules: Modules,
     pub pause: Pause,
     pub persistence: Persistence,
     pub pubsub: PubSub,
@@ -104,6 +106,7 @@ impl Server {
             diagnostics: Diagnostics::default(),
             memory: Memory::new()?,
             migration: Migration::default(),
+            modules: Modules::default(),
             pause: Pause::default(),
             persistence: Persistence::new(),
             pubsub: PubSub::default(),

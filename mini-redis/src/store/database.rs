@@ -121,6 +121,7 @@ impl Database {
         matches: impl Fn(&Entry) -> bool,
     ) -> Option<Entry> {
         let mut entry = self.table.remove_where(hash, matches)?;
+        entry.unlink();
         if let Some(Deadline { index, .. }) = entry.deadline() {
             entry.set_deadline(None);
             self.remove_deadline(index);

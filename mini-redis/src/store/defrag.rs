@@ -79,6 +79,7 @@ fn step_in(object: &mut Object, cursor: u64, moves: &mut Moves) -> u64 {
     match object {
         // It has pages of its own, or shares them with very few.
         Object::String(_) => 0,
+        Object::Module(_) => 0,
         Object::List(nodes) => nodes.relocate_some(cursor, moves),
         Object::Set(table) => table.scan_mut(cursor, |member| member.relocate(moves)),
         Object::SortedSet(set) => set.relocate_some(cursor, moves),

@@ -7,7 +7,7 @@ use super::list::Nodes;
 use super::set::Set;
 use super::sorted_set::LargeSortedSet;
 use super::stream::Stream;
-use super::{Entry, Record, Table};
+use super::{Entry, ModuleValue, Record, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -18,6 +18,7 @@ pub enum Kind {
     SortedSet,
     Hash,
     Stream,
+    Module,
 }
 
 impl Kind {
@@ -35,6 +36,7 @@ impl Kind {
             Self::SortedSet => const { Self::SortedSet.checked_bits() },
             Self::Hash => const { Self::Hash.checked_bits() },
             Self::Stream => const { Self::Stream.checked_bits() },
+            Self::Module => const { Self::Module.checked_bits() },
         }
     }
 
@@ -47,6 +49,7 @@ impl Kind {
             3 => Some(Self::SortedSet),
             4 => Some(Self::Hash),
             5 => Some(Self::Stream),
+            6 => Some(Self::Module),
             _ => None,
         }
     }
@@ -70,6 +73,7 @@ impl Kind {
             Self::SortedSet => "zset",
             Self::Hash => "hash",
             Self::Stream => "stream",
+            Self::Module => "module",
         }
     }
 }
@@ -84,6 +88,7 @@ pub enum Object {
     SortedSet(LargeSortedSet),
     Hash(LargeHash),
     Stream(Box<Stream>),
+    Module(Arc<dyn ModuleValue>),
 }
 
 impl Object {
@@ -95,6 +100,7 @@ impl Object {
             Self::SortedSet(_) => Kind::SortedSet,
             Self::Hash(_) => Kind::Hash,
             Self::Stream(_) => Kind::Stream,
+            Self::Module(_) => Kind::Module,
         }
     }
 
@@ -107,6 +113,7 @@ impl Object {
             Self::SortedSet(set) => set.heap_bytes(samples),
             Self::Hash(hash) => hash.heap_bytes(samples),
             Self::Stream(stream) => stream.heap_bytes(samples),
+            Self::Module(value) => value.heap_bytes(samples),
         }
     }
 
@@ -120,6 +127,7 @@ impl Object {
             Self::SortedSet(set) => set.member_count(),
             Self::Hash(hash) => hash.table().len(),
             Self::Stream(stream) => stream.free_effort(),
+            Self::Module(value) => value.free_effort(),
         }
     }
 }
@@ -148,6 +156,7 @@ impl Entry {
             Kind::SortedSet => "listpack",
             Kind::Hash => Hash::of(self).encoding(),
             Kind::Stream => "stream",
+            Kind::Module => "raw",
         }
     }
 }

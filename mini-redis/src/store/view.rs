@@ -150,6 +150,7 @@ impl View<'_> {
                     .database_mut()
                     .edit(key, |old| mem::replace(old, entry))
                 {
+                    old.unlink();
                     self.discard(old);
                 }
             }
@@ -178,6 +179,7 @@ impl View<'_> {
     #[inline(never)]
     fn store_over_large(&mut self, key: Key<'_>, text: Text<'_>) {
         let old = self.database_mut().edit(key, |entry| {
+            entry.unlink();
             let old = entry.take_object();
             text.store_in(entry);
             old
@@ -241,6 +243,13 @@ impl View<'_> {
     pub fn changed(&mut self, key: Key<'_>, event: Event) {
         self.keyspace.writes += 1;
         self.keyspace.record(self.selected, key.bytes, event);
+    }
+
+    /// Records that a key may have changed, for a module, which says itself what counts as a write.
+    #[inline]
+    pub fn note_change(&mut self, key: Key<'_>) {
+        self.keyspace
+            .record(self.selected, key.bytes, Event::WITHOUT_NOTIFICATION);
     }
 
     /// [`Self::changed`], for a collection that has `left` items now. An empty one is deleted.

@@ -59,7 +59,7 @@ fn count_found<'a>(
 fn type_of(ctx: &mut Context<'_>) -> Outcome {
     let entry = ctx.db.inspect(ctx.key(1));
     ctx.reply
-        .simple(entry.map_or("none", |entry| entry.kind().name()));
+        .simple(entry.map_or("none", |entry| entry.type_name()));
     Ok(())
 }
 
@@ -130,8 +130,9 @@ fn copy(ctx: &mut Context<'_>) -> Outcome {
     let source = ctx.db.read_any(from).filter(|_| has_room);
     ctx.reply.integer(source.is_some().into());
     if let Some((entry, deadline)) =
-        source.map(|found| (found.copy_as(to.bytes), found.expires_at()))
+        source.map(|found| (found.duplicate_as(to.bytes), found.expires_at()))
     {
+        let entry = entry.map_err(Error::new)?;
         ctx.db.select(target_db);
         let replaced = place(ctx.db, to, entry, deadline);
         ctx.db.changed(to, Event::generic("copy_to"));

@@ -96,7 +96,7 @@ fn scan(ctx: &mut Context<'_>) -> Outcome {
     })?;
     let (cursor, mut entries) = options.scan(ctx.db.database().table(), cursor);
     entries.retain(|entry| {
-        let actual = entry.kind().name().as_bytes();
+        let actual = entry.type_name().as_bytes();
         !ctx.db.has_expired(entry) && type_name.is_none_or(|name| name.eq_ignore_ascii_case(actual))
     });
     reply_with_cursor(ctx.reply, cursor);

@@ -8,7 +8,8 @@ pub type Catalogue = [&'static Description];
 
 const UNKNOWN: &str = "Unknown command or category name in ACL";
 
-// Rules that were written for Redis may name what we lack. They are kept, and match nothing.
+// Rules that were written for Redis may name what we lack. They are kept, and match nothing until
+// a module adds it.
 const REDIS_COMMANDS: &str = include_str!("redis_commands.txt");
 const MODULE_PREFIXES: [&str; 8] = [
     "bf.", "cf.", "cms.", "ft.", "json.", "tdigest.", "topk.", "ts.",
@@ -64,6 +65,17 @@ impl CommandRules {
                     .any(|word| given.eq_ignore_ascii_case(word.as_bytes()))
             }),
         }
+    }
+
+    /// Works the verdicts out again, for a catalogue that has grown.
+    pub fn extend_to(&mut self, catalogue: &Catalogue) {
+        let written = std::mem::take(&mut self.written);
+        self.verdicts.clear();
+        for rule in &written {
+            // It was valid when it was given, and no name ever leaves the catalogue.
+            let _ = self.apply(rule.as_bytes(), catalogue);
+        }
+        self.written = written;
     }
 
     pub fn words(&self) -> impl Iterator<Item = &str> {
@@ -128,7 +140,7 @@ pub fn find_category(name: &str) -> Option<Categories> {
     let is_other = OTHER_CATEGORIES
         .iter()
         .any(|other| name.eq_ignore_ascii_case(other));
-    Categories::from_name(&name.to_ascii_uppercase()).or(is_other.then(Categories::empty))
+    Categories::named(name).or(is_other.then(Categories::empty))
 }
 
 /// Whether `name` is `parent`, or one of its subcommands.

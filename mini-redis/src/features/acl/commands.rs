@@ -114,15 +114,17 @@ fn optional_word<'a>(session: &Session<'a>) -> Outcome<Option<&'a [u8]>> {
 
 fn cat(session: &mut Session<'_>) -> Outcome {
     let Some(name) = optional_word(session)? else {
-        let names = Categories::all()
-            .iter_names()
-            .map(|(name, _)| name.to_lowercase());
-        session.reply.bulks(names.collect::<Vec<_>>());
+        session
+            .reply
+            .bulks(Categories::known().into_iter().map(|(name, _)| name));
         return Ok(());
     };
     let category = str::from_utf8(name).ok().and_then(acl::find_category);
     let category = category.ok_or_else(|| Error::quoting("ERR Unknown category '", name, "'"))?;
-    let members = (table::all().iter()).filter(|command| command.categories.intersects(category));
+    let members = table::all()
+        .iter()
+        .chain(table::offered().filter(|it| !it.module.is_empty()))
+        .filter(|command| command.categories.intersects(category));
     session
         .reply
         .bulks(members.map(|command| command.name).collect::<Vec<_>>());

@@ -8,7 +8,7 @@ use crate::features::pubsub::Scope;
 use crate::server::Server;
 
 /// The default is for the server's own clients, such as its master: no user, and no checks.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Login {
     pub user: Option<Rc<User>>,
     /// It gave a password, or arrived when none was needed. Setting one later does not lock it out.

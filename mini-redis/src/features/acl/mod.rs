@@ -17,6 +17,7 @@ use std::rc::Rc;
 use self::log::Log;
 use self::user::Dialect;
 use crate::commands::description::Description;
+use crate::commands::table;
 use crate::server::Server;
 
 pub use command_rules::{find_category, is_redis_command};
@@ -76,6 +77,22 @@ impl Acl {
     pub fn is_open(&self) -> bool {
         self.default_user().is_nopass && self.default_user().is_enabled
     }
+}
+
+/// Has every user's rules apply to the commands that have been added since they were given.
+pub fn learn_commands(server: &mut Server) {
+    let Acl {
+        users, catalogue, ..
+    } = &mut server.acl;
+    *catalogue = table::all_ever().map(|it| &it.description).collect();
+    for user in users.values_mut() {
+        let mut changed = User::clone(user);
+        for selector in changed.others.iter_mut().chain([&mut changed.root]) {
+            selector.commands.extend_to(catalogue);
+        }
+        *user = changed.into();
+    }
+    login::review_logins(server);
 }
 
 /// Applies all of the rules to a user, which it creates if need be, or none of them.

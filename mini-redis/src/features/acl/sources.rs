@@ -7,7 +7,6 @@ use anyhow::{Context, anyhow, bail, ensure};
 use super::selector::Purpose::Saving;
 use super::user::User;
 use super::{DEFAULT_USER, MOST_USERS, TOO_MANY_USERS, Users, login, new_user};
-use crate::commands::table;
 use crate::config::file;
 use crate::server::Server;
 
@@ -18,7 +17,7 @@ const NO_FILE: &str = "This Redis instance is not configured to use an ACL file.
 
 /// Makes the configured users, at the start.
 pub fn load_users(server: &mut Server) -> anyhow::Result<()> {
-    server.acl.catalogue = table::all().iter().map(|it| &it.description).collect();
+    super::learn_commands(server);
     if server.config.aclfile.is_some() {
         ensure!(
             server.config.users.is_empty(),

@@ -6,7 +6,7 @@ use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
 use crate::commands::tips::{ALL_NODES, ALL_SUCCEEDED};
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::config::{self, Changes, Config, DIRECTIVES, Directive, Lacking};
-use crate::features::acl;
+use crate::features::{acl, modules};
 use crate::glob;
 
 #[rustfmt::skip]
@@ -44,7 +44,19 @@ fn get(session: &mut Session<'_>) -> Outcome {
     for lacking in Lacking::all().filter(|it| is_wanted(it.name())) {
         found.push((lacking.name(), lacking.get(&session.server.config).into()));
     }
-    session.reply.map(found.len());
+    let is_named = |name: &str| patterns.iter().any(|pattern| pattern == name.as_bytes());
+    let of_modules = modules::settings(session.server, &|name, is_hidden| {
+        if is_hidden {
+            is_named(name)
+        } else {
+            is_wanted(name)
+        }
+    });
+    session.reply.map(found.len() + of_modules.len());
+    for (name, value) in of_modules {
+        session.reply.bulk(name);
+        session.reply.bulk(value);
+    }
     for (name, value) in found {
         session.reply.bulk(name);
         session.reply.bulk(value);
@@ -58,15 +70,22 @@ fn set(session: &mut Session<'_>) -> Outcome {
     };
     let mut config = session.server.config.clone();
     let mut named = Vec::new();
-    for &[name, value] in pairs {
+    for &[name, value] in pairs
+        .iter()
+        .filter(|[name, _]| !modules::has_setting(session.server, name))
+    {
         let known_as = set_one(session, &mut config, name, value)?;
         if named.contains(&known_as) {
-            return Err(failure(name, "duplicate parameter"));
+            return Err(Error::config_set(name, "duplicate parameter"));
         }
         named.push(known_as);
     }
-    (session.services.reconfigure(session.server, config, &named))
-        .map_err(|rejection| failure(rejection.directive.as_bytes(), &rejection.reason))?;
+    modules::change_settings(session, pairs, |session| {
+        let outcome = session.services.reconfigure(session.server, config, &named);
+        outcome.map_err(|rejection| {
+            Error::config_set(rejection.directive.as_bytes(), &rejection.reason)
+        })
+    })?;
     for name in named {
         if let Some(Lacking::Ignored { .. }) = Lacking::find(name.as_bytes()) {
             log::info!("CONFIG SET {name} has no effect here");
@@ -88,7 +107,7 @@ fn set_one(
         let lacking = Lacking::find(name).ok_or_else(|| Error::quoting(unknown, name, "'"))?;
         lacking
             .set(config, value)
-            .map_err(|why| failure(name, &why))?;
+            .map_err(|why| Error::config_set(name, &why))?;
         return Ok(lacking.name());
     };
     let server = &*session.server;
@@ -102,18 +121,14 @@ fn set_one(
         }
         _ => directive.set_argument(config, value),
     }
-    .map_err(|why| failure(&name.to_ascii_lowercase(), &why))?;
+    .map_err(|why| Error::config_set(&name.to_ascii_lowercase(), &why))?;
     Ok(directive.name)
-}
-
-fn failure(name: &[u8], reason: &str) -> Error {
-    let start = "ERR CONFIG SET failed (possibly related to argument '";
-    Error::quoting(start, name, &format!("') - {reason}"))
 }
 
 fn rewrite(session: &mut Session<'_>) -> Outcome {
     (acl::store_users_in_config(session.server))
         .map_err(|why| format!("ERR Rewriting config file: {why}"))?;
+    modules::store_settings_in_config(session.server);
     let config = &session.server.config;
     let file = config.source.file.as_ref();
     let file = file.ok_or(Error::new(

@@ -38,7 +38,7 @@ use crate::throttle::warn_sparingly;
 pub use commands::rows;
 pub use local::plan_nodes_files;
 pub use obey::{check_loaded_keys, settle};
-#[cfg(feature = "scripts")]
+#[cfg(any(feature = "scripts", feature = "modules"))]
 pub use routing::check_script_call;
 pub use routing::{after_request, check};
 

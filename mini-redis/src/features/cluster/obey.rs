@@ -6,6 +6,7 @@ use super::rules::{ME, NodeKey, Transfer};
 use super::wire::{SLOTS, Slot};
 use super::{bus, routing};
 use crate::client;
+use crate::commands::table;
 use crate::config::Master;
 use crate::features::pause::{self, Hold};
 use crate::features::{pubsub, replication};
@@ -79,12 +80,20 @@ fn send_clients_on(server: &mut Server) {
         return;
     }
     member.obeyed = current;
-    let blocked = server.blocking.blocked().filter_map(|(id, command, key)| {
-        Some((
-            id,
-            routing::check_blocked(server, id, command, slot_of(key)).err()?,
-        ))
-    });
+    let by_modules = server
+        .modules
+        .blocked()
+        .filter_map(|(id, key)| Some((id, table::get(server.clients[id].last_command?), key)));
+    let blocked = server
+        .blocking
+        .blocked()
+        .chain(by_modules)
+        .filter_map(|(id, command, key)| {
+            Some((
+                id,
+                routing::check_blocked(server, id, command, slot_of(key)).err()?,
+            ))
+        });
     let mut refused = Vec::from_iter(blocked);
     refused.sort_by_key(|&(id, _)| id);
     for (id, error) in refused {

@@ -121,6 +121,11 @@ fn for_each_request(
 /// Visits each key, and says whether it is really a shard channel.
 #[inline]
 fn for_each_key(command: &Command, args: &[&[u8]], mut visit: impl FnMut(&[u8], bool)) {
+    if let Some(find) = command.find_keys {
+        return find(args)
+            .into_iter()
+            .for_each(|index| visit(args[index], false));
+    }
     for spec in &command.keys {
         let is_channel = spec.flags.contains(KeyFlags::NOT_KEY);
         // A client may always leave a channel, wherever that has gone.
@@ -235,7 +240,7 @@ pub fn check_blocked(server: &Server, client: ClientId, command: &Command, slot:
 }
 
 /// The same check for a script's call. Returns its slot, if it has keys.
-#[cfg(feature = "scripts")]
+#[cfg(any(feature = "scripts", feature = "modules"))]
 pub fn check_script_call(session: &mut Session<'_>, command: &Command) -> Outcome<Option<Slot>> {
     let name = command.name;
     route(session, command).map_err(|refusal| match refusal {

@@ -7,7 +7,7 @@ use crate::commands::row::{ANY_TIME, FAST, NOSCRIPT, Row, family, server};
 use crate::commands::tips::{ALL_SHARDS, ALL_SUCCEEDED};
 use crate::commands::{Error, Outcome, Session, parse};
 use crate::features::acl::{self, DEFAULT_USER, Reason};
-use crate::features::{diagnostics, pubsub, tracking, transactions};
+use crate::features::{diagnostics, modules, pubsub, tracking, transactions};
 use crate::resp::number::parse_integer;
 use crate::resp::{Protocol, REDIS_VERSION};
 
@@ -148,7 +148,7 @@ fn hello(session: &mut Session<'_>) -> Outcome {
     ]
     .iter()
     .for_each(|word| reply.bulk(word));
-    reply.array(0);
+    modules::list(session.server, reply);
     Ok(())
 }
 

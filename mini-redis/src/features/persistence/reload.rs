@@ -10,7 +10,7 @@ use super::{aof, cancel_job, load, replace_data, rewrites, snapshots};
 use crate::commands::Services;
 use crate::features::scripting::Functions;
 use crate::formats::rdb;
-use crate::hooks;
+use crate::hooks::{self, Loading};
 use crate::server::Server;
 
 #[derive(Clone, Copy)]
@@ -29,6 +29,13 @@ pub fn reload_snapshot(server: &mut Server, options: Reload) -> Result<()> {
     if options.saves {
         snapshots::save(server)?;
     }
+    hooks::loading(server, Loading::Snapshot);
+    let outcome = load_snapshot(server, options);
+    hooks::loading(server, Loading::after(&outcome));
+    outcome
+}
+
+fn load_snapshot(server: &mut Server, options: Reload) -> Result<()> {
     let file = File::open(server.config.dir.join(&server.config.dbfilename))?;
     let (size, mut empty) = (file.metadata()?.len(), server.keyspace.empty_like());
     // Expired keys are loaded too. Their removal has yet to reach the AOF and replicas.
@@ -63,6 +70,7 @@ pub fn reload_aof(services: &mut dyn Services, server: &mut Server) -> Result<()
     let aof = server.persistence.aof.as_ref().filter(|aof| aof.is_whole());
     let paths = aof.context("there is no whole append-only file")?.files();
 
+    hooks::loading(server, Loading::Aof);
     // The commands run on a keyspace of their own, and are not journaled again.
     let empty = server.keyspace.empty_like();
     let live = mem::replace(&mut server.keyspace, empty);
@@ -77,6 +85,7 @@ pub fn reload_aof(services: &mut dyn Services, server: &mut Server) -> Result<()
     } else {
         server.scripting.replace_functions(functions);
     }
+    hooks::loading(server, Loading::after(&result));
     result
 }
 

@@ -2,11 +2,11 @@
 
 use super::{Scope, publish};
 use crate::server::Server;
-use crate::store::Event;
 
-pub fn notify(server: &mut Server, db: usize, key: &[u8], event: Event) {
-    let (wanted, name) = (server.config.notify_keyspace_events, event.name.as_bytes());
-    if !wanted.has(event.class) {
+/// `class` is the letter of `notify-keyspace-events` that turns it on.
+pub fn notify(server: &mut Server, db: usize, key: &[u8], class: u8, name: &[u8]) {
+    let wanted = server.config.notify_keyspace_events;
+    if !wanted.has(class) {
         return;
     }
     for (letter, prefix, subject, message) in

@@ -41,8 +41,10 @@ use crate::server::{Server, random_id};
 pub use commands::rows;
 pub use durability::{note_aof_progress, note_sync_finished, note_sync_started};
 pub use failover::advance_failover;
+#[cfg(any(feature = "scripts", feature = "modules"))]
+pub use gate::refusal_to_write;
 #[cfg(feature = "scripts")]
-pub use gate::{MASTER_DOWN, refusal_to_write, refuses_stale_reads};
+pub use gate::{MASTER_DOWN, refuses_stale_reads};
 pub use gate::{check, check_read_only, check_sent_by_replica};
 pub use info::info;
 pub use link::{flush_link, tend_link};
@@ -134,6 +136,20 @@ impl Replication {
     #[inline]
     pub fn is_replica(&self) -> bool {
         self.link.is_some()
+    }
+
+    #[cfg(feature = "modules")]
+    pub fn master(&self) -> Option<&Master> {
+        self.link.as_ref().map(|link| &link.master)
+    }
+
+    /// The id and offset of the history, and of the one that it branched from.
+    #[cfg(feature = "modules")]
+    pub fn histories(&self) -> [(String, u64); 2] {
+        [
+            (self.id.clone(), self.offset),
+            self.previous.clone().unwrap_or_default(),
+        ]
     }
 
     pub fn offset(&self) -> u64 {

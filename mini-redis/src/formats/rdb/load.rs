@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::input::Input;
 use super::read_value::Values;
 use super::{
-    Dialect, HISTORY_ID, NEWEST_REDIS_VERSION, Unsupported, VALKEY_VERSION, foreign, opcode,
+    Dialect, HISTORY_ID, NEWEST_REDIS_VERSION, Unsupported, VALKEY_VERSION, modules, opcode,
 };
 use crate::config::Config;
 use crate::store::hash::{self, Hash};
@@ -134,8 +134,7 @@ impl<R: BufRead> Loader<'_, R> {
                     ));
                 }
                 opcode::MODULE_DATA => {
-                    let lacking = foreign::skip_module_data(input)?;
-                    self.pass_over(lacking)?;
+                    modules::read_auxiliary(input).or_else(|error| self.pass_over(error))?;
                 }
                 opcode::KEY_METADATA_OR_SLOT_IMPORT => {
                     return Err(Unsupported::error(match self.values.dialect {

@@ -17,6 +17,8 @@ mod input;
 mod libraries;
 mod listpack;
 mod load;
+#[cfg_attr(not(feature = "modules"), allow(dead_code))]
+mod modules;
 mod older;
 mod output;
 mod payload;
@@ -34,6 +36,8 @@ use std::{error, fmt};
 #[cfg(feature = "scripts")]
 pub use libraries::{EarlyFunction, dump_libraries};
 pub use load::{Auxiliary, Loaded, OnLacking, is_start, load, survey};
+#[cfg(feature = "modules")]
+pub use modules::{ModuleType, Moment, NextField, add_module_type, module_type_id};
 pub use payload::{Payload, dump};
 pub use save::Snapshot;
 

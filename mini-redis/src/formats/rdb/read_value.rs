@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use arrayvec::ArrayVec;
 
 use super::input::{Input, Unpack};
-use super::{Dialect, foreign, kind, listpack, node_sort, older, read_stream};
+use super::{Dialect, foreign, kind, listpack, modules, node_sort, older, read_stream};
 use crate::config::Config;
 use crate::resp::LARGE_ARGUMENT;
 use crate::store::list::{self, End, List};
@@ -87,7 +87,8 @@ impl<'a, R: BufRead> Values<'a, R> {
             STREAM_1 | STREAM_2 | STREAM_3 | STREAM_4 | STREAM_5 => {
                 read_stream::read(&mut self.input, code, self.config)?.into_entry(key)
             }
-            MODULE_1 | MODULE_2 | ARRAY => return Err(foreign::skip_value(&mut self.input, code)?),
+            MODULE_1 | MODULE_2 => modules::read_value(&mut self.input, code, key)?,
+            ARRAY => return Err(foreign::skip_array(&mut self.input)?),
             _ => bail!("its type, {code}, is unknown"),
         };
         let is_empty = match entry.kind() {
@@ -95,7 +96,7 @@ impl<'a, R: BufRead> Values<'a, R> {
             Kind::Set => set::Set::of(&entry).is_empty(),
             Kind::Hash => hash::Hash::of(&entry).is_empty(),
             Kind::SortedSet => sorted_set::SortedSet::of(&entry).is_empty(),
-            Kind::String | Kind::Stream => false,
+            Kind::String | Kind::Stream | Kind::Module => false,
         };
         Ok((!is_empty).then_some(entry))
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::modules::{self, Moment};
 use super::output::Output;
 use super::{Dialect, VALKEY_VERSION, opcode, write_value};
 use crate::store::{Database, Item, Keyspace, Usage};
@@ -56,6 +57,11 @@ impl<'a> Snapshot<'a> {
             output.string(name.as_bytes())?;
             output.string(value.as_bytes())?;
         }
+        // One with no databases is only for its functions.
+        let has_data = !self.databases.is_empty();
+        if has_data {
+            modules::write_auxiliary(&mut output, Moment::BeforeKeys)?;
+        }
         write_libraries(&mut output, &self.libraries)?;
         for (db, database) in self.databases.iter().enumerate() {
             if !database.table().is_empty() {
@@ -63,6 +69,9 @@ impl<'a> Snapshot<'a> {
                 output.count(db)?;
                 self.write_keys(&mut output, database)?;
             }
+        }
+        if has_data {
+            modules::write_auxiliary(&mut output, Moment::AfterKeys)?;
         }
         output.raw(&[opcode::END])?;
         output.finish()?.flush()

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::output::Output;
-use super::{Dialect, entry_flag, kind, listpack, write_packed};
+use super::{Dialect, entry_flag, kind, listpack, modules, write_packed};
 use crate::store::hash::{self, Hash};
 use crate::store::list::List;
 use crate::store::set::Set;
@@ -26,6 +26,7 @@ pub fn code_of(entry: &Entry, dialect: Dialect, compresses: bool) -> u8 {
             (Some(_), Dialect::Valkey) => kind::VALKEY_HASH_WITH_TTLS,
         },
         Kind::Stream => kind::STREAM_3,
+        Kind::Module => kind::MODULE_2,
     }
 }
 
@@ -55,6 +56,11 @@ pub fn write(output: &mut Output<impl Write>, entry: &Entry, dialect: Dialect) -
         }
         Kind::Hash => write_hash(output, &Hash::of(entry), dialect),
         Kind::Stream => write_stream(output, entry.stream().expect("the entry holds a stream")),
+        Kind::Module => modules::write_value(
+            output,
+            entry.key(),
+            entry.module_value().expect("the entry holds one"),
+        ),
     }
 }
 

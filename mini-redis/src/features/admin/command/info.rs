@@ -1,7 +1,7 @@
 //! One command's entry in the reply of COMMAND INFO.
 
 use crate::commands::description::{Categories, Flags};
-use crate::commands::keys::{KeyFlags, KeySpec, Keys};
+use crate::commands::keys::{Begin, Find, KeyFlags, KeySpec, Keys, Search};
 use crate::commands::table::Command;
 use crate::resp::Reply;
 
@@ -13,8 +13,7 @@ pub fn describe(reply: &mut Reply, command: &Command) {
     for number in fixed_positions(&command.keys) {
         reply.integer(number);
     }
-    let categories = command.categories.iter_names();
-    let categories = categories.map(|(name, _)| format!("@{}", name.to_lowercase()));
+    let categories = command.categories.names().map(|name| format!("@{name}"));
     names(reply, &categories.collect::<Vec<_>>());
     reply.set(command.tips.len());
     command.tips.iter().for_each(|tip| reply.bulk(tip));
@@ -40,13 +39,17 @@ fn flag_names(command: &Command) -> Vec<String> {
         .iter_names()
         .filter(|(_, flag)| flag.bits() <= Flags::ASKING.bits());
     let mut names: Vec<_> = shown.map(|(name, _)| name.to_lowercase()).collect();
+    if !command.module.is_empty() {
+        names.push("module".into());
+    }
     if keys_are_optional(command) {
         names.push("no_mandatory_keys".into());
     }
-    if command
-        .keys
-        .iter()
-        .any(|spec| range_of(spec.keys).is_none())
+    if command.find_keys.is_some()
+        || command
+            .keys
+            .iter()
+            .any(|spec| range_of(spec.keys).is_none())
     {
         names.push("movablekeys".into());
     }
@@ -71,6 +74,22 @@ pub fn key_flags(reply: &mut Reply, flags: KeyFlags) {
 fn range_of(keys: Keys) -> Option<[i64; 3]> {
     match keys {
         Keys::At(index) => Some([index as i64, index as i64, 1]),
+        Keys::Described(&Search {
+            begin: Begin::Index(first),
+            find:
+                Find::Range {
+                    last,
+                    step,
+                    limit: 0 | 1,
+                },
+        }) => {
+            let (first, last) = (first as i64, i64::from(last));
+            Some([
+                first,
+                if last < 0 { last } else { first + last },
+                step as i64,
+            ])
+        }
         Keys::AtUnlessListed(index) => range_of(Keys::At(index)),
         Keys::Two(first) => Some([first as i64, first as i64 + 1, 1]),
         Keys::Rest(first) => Some([first as i64, -1, 1]),
@@ -114,9 +133,17 @@ fn begin_search(reply: &mut Reply, keys: Keys) {
         Keys::Streams(from) => keyword("STREAMS", from as i64),
         Keys::After(option, from) => keyword(option, from as i64),
         Keys::Listed => keyword("KEYS", -2),
+        Keys::Described(&Search {
+            begin: Begin::Keyword(word, from),
+            ..
+        }) => keyword(word, from.into()),
         Keys::Patterns => start_rule(reply, "begin_search", "unknown", 0),
         Keys::At(index)
         | Keys::AtUnlessListed(index)
+        | Keys::Described(&Search {
+            begin: Begin::Index(index),
+            ..
+        })
         | Keys::Two(index)
         | Keys::Rest(index)
         | Keys::AllButLast(index)
@@ -142,6 +169,14 @@ fn find_keys(reply: &mut Reply, keys: Keys) {
         Keys::Streams(_) => (RANGE, [-1, 1, 2]),
         Keys::Counted(_) => (COUNTED, [0, 1, 1]),
         Keys::CountedPairs(_) => (COUNTED, [0, 1, 2]),
+        Keys::Described(search) => match search.find {
+            Find::Range { last, step, limit } => (RANGE, [last.into(), step as i64, limit as i64]),
+            Find::Counted {
+                count_at,
+                first,
+                step,
+            } => (COUNTED, [count_at, first, step].map(|it| it as i64)),
+        },
         Keys::Patterns => return start_rule(reply, "find_keys", "unknown", 0),
     };
     start_rule(reply, "find_keys", kind, names.len());

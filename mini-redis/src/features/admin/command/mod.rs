@@ -70,10 +70,11 @@ fn list(session: &mut Session<'_>) -> Outcome {
         [] => {}
         [option, filter, word] if option.eq_ignore_ascii_case(b"FILTERBY") => {
             match &*parse::keyword(filter) {
-                b"MODULE" => commands.clear(),
+                b"MODULE" => commands.retain(|it| {
+                    !word.is_empty() && it.module.as_bytes().eq_ignore_ascii_case(word)
+                }),
                 b"ACLCAT" => {
-                    let name = parse::keyword(word);
-                    let wanted = str::from_utf8(&name).ok().and_then(Categories::from_name);
+                    let wanted = str::from_utf8(word).ok().and_then(Categories::named);
                     commands.retain(|command| {
                         wanted.is_some_and(|one| command.categories.contains(one))
                     });
@@ -96,7 +97,7 @@ fn list(session: &mut Session<'_>) -> Outcome {
 fn keys(session: &mut Session<'_>, with_flags: bool) -> Outcome {
     let request = session.args.from(2);
     let command = table::lookup(request).ok_or(Error::new("ERR Invalid command specified"))?;
-    if command.real_keys().next().is_none() {
+    if command.real_keys().next().is_none() && command.find_keys.is_none() {
         return Err(Error::new("ERR The command has no key arguments"));
     }
     if !command.accepts(request.len()) {
@@ -105,7 +106,7 @@ fn keys(session: &mut Session<'_>, with_flags: bool) -> Outcome {
         ));
     }
     let finds_keys = |spec: &KeySpec| match spec.keys {
-        Keys::After(..) | Keys::Patterns | Keys::Listed => true,
+        Keys::After(..) | Keys::Patterns | Keys::Listed | Keys::Described(_) => true,
         Keys::AtUnlessListed(_) => spec.keys.indexes(request).is_some(),
         // Its arity allows for none, as with the sources of PFMERGE.
         Keys::Rest(first) => first <= request.len(),

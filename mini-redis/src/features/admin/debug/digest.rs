@@ -10,7 +10,7 @@ use crate::store::hash::Hash;
 use crate::store::list::List;
 use crate::store::set::Set;
 use crate::store::sorted_set::SortedSet;
-use crate::store::{Entry, Keyspace, Kind, Text};
+use crate::store::{Entry, Keyspace, Kind, ModuleValue, Text};
 
 /// It starts as zeros, which is also the digest of no data.
 type Digest = [u8; 20];
@@ -66,6 +66,20 @@ fn add_value(digest: &mut Digest, entry: &Entry) {
                 add_unordered(digest, &of_field);
             }
         }
+        Kind::Module => {
+            let (mut sequence, mut all) = Default::default();
+            for part in entry
+                .module_value()
+                .map(ModuleValue::digest)
+                .unwrap_or_default()
+            {
+                match part {
+                    Some(bytes) => chain(&mut sequence, &bytes),
+                    None => add_unordered(&mut all, &std::mem::take(&mut sequence)),
+                }
+            }
+            add_unordered(digest, &all);
+        }
         Kind::Stream => {
             let stream = entry.stream().expect("the entry holds a stream");
             for item in stream.entries.nodes().flatten() {
@@ -89,6 +103,7 @@ fn type_number(kind: Kind) -> u32 {
         Kind::Set => 2,
         Kind::SortedSet => 3,
         Kind::Hash => 4,
+        Kind::Module => 5,
         Kind::Stream => 6,
     }
 }

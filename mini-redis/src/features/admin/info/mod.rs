@@ -10,7 +10,7 @@ use crate::commands::description::Categories;
 use crate::commands::row::{ANY_TIME, Row, family, server};
 use crate::commands::tips::{ALL_SHARDS, NONDETERMINISTIC, SPECIAL_RESPONSE};
 use crate::commands::{Outcome, Report, Session};
-use crate::features::{diagnostics, memory, persistence, replication};
+use crate::features::{diagnostics, memory, modules, persistence, replication};
 use crate::server::Server;
 
 #[rustfmt::skip]
@@ -31,6 +31,7 @@ const SECTIONS: &[Section] = &[
     ("Stats", stats::stats),
     ("Replication", replication::info),
     ("CPU", process::cpu),
+    ("Modules", modules::summary),
     ("Commandstats", diagnostics::commandstats),
     ("Errorstats", diagnostics::errorstats),
     ("Latencystats", diagnostics::latencystats),
@@ -64,6 +65,9 @@ fn info(session: &mut Session<'_>) -> Outcome {
         write(session.server, &mut report);
         report.into_text()
     });
+    let wants_modules = is_asked("everything") || is_asked("modules");
+    let of_modules = modules::info(session.server, &|name| wants_modules || is_asked(name));
+    let texts = texts.chain(of_modules.into_iter().map(Report::into_text));
     session
         .reply
         .verbatim(texts.collect::<Vec<_>>().join("\r\n"));

@@ -17,6 +17,7 @@ use crate::features::replication::{begin_history, replicas};
 use crate::features::{blocking, persistence};
 use crate::formats::Draft;
 use crate::formats::rdb::{self, Loaded};
+use crate::hooks::{self, Loading};
 use crate::server::{Loop, Server};
 
 /// The loop turns after this many bytes are loaded.
@@ -80,6 +81,7 @@ fn parse_header(line: &str) -> Result<Ending> {
 }
 
 fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download) -> Result<()> {
+    hooks::loading(server, Loading::FromMaster);
     let mut turning = Turning {
         file: &download.file,
         el,
@@ -92,9 +94,11 @@ fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download
         Ok((loaded, stream_db, base))
     });
     server.keyspace.garbage.push(download.file);
-    let (loaded, stream_db, base) = read?;
+    let (loaded, stream_db, base) = read.inspect_err(|_| hooks::loading(server, Loading::Failed))?;
 
-    persistence::replace_data(server, loaded.keyspace, &loaded.libraries, base)?;
+    let replaced = persistence::replace_data(server, loaded.keyspace, &loaded.libraries, base);
+    hooks::loading(server, Loading::after(&replaced));
+    replaced?;
     log::info!("Loaded {} keys from the master", loaded.keys);
     // Another server's snapshot may be of a version that fewer programs read than ours.
     let is_foreign = !loaded.auxiliary.contains_key(&b"mini-redis-ver"[..]);

@@ -1,5 +1,7 @@
 //! The command table: every family's rows, by name and by id.
 
+mod added;
+
 use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::{LazyLock, OnceLock};
@@ -9,12 +11,14 @@ use anyhow::{Context as _, bail, ensure};
 use arrayvec::ArrayVec;
 
 use super::description::{Categories, CommandId, Description, Flags};
-use super::keys::Keys;
+use super::keys::{Begin, Keys, Search};
 use super::row::{self, ANY_TIME, Handler, Row};
 use super::{Context, Error, Origin, Outcome, Session, Wait, syntax};
 use crate::hooks;
 use crate::resp::Args;
 use crate::store::Access;
+
+pub use added::{add, is_taken, withdraw};
 
 const LONGEST_NAME: usize = 256;
 
@@ -95,22 +99,31 @@ fn names_for_clients() -> &'static Names {
 /// The commands and subcommands that clients have a name for, in the order of their ids.
 pub fn offered() -> impl Iterator<Item = &'static Command> {
     let named = BTreeSet::from_iter(names_for_clients().values().map(|&id| get(id).name));
-    (all().iter()).filter(move |command| named.contains(command.first_word()))
+    let own = (all().iter()).filter(move |command| named.contains(command.first_word()));
+    own.chain(added::offered())
 }
 
-/// Every command and subcommand, in the order of their ids.
+/// [`all`], and then those that modules have added, even if they have withdrawn them since.
+pub fn all_ever() -> impl Iterator<Item = &'static Command> {
+    all().iter().chain(added::all())
+}
+
+/// Every command and subcommand of our own, in the order of their ids.
 pub fn all() -> &'static [Command] {
     &TABLE.commands
 }
 
 pub fn get(id: CommandId) -> &'static Command {
-    &TABLE.commands[usize::from(id.0)]
+    TABLE
+        .commands
+        .get(usize::from(id.0))
+        .unwrap_or_else(|| added::get(id))
 }
 
 /// The command that clients know by this name, in any letter case.
 #[inline]
 fn find(name: &[u8]) -> Option<&'static Command> {
-    find_in(names_for_clients(), name)
+    find_in(names_for_clients(), name).or_else(|| added::find(name, true))
 }
 
 /// Like [`find`], and takes `client|id` too.
@@ -129,7 +142,9 @@ pub fn lookup(args: &[&[u8]]) -> Option<&'static Command> {
 /// own name, and Redis the one that its client used.
 pub fn lookup_called(args: &[&[u8]]) -> Option<&'static Command> {
     let name = args.first()?;
-    let command = find_in(&TABLE.by_name, name).or_else(|| find(name));
+    let command = find_in(&TABLE.by_name, name)
+        .or_else(|| added::find(name, false))
+        .or_else(|| find(name));
     command?.narrow(args)
 }
 
@@ -174,6 +189,36 @@ fn find_in(names: &Names, name: &[u8]) -> Option<&'static Command> {
 }
 
 impl Command {
+    fn new(id: CommandId, row: Row) -> Self {
+        use Keys::{AllButLast, At, Described, Pairs, Rest, Two};
+        let first_keys = row.description.real_keys().next().map(|spec| spec.keys);
+        Self {
+            id,
+            starts_with_key: matches!(
+                first_keys,
+                Some(
+                    At(1)
+                        | Two(1)
+                        | Rest(1)
+                        | Pairs(1)
+                        | AllButLast(1)
+                        | Described(Search {
+                            begin: Begin::Index(1),
+                            ..
+                        })
+                )
+            ),
+            has_patterns: row
+                .description
+                .keys
+                .iter()
+                .any(|spec| spec.keys == Keys::Patterns),
+            description: row.description,
+            handler: row.handler,
+            subcommands: AHashMap::new(),
+        }
+    }
+
     /// Runs its function and nothing else. `first_hash` is the hash of `args[1]`, if that is known.
     /// A command on data sees the keyspace with `access`, and may also return what it wants to wait for.
     #[inline(always)]
@@ -202,6 +247,12 @@ impl Command {
                 // It may run other commands, as EXEC does, whose writes then make one unit.
                 session.server.journal.enter();
                 let outcome = handler(session);
+                session.server.journal.leave();
+                (outcome, None)
+            }
+            Handler::Added(handler) => {
+                session.server.journal.enter();
+                let outcome = handler(session, self);
                 session.server.journal.leave();
                 (outcome, None)
             }
@@ -286,24 +337,8 @@ impl Table {
     }
 
     fn push(&mut self, row: Row) -> CommandId {
-        use Keys::{AllButLast, At, Pairs, Rest, Two};
         let id = CommandId(self.commands.len() as u16);
-        let first_keys = row.description.real_keys().next().map(|spec| spec.keys);
-        self.commands.push(Command {
-            id,
-            starts_with_key: matches!(
-                first_keys,
-                Some(At(1) | Two(1) | Rest(1) | Pairs(1) | AllButLast(1))
-            ),
-            has_patterns: row
-                .description
-                .keys
-                .iter()
-                .any(|spec| spec.keys == Keys::Patterns),
-            description: row.description,
-            handler: row.handler,
-            subcommands: AHashMap::new(),
-        });
+        self.commands.push(Command::new(id, row));
         id
     }
 }
