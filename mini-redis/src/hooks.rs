@@ -122,9 +122,10 @@ pub fn admit(session: &mut Session<'_>, command: &'static Command) -> Outcome<Ad
 }
 
 /// The checks that a queued or blocked command passes again when its turn comes. Its user's rules
-/// may have changed meanwhile, and so may the server's role.
+/// may have changed meanwhile, and so may the server's role and its slots.
 pub fn admit_again(session: &mut Session<'_>, command: &Command) -> Outcome {
     acl::check_permission(session, command)?;
+    cluster::check_woken(session, command)?;
     replication::check_read_only(session.server, command)
 }
 
@@ -254,7 +255,9 @@ pub fn propagate(server: &mut Server) {
 
 /// The data is about to be saved. Returns auxiliary fields for the snapshot.
 pub fn before_save(server: &mut Server) -> Vec<(&'static str, String)> {
-    replication::position(server)
+    let mut fields = replication::position(server);
+    fields.extend(cluster::shard_field(server));
+    fields
 }
 
 /// A child has been forked, to write a snapshot.
@@ -278,7 +281,9 @@ pub fn loading(server: &mut Server, stage: Loading) {
 
 /// The server has started from a snapshot alone, which had these auxiliary fields.
 pub fn snapshot_loaded(server: &mut Server, fields: &Auxiliary) {
-    replication::resume(server, fields);
+    if !cluster::is_of_another_shard(server, fields) {
+        replication::resume(server, fields);
+    }
 }
 
 // Replies leave.

@@ -132,6 +132,10 @@ fn execute(session: &mut Session<'_>, command: Option<&'static Command>, first_h
     client.requests += 1;
 
     hooks::before_request(session.server);
+    // That may have evicted it.
+    if session.client().is_closing {
+        return;
+    }
     match gate::admit(session, command) {
         Ok(Admission::Call(command)) => {
             if let Some(wait) = call::call(session, command, first_hash) {

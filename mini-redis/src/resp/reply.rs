@@ -238,11 +238,12 @@ impl Reply {
     /// Puts a header in front of what was written after `mark`, for a length that is only known
     /// afterwards: `reply.insert_at(mark, |reply| reply.array(found))`.
     pub fn insert_at(&mut self, mark: Mark, write_header: impl FnOnce(&mut Self)) {
-        let end = self.bytes.len();
-        write_header(self);
-        let added = self.bytes.len() - end;
+        // Apart, since a string in it could start a new chunk here.
+        let mut header = Self::new(self.protocol);
+        write_header(&mut header);
+        let added = header.bytes.len();
         if let Some(offset) = mark.bytes.checked_sub(self.full_len) {
-            self.bytes[offset..].rotate_right(added);
+            self.bytes.splice(offset..offset, header.bytes);
         } else {
             let mut start = self.full_len;
             let holds_mark = |chunk: &&mut Vec<u8>| {
@@ -255,7 +256,7 @@ impl Reply {
                 .rfind(holds_mark)
                 .expect("the first starts at 0");
             let offset = mark.bytes - start;
-            chunk.splice(offset..offset, self.bytes.drain(end..));
+            chunk.splice(offset..offset, header.bytes);
             self.full_len += added;
         }
         for (offset, _) in &mut self.shared[mark.shared..] {

@@ -6,6 +6,8 @@ use crate::allocator::{self, Exemption};
 /// A value of more allocations than this is freed lazily, on a background thread.
 const LAZY_FREE_THRESHOLD: usize = 64;
 
+/// So is a larger one than this, since returning pages to the system takes time too.
+const LAZY_FREE_BYTES: usize = 4 << 20;
 /// With this much waiting, a script or pipeline that makes and drops large values frees its own.
 const MOST_GARBAGE_BYTES: usize = 1 << 30;
 
@@ -51,8 +53,9 @@ impl Garbage {
 
     /// Drops it now unless that would take long.
     pub(super) fn discard(&mut self, object: Option<Box<Object>>) {
-        if let Some(object) = object.filter(|it| it.free_effort() > LAZY_FREE_THRESHOLD) {
-            let bytes = object.heap_bytes(SAMPLES);
+        let Some(object) = object else { return };
+        let bytes = object.heap_bytes(SAMPLES);
+        if object.free_effort() > LAZY_FREE_THRESHOLD || bytes > LAZY_FREE_BYTES {
             self.push_values(object, 1, bytes);
         }
     }

@@ -120,8 +120,7 @@ impl Object {
     /// Roughly how many allocations dropping it frees.
     pub fn free_effort(&self) -> usize {
         match self {
-            // Returning pages to the system takes time too.
-            Self::String(bytes) => bytes.capacity() / (64 << 10),
+            Self::String(_) => 1,
             Self::List(nodes) => nodes.node_count(),
             Self::Set(table) => table.len(),
             Self::SortedSet(set) => set.member_count(),

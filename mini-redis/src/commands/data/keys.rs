@@ -186,14 +186,18 @@ fn touch(ctx: &mut Context<'_>) -> Outcome {
 
 fn randomkey(ctx: &mut Context<'_>) -> Outcome {
     const MOST_DRAWS: usize = 100;
-    const MOST_SEARCHED: usize = 500;
+    // The search is for when nearly every key has expired. While they cannot be removed, it would be
+    // repeated without end. So it is short then, and may name one as if it had expired a moment later.
+    let most_searched = if ctx.db.is_frozen() {
+        500
+    } else {
+        usize::MAX
+    };
     let table = ctx.db.database().table();
-    // The search is for when nearly every key has expired. If they are too many for it, one of
-    // them is named, as if it had expired a moment later.
     let draws = std::iter::from_fn(|| table.random()).take(MOST_DRAWS);
-    let mut candidates = draws.chain(table.iter().take(MOST_SEARCHED));
+    let mut candidates = draws.chain(table.iter().take(most_searched));
     let found = candidates.find(|entry| !ctx.db.has_expired(entry));
-    let found = found.or_else(|| table.random().filter(|_| table.len() > MOST_SEARCHED));
+    let found = found.or_else(|| table.random().filter(|_| table.len() > most_searched));
     ctx.reply.bulk_or_null(found.map(Entry::key));
     Ok(())
 }

@@ -61,8 +61,8 @@ pub struct Bus<S> {
     dialling: AHashMap<LinkId, Connecting<S>>,
     /// A moment on the loop's clock, and on the rules'.
     origin: (Instant, Millis),
-    /// When a save was last tried, and whether that failed.
-    last_save: (Millis, bool),
+    /// When a save was last tried.
+    tried_at: Millis,
 }
 
 impl<S: Host> Bus<S> {
@@ -86,7 +86,7 @@ impl<S: Host> Bus<S> {
             open: AHashMap::new(),
             connector: Connector::new(),
             dialling: AHashMap::new(),
-            last_save: (0, false),
+            tried_at: 0,
         }
     }
 
@@ -212,18 +212,16 @@ pub fn settle<S: Host>(el: &EventLoop<S>, host: &mut S) {
 /// Saves what must be saved, and only then sends.
 pub fn flush<S: Host>(el: &mut EventLoop<S>, host: &mut S) {
     let Bus {
-        rules,
-        last_save: (tried_at, has_failed),
-        ..
+        rules, tried_at, ..
     } = &*host.bus();
     let is_due = match rules.save {
         Save::Needless => false,
-        Save::First if !has_failed => true,
+        Save::First if !rules.cannot_save => true,
         Save::First | Save::Soon => rules.now - tried_at >= SAVE_EVERY,
     };
     if is_due {
         let (is_saved, bus) = (host.save(), host.bus());
-        bus.last_save = (bus.rules.now, !is_saved);
+        (bus.tried_at, bus.rules.cannot_save) = (bus.rules.now, !is_saved);
         if is_saved {
             bus.rules.save = Save::Needless;
         }

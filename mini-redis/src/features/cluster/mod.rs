@@ -32,6 +32,7 @@ use self::wire::{Address, Publication};
 use crate::config::Config;
 use crate::features::pubsub::{self, Scope};
 use crate::features::replication;
+use crate::formats::rdb::Auxiliary;
 use crate::server::{Loop, Server, unix_milliseconds};
 use crate::throttle::warn_sparingly;
 
@@ -40,7 +41,10 @@ pub use local::plan_nodes_files;
 pub use obey::{check_loaded_keys, settle};
 #[cfg(any(feature = "scripts", feature = "modules"))]
 pub use routing::check_script_call;
-pub use routing::{after_request, check};
+pub use routing::{after_request, check, check_woken};
+
+/// The auxiliary field of a snapshot that says which shard's data it holds.
+const SHARD_FIELD: &str = "mini-redis-shard";
 
 #[derive(Default)]
 pub struct Cluster {
@@ -210,6 +214,21 @@ pub fn publish(server: &mut Server, scope: Scope, channel: &[u8], message: &[u8]
     });
 }
 
+pub fn shard_field(server: &Server) -> Option<(&'static str, String)> {
+    Some((
+        SHARD_FIELD,
+        server.cluster.rules()?.view.me().shard.to_string(),
+    ))
+}
+
+/// A replica may have moved to another master since it last saved.
+pub fn is_of_another_shard(server: &Server, fields: &Auxiliary) -> bool {
+    let saved = fields.get(SHARD_FIELD.as_bytes());
+    saved
+        .zip(shard_field(server))
+        .is_some_and(|(saved, (_, current))| saved[..] != *current.as_bytes())
+}
+
 /// Writes down what has not been saved yet, before the server stops.
 pub fn stop(server: &mut Server) {
     if server.cluster.is_enabled() {
@@ -239,7 +258,7 @@ impl Host for Server {
         ));
         if let Err(error) = &saved {
             warn_sparingly!(
-                "Cannot write {}, so this node does not vote: {error}",
+                "Cannot write {}, so this node neither votes nor stands for election: {error}",
                 file.path().display()
             );
         }

@@ -17,10 +17,10 @@ use crate::store::slot_of;
 /// How many keys are dropped between two announcements, which bounds the record of changes.
 const DROPPED_AT_ONCE: usize = 1024;
 
-/// What waiting clients and subscribers were last checked against: the version of the owners, this
-/// node's master, and whether the cluster was up.
+/// What waiting clients and subscribers were last checked against: the version of the owners, how
+/// many slots were moving, this node's master, and whether the cluster was up.
 #[derive(Default, PartialEq)]
-pub struct Obeyed(u64, Option<NodeKey>, bool);
+pub struct Obeyed(u64, usize, Option<NodeKey>, bool);
 
 /// Lets the rules act on what this iteration has brought.
 #[inline]
@@ -75,7 +75,12 @@ fn take_role(server: &mut Server) {
 fn send_clients_on(server: &mut Server) {
     let member = server.cluster.member();
     let (rules, view) = (&member.bus.rules, &member.bus.rules.view);
-    let current = Obeyed(view.owners.version(), view.me().master, rules.is_up());
+    let current = Obeyed(
+        view.owners.version(),
+        view.transfers.len(),
+        view.me().master,
+        rules.is_up(),
+    );
     if member.obeyed == current {
         return;
     }
@@ -134,6 +139,8 @@ pub fn check_loaded_keys(server: &mut Server) {
     };
     let rules = &mut member.bus.rules;
     if rules.view.me().is_replica() {
+        let slots = rules.view.owners.slots_of(rules.view.head(ME));
+        rules.has_remnant = slots.iter().any(|slot| database.count_in_slot(slot) > 0);
         return;
     }
     if database.table().is_empty() {

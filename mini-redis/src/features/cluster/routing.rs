@@ -1,13 +1,13 @@
 //! The gate's check: a request runs here only if this node serves the one slot of all its keys.
 
-use super::rules::{ME, Node, NodeKey, Rules, Transfer};
+use super::rules::{ME, Node, NodeKey, Transfer};
 use super::slot_stats;
 use super::wire::Slot;
 use crate::client::{Client, ClientId};
 use crate::commands::description::Flags;
 use crate::commands::keys::KeyFlags;
 use crate::commands::table::{self, Command};
-use crate::commands::{Error, Outcome, Session};
+use crate::commands::{Error, Origin, Outcome, Session};
 use crate::config::{Config, EndpointType};
 use crate::features::scripting;
 use crate::server::Server;
@@ -47,13 +47,31 @@ fn check_in_cluster(session: &mut Session<'_>, command: &Command) -> Outcome {
     Ok(())
 }
 
+/// An empty master would wipe the replicas that it had before.
 fn check_sync(server: &Server) -> Outcome {
-    match server.cluster.rules().is_some_and(Rules::is_recovering) {
-        true => Err(Error::new(
+    match server.cluster.rules() {
+        Some(rules) if rules.is_recovering() => Err(Error::new(
             "NOMASTERLINK This master has restarted without its data, and waits for a replica to take over",
         )),
-        false => Ok(()),
+        Some(rules) if rules.view.nodes.len() == 1 && rules.voters().next().is_none() => Err(
+            Error::new("NOMASTERLINK This node has no slots, and has joined no cluster"),
+        ),
+        _ => Ok(()),
     }
+}
+
+/// What has woken a blocked command may be that its key has moved.
+pub fn check_woken(session: &mut Session<'_>, command: &Command) -> Outcome {
+    if !session.server.cluster.is_enabled() || session.origin == Origin::Transaction {
+        return Ok(());
+    }
+    // It has been let in before, perhaps after ASKING.
+    let was_asking = std::mem::replace(&mut session.client().is_asking, true);
+    let verdict = route(session, command);
+    session.client().is_asking = was_asking;
+    verdict
+        .map(drop)
+        .map_err(|it| it.to_error(session.server, session.id))
 }
 
 #[inline]

@@ -295,7 +295,12 @@ impl Handler for Worker {
             true => UNAUTHENTICATED_INPUT_LIMIT,
             false => settings.input_limit(),
         };
-        if input.len() + peer.partial_bytes() + peer.gauges.held.load(Relaxed) > most_held {
+        // The turn that is running may let go of what is held, as EXEC does.
+        let held = match peer.flow {
+            Flow::Ready => peer.gauges.held.load(Relaxed),
+            _ => 0,
+        };
+        if input.len() + peer.partial_bytes() + held > most_held {
             peer.is_over_limit = true;
             self.connections.abort(id);
         } else if peer.flow == Flow::Running && input.len() >= TURN_BYTES {

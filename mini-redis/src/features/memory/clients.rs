@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use crate::allocator::{self, Exemption};
-use crate::client;
+use crate::client::{self, ClientId};
 use crate::server::Server;
 use crate::throttle::warn_sparingly;
 
@@ -21,7 +21,7 @@ pub struct ClientBudget {
     room: usize,
     used: usize,
     /// The memory of those that are evicted, which is not free until their connections have gone.
-    leaving: Vec<Exemption>,
+    leaving: Vec<(ClientId, Exemption)>,
 }
 
 impl ClientBudget {
@@ -44,6 +44,9 @@ impl ClientBudget {
 pub fn evict_clients(server: &mut Server) {
     let budget = &mut server.memory.clients;
     if budget.limit != 0 {
+        budget
+            .leaving
+            .retain(|&(id, _)| server.clients.get(id).is_some());
         let grown = allocator::used().saturating_sub(budget.used);
         budget.room = budget.room.saturating_sub(grown);
         budget.note_freed();
@@ -87,7 +90,11 @@ fn count_and_evict(server: &mut Server) {
         );
         client::kill(server, id);
         server.stats.evicted_clients += 1;
-        server.memory.clients.leaving.push(Exemption::new(size));
+        server
+            .memory
+            .clients
+            .leaving
+            .push((id, Exemption::new(size)));
         total -= size;
     }
     // Near the limit, a little slack keeps the counts apart.

@@ -6,6 +6,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::freeing::wait_for_garbage;
 use crate::allocator;
 use crate::commands::description::Flags;
 use crate::commands::table::Command;
@@ -111,7 +112,10 @@ fn is_over_limit(server: &Server) -> bool {
 fn evict_for_command(server: &mut Server) -> bool {
     let limit = server.config.maxmemory;
     let target = match server.memory.backlog {
-        None => limit,
+        None => {
+            wait_for_garbage(server, || allocator::counted() <= limit);
+            limit
+        }
         // The backlog is not this command's to work off, so it only undoes the growth since. At
         // least one key goes even so, which shows that there are keys left to go.
         Some(least_used) => {

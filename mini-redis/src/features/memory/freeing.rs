@@ -1,12 +1,14 @@
 //! Giving memory back, without holding up the loop.
 
-use std::mem;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+use std::{mem, thread};
 
 use crate::allocator;
 use crate::server::{Loop, Server};
 
 const RESIZE_BUDGET: Duration = Duration::from_millis(1);
+const LONGEST_WAIT_FOR_GARBAGE: Duration = Duration::from_millis(100);
 const WORTH_RETURNING: usize = 4 << 20;
 
 /// Drops large values, and files that are slow to close, on another thread.
@@ -15,7 +17,10 @@ pub fn free_garbage(el: &mut Loop, server: &mut Server) {
         return;
     }
     let garbage = mem::take(&mut server.keyspace.garbage);
-    let values = garbage.values;
+    let (values, token) = (garbage.values, Arc::new(()));
+    if values > 0 {
+        server.memory.newest_garbage = Arc::downgrade(&token);
+    }
     let done = move |_: &mut Loop, server: &mut Server, ()| {
         server.memory.being_freed -= values;
         server.stats.lazily_freed += values;
@@ -24,10 +29,26 @@ pub fn free_garbage(el: &mut Loop, server: &mut Server) {
     if let Err(error) = server
         .memory
         .lazy_free
-        .spawn(el, move || drop(garbage), done)
+        .spawn(el, move || drop((garbage, token)), done)
     {
         server.memory.being_freed -= values;
         log::warn!("Freed large values in the foreground: {error}");
+    }
+}
+
+/// The size of garbage is only an estimate. So before a key is evicted or a write refused, the garbage
+/// is really freed, until that `is_enough`.
+pub fn wait_for_garbage(server: &mut Server, is_enough: impl Fn() -> bool) {
+    if server.keyspace.garbage.values > 0 {
+        server.stats.lazily_freed += mem::take(&mut server.keyspace.garbage).values;
+    }
+    let token = mem::take(&mut server.memory.newest_garbage);
+    let mut started = None;
+    while token.strong_count() > 0
+        && !is_enough()
+        && started.get_or_insert_with(Instant::now).elapsed() < LONGEST_WAIT_FOR_GARBAGE
+    {
+        thread::sleep(Duration::from_micros(100));
     }
 }
 

@@ -13,6 +13,7 @@ mod info;
 mod oom_score;
 
 use std::io;
+use std::sync::Weak;
 use std::time::{Duration, Instant};
 
 use ae::Pool;
@@ -56,6 +57,8 @@ pub struct Memory {
     lazy_free: Pool<Server>,
     /// How many values it has been given, and has not finished with.
     being_freed: u64,
+    /// It is alive until the last of those has been freed.
+    newest_garbage: Weak<()>,
     /// The score for Linux's killer before `oom-score-adj` changed it.
     first_oom_score: Option<i32>,
 }
@@ -67,6 +70,7 @@ impl Memory {
             backlog: None,
             over_limit_since: None,
             being_freed: 0,
+            newest_garbage: Weak::new(),
             first_oom_score: None,
             is_expiry_behind: false,
             expires_actively: true,

@@ -33,6 +33,9 @@ use crate::store::{Access, Key, slot_of};
 const MOST_IDLE_CONNECTIONS: usize = 8;
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 
+/// Writes wait for as long as a silent target is waited for.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(600);
+
 /// The exchange has a timeout of its own, and goes on if the client leaves.
 static FOR_TARGET: WaitKind = WaitKind {
     answer_timeout: None,
@@ -108,7 +111,7 @@ fn migrate(session: &mut Session<'_>) -> Outcome {
         tls: state.tls.clone(),
         requests,
         preamble: order.preamble,
-        patience: request.timeout,
+        patience: request.timeout.min(LONGEST_TIMEOUT),
     };
     if session.origin != Origin::Client {
         conclude(server, &order, exchange.run())?;
@@ -205,13 +208,11 @@ pub fn finish_if_due(server: &mut Server) {
     }
 }
 
+/// The same in spite of a pause, so that a server that stops does not keep keys that have moved.
 #[cold]
-fn finish(server: &mut Server) {
-    let Some(flight) = server
-        .migration
-        .flight
-        .take_if(|flight| flight.answers.is_some())
-    else {
+pub fn finish(server: &mut Server) {
+    let is_due = |flight: &mut Box<Flight>| flight.answers.is_some() && !server.scripting.is_busy();
+    let Some(flight) = server.migration.flight.take_if(is_due) else {
         return;
     };
     let Flight {

@@ -95,8 +95,8 @@ pub fn attach(el: &mut Loop) -> std::io::Result<()> {
 
 pub fn wake_loop() {
     if let Some(waker) = WAKER.get() {
- waker.wake();
- }
+        waker.wake();
+    }
 }
 
 /// Has the main thread do something before it next sleeps. Any thread may ask.

@@ -11,8 +11,8 @@ use crate::client::{self, ClientId, WaitKind};
 use crate::commands::Report;
 use crate::config::Shutdown;
 use crate::features::pause::{self, Hold};
-use crate::features::persistence;
 use crate::features::replication::Drain;
+use crate::features::{migration, persistence};
 use crate::resp::Reply;
 use crate::server::Server;
 
@@ -98,6 +98,7 @@ fn finish(server: &mut Server, how: Shutdown) -> bool {
     {
         log::warn!("{count} of the replicas may lack the last writes");
     }
+    migration::finish(server);
     let will_stop = persistence::try_to_stop(server, how);
     if !will_stop {
         call_off(server);

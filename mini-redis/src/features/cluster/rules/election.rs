@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::super::wire::{Body, Flags, Header, Hints, Id};
-use super::{LinkId, ME, Millis, Node, NodeKey, Order, Rules, Save};
+use super::{LinkId, ME, Millis, Node, NodeKey, Order, Rules, Save, TICK};
 
 /// How long siblings get to tell each other their offsets.
 const TIME_TO_COMPARE: Millis = 400;
@@ -21,6 +21,7 @@ pub(super) enum Election {
     Open {
         epoch: u64,
         since: Millis,
+        asked_at: Millis,
         votes: BTreeSet<Id>,
     },
 }
@@ -42,11 +43,14 @@ impl Rules {
             Some(Election::Open {
                 epoch,
                 since,
+                asked_at,
                 ref votes,
             }) if self.now - since <= length => {
                 if votes.len() >= self.majority() {
                     log::warn!("Won the election for epoch {epoch}");
                     self.take_over(epoch);
+                } else if self.now - asked_at >= TICK.max(asked_at - since) {
+                    self.request_votes();
                 }
             }
             Some(Election::Open { since, .. }) if self.now - since <= 2 * length => {}
@@ -66,11 +70,16 @@ impl Rules {
     /// The master, if this replica may stand for its place now.
     fn master_to_replace(&self) -> Option<NodeKey> {
         let key = self.view.me().master.filter(|&key| self.has_say(key))?;
-        let (master, age) = (&self.view.nodes[key], self.data.age?);
+        let master = &self.view.nodes[key];
         // The time that it took to notice the failure does not count. And any copy is better than
         // the nothing of a master that has resigned.
-        let is_recent = |oldest| age - self.settings.timeout <= oldest;
-        let is_fit = master.has_resigned || self.settings.oldest_copy.is_none_or(is_recent);
+        let is_fit = match self.data.age {
+            _ if self.cannot_save => return None,
+            None if !(self.has_remnant && master.has_resigned) => return None,
+            Some(age) if !master.has_resigned => (self.settings.oldest_copy)
+                .is_none_or(|oldest| age - self.settings.timeout <= oldest),
+            _ => true,
+        };
         let is_due = master.is(Flags::FAILED) && is_fit && !self.settings.never_fails_over;
         (is_due || self.is_manual_failover_ready()).then_some(key)
     }
@@ -98,7 +107,7 @@ impl Rules {
     }
 
     fn open_election(&mut self, master: NodeKey) {
-        self.view.current_epoch += 1;
+        self.view.current_epoch = self.next_epoch();
         self.save = Save::First;
         let (epoch, since, votes) = (self.view.current_epoch, self.now, BTreeSet::new());
         log::warn!(
@@ -108,10 +117,30 @@ impl Rules {
         self.election = Some(Election::Open {
             epoch,
             since,
+            asked_at: since,
             votes,
         });
-        for link in self.links_to(|key, _| self.has_say(key)) {
-            self.request_vote(link);
+        self.request_votes();
+    }
+
+    /// A voter refuses until it has heard of the failure, so it is asked again, at doubling intervals.
+    /// It must not take our word for that failure, which may be long over.
+    fn request_votes(&mut self) {
+        let Some(Election::Open {
+            epoch,
+            asked_at,
+            votes,
+            ..
+        }) = &mut self.election
+        else {
+            return;
+        };
+        *asked_at = self.now;
+        let (is_current, votes) = (*epoch == self.view.current_epoch, votes.clone());
+        for link in
+            self.links_to(|key, node| is_current && self.has_say(key) && !votes.contains(&node.id))
+        {
+            self.send(link, Body::VoteRequest);
         }
     }
 
@@ -121,17 +150,8 @@ impl Rules {
             && self.now - since <= self.election_length()
             && self.has_say(voter)
         {
-            self.request_vote(link);
+            self.send(link, Body::VoteRequest);
         }
-    }
-
-    /// A voter that has not yet heard of the failure would refuse, so that goes first.
-    fn request_vote(&mut self, link: LinkId) {
-        let master = &self.view.nodes[self.view.head(ME)];
-        if master.is(Flags::FAILED) {
-            self.send(link, Body::Fail(master.id));
-        }
-        self.send(link, Body::VoteRequest);
     }
 
     pub(super) fn count_vote(&mut self, voter: NodeKey, in_epoch: u64) {

@@ -64,7 +64,7 @@ impl Rules {
         }
     }
 
-    pub(super) fn hear_failure(&mut self, sender: NodeKey, id: Id) {
+    pub fn hear_failure(&mut self, sender: NodeKey, id: Id) {
         if let Some(key) = self.view.nodes.find(id).filter(|&key| key != ME) {
             self.mark_failed(key);
             self.view.nodes[key].has_resigned |= key == sender;

@@ -77,7 +77,10 @@ impl Rules {
     fn choose_gossip(&mut self, receiver: Option<NodeKey>) -> Vec<Gossip> {
         let nodes = &self.view.nodes;
         let is_worth_it = |&(key, node): &(NodeKey, &Node)| {
-            key != ME && Some(key) != receiver && !node.is(Flags::HANDSHAKE | Flags::NO_ADDRESS)
+            // One whose address another has taken can fail only if the suspicions of it are heard.
+            let is_known =
+                !node.is(Flags::HANDSHAKE) && (!node.is(Flags::NO_ADDRESS) || node.is_in_doubt());
+            key != ME && Some(key) != receiver && is_known
         };
         let start = self.random.usize(..nodes.len());
         let rotated = nodes.iter().skip(start).chain(nodes.iter().take(start));

@@ -51,7 +51,7 @@ impl Rules {
                     stage: Stage::Ready,
                 })
             }
-            Urgency::Takeover => self.take_over(self.view.current_epoch + 1),
+            Urgency::Takeover => self.take_over(self.next_epoch()),
         }
     }
 
@@ -74,7 +74,13 @@ impl Rules {
 
     pub(super) fn pause_for(&mut self, replica: NodeKey) {
         let replica = &self.view.nodes[replica];
-        if replica.master == Some(ME) && !self.view.me().is_replica() {
+        if !self.view.transfers.is_empty() {
+            // The replica knows nothing of the move, and would create the moved keys anew.
+            log::warn!(
+                "The replica {} may not take over while a slot is moving",
+                replica.id
+            );
+        } else if replica.master == Some(ME) && !self.view.me().is_replica() {
             log::warn!("Pausing writes for the replica {} to take over", replica.id);
             self.manual = Some(Manual {
                 until: self.now + 2 * PATIENCE,

@@ -147,6 +147,11 @@ pub struct Rules {
     pub lost_slots: Vec<Slot>,
     /// This node follows a master of another shard now, so its data is no start for a partial sync.
     pub has_left_shard: bool,
+    /// This replica has started with keys of its master's, and has not synced since. They are no whole
+    /// copy, but are worth more than an empty master.
+    pub has_remnant: bool,
+    /// The last try to write nodes.conf has failed.
+    pub cannot_save: bool,
     settings: Settings,
     random: fastrand::Rng,
     ticks: u64,
@@ -175,6 +180,8 @@ impl Rules {
             received: Default::default(),
             lost_slots: Vec::new(),
             has_left_shard: false,
+            has_remnant: false,
+            cannot_save: false,
             settings: Settings::default(),
             random,
             ticks: 0,
@@ -226,6 +233,7 @@ impl Rules {
 
     /// Draws the conclusions from all that has happened since the last call.
     pub fn advance(&mut self) {
+        self.has_remnant &= self.data.age.is_none();
         self.advance_manual_failover();
         self.advance_election();
         self.update_health();
@@ -291,12 +299,13 @@ impl Rules {
         Arc::new(Message { header, body }.encode())
     }
 
-    /// A replica says 0 just if it has no whole copy, so that no sibling waits for it and no client reads from it.
+    /// A replica says 0 just if it has no copy, so that no sibling waits for it and no client reads from it.
     pub fn offset_of(&self, key: NodeKey) -> u64 {
         match key {
-            ME if self.view.me().is_replica() => {
-                self.data.age.map_or(0, |_| self.data.offset.max(1))
-            }
+            ME if self.view.me().is_replica() => self
+                .data
+                .age
+                .map_or(self.has_remnant.into(), |_| self.data.offset.max(1)),
             ME => self.data.offset,
             _ => self.view.nodes[key].offset,
         }

@@ -142,7 +142,7 @@ impl Rules {
         }
         // What it holds of another shard is no copy of this one.
         if self.view.me().shard != self.view.nodes[master].shard {
-            (self.data.age, self.has_left_shard) = (None, true);
+            (self.data.age, self.has_left_shard, self.has_remnant) = (None, true, false);
         }
         log::info!("Following the node {}", self.view.nodes[master].id);
         self.view.transfers.clear();
@@ -256,6 +256,11 @@ impl Rules {
     }
 
     pub(super) fn take_new_epoch(&mut self) {
-        self.set_epoch(self.view.current_epoch + 1);
+        self.set_epoch(self.next_epoch());
+    }
+
+    /// It stops at the last that a frame and nodes.conf can hold.
+    pub(super) fn next_epoch(&self) -> u64 {
+        (self.view.current_epoch + 1).min(i64::MAX as u64)
     }
 }

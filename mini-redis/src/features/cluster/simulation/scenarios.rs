@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::env;
 use std::time::Duration;
 
-use super::super::rules::ME;
+use super::super::rules::{ME, Transfer, Urgency};
 use super::super::wire::{Address, Flags, SLOTS, Slot, parse_host};
 use super::{BUS_PORT, Cluster, name};
 
@@ -99,6 +99,48 @@ fn a_master_that_returns_empty_lets_its_replica_take_over_even_in_a_cluster_of_o
         cluster.restart(0);
         assert!(cluster.wait_until(|it| it.follows(0, masters)) < TIMEOUT);
     }
+}
+
+#[test]
+fn a_replica_that_hears_late_of_a_failure_that_is_over_gets_no_votes() {
+    let mut cluster = settled(1, 6);
+    let master = cluster.id(0);
+    cluster.order(3, |rules| rules.hear_failure(ME, master));
+    cluster.sim.run_for(TIMEOUT * 10).unwrap();
+    assert!(cluster.look(3, |rules| rules.view.current_epoch) > 3);
+    assert!(cluster.referee.borrow().votes.is_empty() && cluster.follows(3, 0));
+}
+
+#[test]
+fn a_master_that_returns_under_a_new_id_is_replaced() {
+    let mut cluster = settled(1, 6);
+    cluster.machines[0].borrow_mut().nodes_file.clear();
+    cluster.restart(0);
+    assert!(cluster.wait_until(|it| it.is_owner(3)) < TIMEOUT * 2);
+}
+
+#[test]
+fn the_last_epoch_can_be_sent_and_saved() {
+    let mut cluster = settled(1, 6);
+    cluster.order(0, |rules| rules.set_epoch(i64::MAX as u64));
+    cluster.sim.run_for(TIMEOUT).unwrap();
+    cluster.order(1, |rules| assert!(rules.bump_epoch()));
+    cluster.sim.run_for(TIMEOUT).unwrap();
+    cluster.restart(1);
+    cluster.wait_until(Cluster::agrees);
+    assert_eq!(cluster.referee.borrow().violation, None);
+}
+
+#[test]
+fn a_master_does_not_hand_over_while_a_slot_is_moving() {
+    let mut cluster = settled(1, 6);
+    let target = cluster.id(1);
+    cluster.order(0, |rules| {
+        rules.set_transfer(0, rules.view.nodes.find(target).map(Transfer::MigratingTo))
+    });
+    cluster.order(3, |rules| rules.start_manual_failover(Urgency::Orderly));
+    cluster.sim.run_for(TIMEOUT * 5).unwrap();
+    assert!(cluster.follows(3, 0));
 }
 
 #[test]

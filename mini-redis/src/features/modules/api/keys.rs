@@ -177,9 +177,7 @@ extern "C" fn len(key: Option<&OpenKey>) -> usize {
         Kind::Hash => Hash::of(entry).len(),
         Kind::Set => Set::of(entry).len(),
         Kind::SortedSet => SortedSet::of(entry).len(),
-        Kind::Stream => entry
-            .stream()
-            .map_or(0, |stream| stream.entries.len()),
+        Kind::Stream => entry.stream().map_or(0, |stream| stream.entries.len()),
         Kind::Module => 0,
     };
     key.and_then(|key| key.read(len)).unwrap_or(0)

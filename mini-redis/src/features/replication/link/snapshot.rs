@@ -94,7 +94,8 @@ fn load(el: &mut Loop, server: &mut Server, master: ClientId, download: Download
         Ok((loaded, stream_db, base))
     });
     server.keyspace.garbage.push(download.file);
-    let (loaded, stream_db, base) = read.inspect_err(|_| hooks::loading(server, Loading::Failed))?;
+    let (loaded, stream_db, base) =
+        read.inspect_err(|_| hooks::loading(server, Loading::Failed))?;
 
     let replaced = persistence::replace_data(server, loaded.keyspace, &loaded.libraries, base);
     hooks::loading(server, Loading::after(&replaced));
