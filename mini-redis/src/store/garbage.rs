@@ -54,8 +54,12 @@ impl Garbage {
     /// Drops it now unless that would take long.
     pub(super) fn discard(&mut self, object: Option<Box<Object>>) {
         let Some(object) = object else { return };
-        let bytes = object.heap_bytes(SAMPLES);
-        if object.free_effort() > LAZY_FREE_THRESHOLD || bytes > LAZY_FREE_BYTES {
+        // A module alone says which of its values another thread may free.
+        let is_large = || {
+            !matches!(*object, Object::Module(_)) && object.heap_bytes(SAMPLES) > LAZY_FREE_BYTES
+        };
+        if object.free_effort() > LAZY_FREE_THRESHOLD || is_large() {
+            let bytes = object.heap_bytes(SAMPLES);
             self.push_values(object, 1, bytes);
         }
     }

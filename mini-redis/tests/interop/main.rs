@@ -2,7 +2,7 @@
 //! the PATH, so they run only when asked for:
 //!
 //! ```sh
-//! PATH="$(.ci/install-peers):$(.ci/install-apps):$PATH"
+//! PATH="$(.ci/install-peers):$(.ci/install-apps):$(.ci/install-modules):$PATH"
 //! cargo test -p mini-redis --test interop -- --ignored
 //! ```
 
@@ -19,6 +19,8 @@ mod configuration;
 mod debug;
 mod differential;
 mod eviction;
+#[cfg(feature = "modules")]
+mod modules;
 mod monitoring;
 mod persistence;
 mod programs;

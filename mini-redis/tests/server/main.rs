@@ -33,6 +33,8 @@ mod lists;
 mod memory;
 mod migrate;
 #[cfg(target_os = "linux")]
+#[cfg(feature = "modules")]
+mod modules;
 mod operating_system;
 mod pause;
 mod persistence;

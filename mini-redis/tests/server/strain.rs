@@ -185,14 +185,16 @@ fn defragmenting_returns_memory_and_changes_no_value() {
 }
 
 #[test]
-fn randomkey_searches_only_so_far_among_expired_keys() {
+fn randomkey_searches_only_so_far_among_expired_keys_that_cannot_be_removed() {
     let server = start("");
     let mut client = server.client();
     client.check("DEBUG SET-ACTIVE-EXPIRE 0 => +OK");
     for (count, has_answer) in [(400, false), (600, true)] {
         pipe(&mut client, (0..count).map(|it| format!("SET {it} 1 PX 1")));
         wait_until("they expire", || client.call("KEYS *").items().is_empty());
+        client.check("CLIENT PAUSE 60000 WRITE => +OK");
         assert_eq!(client.call("RANDOMKEY").to_string() != "nil", has_answer);
+        client.check("CLIENT UNPAUSE => +OK");
     }
 }
 
@@ -209,4 +211,70 @@ fn lua_tells_long_strings_apart_by_every_byte() {
         return turns";
     let server = start("");
     assert!(server.client().call_words(["EVAL", script, "0"]).integer() > 200);
+}
+
+#[test]
+fn garbage_whose_size_is_misjudged_costs_no_refusal() {
+    let server = start("");
+    let mut client = server.client();
+    pipe(
+        &mut client,
+        (0..5000).map(|field| format!("HSET h {field} v")),
+    );
+    (server.client()).call_words(["HSET", "h", "large", &"x".repeat(20 * MIB)]);
+    client.wait_for_info("connected_clients", "1");
+    client.check("CONFIG SET maxmemory 10mb => +OK");
+    client.send_raw(b"DEL h\r\nSET a 1\r\n");
+    client.check("=> 1 \n => +OK");
+}
+
+#[test]
+fn a_client_that_is_evicted_runs_nothing_more() {
+    let server = start("--maxmemory-clients 1mb");
+    let (mut client, mut greedy) = (server.client(), server.client());
+    client.check("CLIENT NO-EVICT on => +OK \n SETRANGE k 30000 x => 30001");
+    greedy.send_raw(format!("MGET{}\r\nINCR n\r\n", " k".repeat(1000)).as_bytes());
+    client.wait_for_info("evicted_clients", "1");
+    client.check("GET n => nil");
+}
+
+#[test]
+fn a_header_fits_wherever_a_chunk_of_the_reply_ends() {
+    let server = start("");
+    let mut client = server.client();
+    for len in (261_020..261_120).step_by(5) {
+        client.call("DEL x");
+        client.call_words(["XADD", "x", "1-1", "f", &"v".repeat(len)]);
+        client.check("XGROUP CREATE x g 0 => +OK \n XREADGROUP GROUP g a STREAMS x > => [...");
+        client.check(r#"XAUTOCLAIM x g b 0 0 => ["0-0", [["1-1", ["f", "vvv..."#);
+    }
+}
+
+#[test]
+fn randomkey_finds_the_one_live_key_among_expired_ones() {
+    let server = start("");
+    let mut client = server.client();
+    client.check("DEBUG SET-ACTIVE-EXPIRE 0 => +OK \n SET live 1 => +OK");
+    pipe(
+        &mut client,
+        (0..5000).map(|key| format!("SET {key} v PX 1")),
+    );
+    wait_until("the last has expired", || {
+        client.call("EXISTS 4999").integer() == 0
+    });
+    (0..5).for_each(|_| client.check("RANDOMKEY => \"live\""));
+}
+
+#[test]
+fn what_exec_lets_go_of_does_not_count_against_the_next_request() {
+    let server = start("--io-threads 2 --client-query-buffer-limit 1mb");
+    let mut client = server.client();
+    let set = |len| encode(["SET", "k", &"x".repeat(len)]);
+    for _ in 0..5 {
+        client.check("MULTI => +OK");
+        client.send_raw(&set(700_000));
+        client.check("=> +QUEUED");
+        client.send_raw(&[encode(["EXEC"]), set(600_000)].concat());
+        client.check("=> [+OK] \n => +OK");
+    }
 }

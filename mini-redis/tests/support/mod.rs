@@ -4,6 +4,7 @@ mod client;
 pub mod cluster;
 mod dataset;
 mod disk;
+pub mod probe;
 mod process;
 pub mod replication;
 pub mod rolling;

@@ -188,11 +188,7 @@ fn randomkey(ctx: &mut Context<'_>) -> Outcome {
     const MOST_DRAWS: usize = 100;
     // The search is for when nearly every key has expired. While they cannot be removed, it would be
     // repeated without end. So it is short then, and may name one as if it had expired a moment later.
-    let most_searched = if ctx.db.is_frozen() {
-        500
-    } else {
-        usize::MAX
-    };
+    let most_searched = if ctx.db.is_frozen() { 500 } else { usize::MAX };
     let table = ctx.db.database().table();
     let draws = std::iter::from_fn(|| table.random()).take(MOST_DRAWS);
     let mut candidates = draws.chain(table.iter().take(most_searched));

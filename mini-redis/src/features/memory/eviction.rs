@@ -128,7 +128,7 @@ fn evict_for_command(server: &mut Server) -> bool {
     server.diagnostics.restart_stopwatch();
     match round {
         Round::Done => true,
-        Round::OutOfKeys => false,
+        Round::OutOfKeys => !is_over_limit(server),
         // Huge values can come in faster than small keys go out, but not without end.
         Round::OutOfTime => {
             let counted = allocator::counted();

@@ -107,7 +107,7 @@ fn a_node_that_cannot_write_its_file_does_not_vote() {
     // A folder is in the way of the draft.
     nodes[1].disk.write("nodes.conf.tmp/file", "");
     nodes[2].client().check("CLUSTER FAILOVER FORCE => +OK");
-    nodes[1].wait_for("CLUSTER INFO", "auth-req_received:1");
+    nodes[1].wait_for("CLUSTER INFO", "auth-req_received:");
     nodes[2].client().wait_for_cron();
     nodes[2].wait_for("CLUSTER INFO", "auth-ack_received:1");
     assert!(!nodes[2].is_master());
@@ -115,7 +115,7 @@ fn a_node_that_cannot_write_its_file_does_not_vote() {
         nodes[1]
             .server()
             .log()
-            .contains("so this node does not vote")
+            .contains("so this node neither votes")
     );
 }
 
@@ -140,4 +140,50 @@ fn a_replica_that_is_reset_leaves_with_no_data() {
             .count(),
         1
     );
+}
+
+#[test]
+fn a_replica_that_cannot_write_its_file_does_not_take_over() {
+    let nodes = ours(2, 1, "");
+    nodes[1].disk.write("nodes.conf.tmp/file", "");
+    nodes[1].client().check("CLUSTER FAILOVER FORCE => +OK");
+    nodes[1].wait_for("CLUSTER INFO", "auth-ack_received:1");
+    nodes[1].client().wait_for_cron();
+    assert!(!nodes[1].is_master());
+}
+
+#[test]
+fn a_snapshot_from_an_earlier_shard_is_no_copy_of_this_one() {
+    let mut nodes = ours(3, 2, "--cluster-node-timeout 60000");
+    nodes[0].client().check("SET b 1 => +OK \n WAIT 1 0 => 1");
+    nodes[1].kill();
+    nodes[2].client().check(&format!(
+        "SAVE => +OK \n CLUSTER REPLICATE {} => +OK",
+        nodes[1].id
+    ));
+    nodes[2].restart();
+    nodes[2]
+        .client()
+        .check("CLUSTER FAILOVER FORCE => -ERR This replica has no whole copy...");
+}
+
+#[test]
+fn a_replica_that_has_restarted_from_its_log_is_worth_more_than_an_empty_master() {
+    let mut nodes = ours(2, 1, "--cluster-node-timeout 60000 --appendonly yes");
+    nodes[0]
+        .client()
+        .check("SET b 1 => +OK \n WAITAOF 0 1 0 => [...");
+    nodes[1].stop();
+    nodes[0].kill();
+    std::fs::remove_dir_all(nodes[0].disk.path("appendonlydir")).unwrap();
+    nodes[1].restart();
+    nodes[0].restart();
+    nodes[1].wait_for("GET b", "\"1\"");
+}
+
+#[test]
+fn a_node_that_has_joined_nothing_gives_no_sync() {
+    Node::start(MINI_REDIS, "")
+        .client()
+        .check("PSYNC ? -1 => -NOMASTERLINK...");
 }

@@ -212,3 +212,31 @@ fn a_node_with_uncovered_slots_serves_what_its_settings_allow() {
         DBSIZE => 0",
     );
 }
+
+#[test]
+fn a_blocked_client_is_sent_after_its_key_and_away_from_a_move_that_is_called_off() {
+    let nodes = ours(2, 2, "");
+    let [mut source, mut reader, mut target, mut asker] = [0, 0, 1, 1].map(|it| nodes[it].client());
+    source.check("XGROUP CREATE b g 0 MKSTREAM => +OK");
+    reader.send("XREADGROUP GROUP g c BLOCK 0 STREAMS b >");
+    source.wait_for_info("blocked_clients", "1");
+    target.check(&format!(
+        "CLUSTER SETSLOT 3300 IMPORTING {} => +OK",
+        nodes[0].id
+    ));
+    source.check(&format!(
+        "CLUSTER SETSLOT 3300 MIGRATING {} => +OK
+        MIGRATE 127.0.0.1 {} b 0 60000 => +OK",
+        nodes[1].id, nodes[1].port
+    ));
+    reader.check("=> -ASK 3300...");
+
+    asker.check("ASKING => +OK \n BLPOP {b}list 0");
+    target.wait_for_info("blocked_clients", "1");
+    target.check("ASKING => +OK \n RPUSH {b}list x => 1");
+    asker.check(r#"=> ["{b}list", "x"]"#);
+    asker.check("ASKING => +OK \n BLPOP {b}list 0");
+    target.wait_for_info("blocked_clients", "1");
+    target.check("CLUSTER SETSLOT 3300 STABLE => +OK");
+    asker.check("=> -MOVED 3300...");
+}

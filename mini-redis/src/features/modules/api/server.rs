@@ -42,6 +42,7 @@ extern "C" fn identify(context: &Context, name: CText, version: c_int) {
     let _ = context.module.identity.set((name.to_text(), version));
 }
 
+/// Some modules ask after they have told their own name.
 extern "C" fn is_name_taken(name: CText) -> c_int {
     let has_it = |module: &Module| {
         module
@@ -49,9 +50,13 @@ extern "C" fn is_name_taken(name: CText) -> c_int {
             .get()
             .is_some_and(|(own, _)| own.as_bytes() == name.bytes())
     };
-    let is_taken =
-        ffi::with_server(|server, _| server.modules.loaded.iter().any(|it| has_it(it.module)))
-            == Some(true);
+    let is_taken = ffi::with_server(|server, _| {
+        server
+            .modules
+            .loaded
+            .iter()
+            .any(|it| !it.is_loading && has_it(it.module))
+    }) == Some(true);
     if is_taken {
         log::warn!("A module named {} is loaded already", name.to_text());
     }
