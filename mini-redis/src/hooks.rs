@@ -239,6 +239,7 @@ fn database_changed(server: &mut Server, db: usize) {
     let database = &server.keyspace.databases()[db];
     server.transactions.database_changed(db, database);
     server.blocking.database_changed(db);
+    server.modules.database_changed(db);
 }
 
 /// Hands the journal's finished units to its two readers. It happens before each flush, and before

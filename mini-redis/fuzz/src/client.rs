@@ -16,7 +16,7 @@ const LINES: &[u8] = b"+-,#(";
 pub fn encode(words: impl IntoIterator<Item: AsRef<[u8]>>) -> Vec<u8> {
     let mut request = Reply::default();
     request.bulks(&Vec::from_iter(words));
-    request.take_bytes().unwrap()
+    request.flatten().into()
 }
 
 pub struct Client(BufReader<Link>);

@@ -175,6 +175,9 @@ mod tests {
                 names.push(entry.kind().name());
             }
         }
-        assert_eq!(names, ["string", "list", "set", "zset", "hash", "stream"]);
+        assert_eq!(
+            names,
+            ["string", "list", "set", "zset", "hash", "stream", "module"]
+        );
     }
 }

@@ -9,7 +9,7 @@ use crate::support::{Server, Value};
 const FOREIGN_FLAGS: [&str; 2] = ["no_async_loading", "module"];
 
 /// Commands whose syntax we spell in another way, or without options that we leave out.
-const OWN_SYNTAX: &[&str] = &["client|kill", "debug", "xadd", "xreadgroup"];
+const OWN_SYNTAX: &[&str] = &["client|kill", "debug", "migrate", "xadd", "xreadgroup"];
 
 /// Compares `describe` of each command's entry in the reply to COMMAND `subcommand`.
 fn compare(subcommand: &str, except: &[&str], describe: impl Fn(&Value) -> String) {

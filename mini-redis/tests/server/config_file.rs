@@ -122,10 +122,6 @@ fn an_error_names_the_file_the_line_and_the_cause() {
         ("include missing.conf", "cannot read "),
         ("rdma-port 1", "rdma-port: RDMA is not supported"),
         (
-            "loadmodule /a.so b",
-            "loadmodule: modules are not supported",
-        ),
-        (
             "hash-seed 7",
             "hash-seed: the order of keys is always random",
         ),
@@ -297,8 +293,6 @@ fn a_refusal_goes_by_the_final_value() {
     assert!(files.failure().contains("redis.conf:1: rdma-port"));
     let server = files.start(&["--rdma-port", "0"]);
     server.client().check("CONFIG REWRITE => +OK");
-    let modules = Files::new("loadmodule /a.so\nloadmodule \"\"\n");
-    assert!(modules.failure().contains("redis.conf:1: loadmodule"));
 }
 
 #[test]

@@ -178,6 +178,8 @@ fn a_function_that_we_lack_is_named_and_never_seems_to_work() {
     let server = start(&[]);
     server.client().check("PROBE.LACKING k => -ERR The module probe has failed: it needs RedisModule_ZsetAdd, which mini-redis lacks");
     assert!(server.log().contains("RedisModule_ZsetAdd"));
+    let error = failure_to_start(server.folder(), &["--loadmodule", "/no/such.so"]);
+    assert!(error.contains("loadmodule /no/such.so: "), "{error}");
     let error = failure_to_start(server.folder(), &["--loadmodule", &PROBE, "lacking"]);
     assert!(error.contains("it needs RedisModule_CreateDict"), "{error}");
 }
@@ -236,6 +238,17 @@ fn its_data_reaches_a_replica_in_the_snapshot_and_in_the_stream() {
         ["probe_mark", "probe_loads"].map(|it| replica.client().info(it)),
         ["42", "2"]
     );
+}
+
+#[test]
+fn wait_covers_what_a_thread_has_written_for_the_client() {
+    let (master, replica) = (start(&[]), start(&[]));
+    follow(&replica, master.port);
+    replica.while_stopped(|| {
+        master
+            .client()
+            .check("PROBE.COUNT n 1 => 1\nWAIT 1 50 => 0")
+    });
 }
 
 #[test]

@@ -80,6 +80,13 @@ pub fn check_waits(server: &Server) {
     first.check("=> \"one\"\n=> +PONG");
     second.check("=> \"two\"\n=> +PONG");
 
+    first.send("PROBE.TAKE elsewhere 0");
+    client.wait_for_info("blocked_clients", "1");
+    server
+        .client()
+        .check("SELECT 1 => +OK\nPROBE.PUT elsewhere x => +OK\nSWAPDB 0 1 => +OK");
+    first.check("=> \"x\"");
+
     // Two threads and a client count in one key, and no step is lost.
     first.send("PROBE.COUNT n 300");
     second.send("PROBE.COUNT n 300");

@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use super::api::{self, Str, events, lacking};
 use super::context::{Context, OK, Purpose};
 use super::ffi::Library;
+use super::lock;
 use super::module::{Loaded, Module};
 use crate::commands::Services;
 use crate::features::acl;
@@ -59,7 +60,8 @@ pub fn load(server: &mut Server, services: &mut dyn Services, line: Vec<String>)
         _ => install(server, module),
     };
     if outcome.is_err() {
-        remove(server, module);
+        // One that thinks itself loaded may have started threads.
+        remove(server, module, status == OK);
         return outcome;
     }
     log::info!(
@@ -128,7 +130,7 @@ pub fn unload(
         return Err(
             "the module holds timer that is not fired. Please stop the timer or wait until it fires.",
         );
-    } else if loaded.is_loading || state.commands.is_running() {
+    } else if loaded.is_loading || state.running_callbacks > 0 {
         return Err("operation not possible.");
     }
     if on_unload.is_some_and(|callback| {
@@ -136,14 +138,14 @@ pub fn unload(
     }) {
         return Err("operation not possible.");
     }
-    remove(server, module);
+    remove(server, module, false);
     log::info!("Unloaded the module {}", module.name());
     events::module_changed(server, services, module, false);
     Ok(line)
 }
 
-/// Takes away all ways into its code, and then the code.
-fn remove(server: &mut Server, module: &Module) {
+/// Takes away all ways into its code, and then the code unless that `may_be_running`.
+fn remove(server: &mut Server, module: &Module, may_be_running: bool) {
     module.is_unloaded.store(true, Relaxed);
     let state = &mut server.modules;
     state.commands.remove_all_of(module);
@@ -152,7 +154,7 @@ fn remove(server: &mut Server, module: &Module) {
     state.exports.retain(|_, (owner, _)| !owner.is(module));
     for Loaded { library, .. } in state.loaded.extract_if(.., |it| it.module.is(module)) {
         // The loop's callbacks do not say whose they are.
-        if !state.watches.is_empty() {
+        if may_be_running || !state.watches.is_empty() || lock::has_errands() {
             std::mem::forget(library);
         }
     }

@@ -105,6 +105,10 @@ pub fn send(errand: impl FnOnce(&mut Loop, &mut Server) + Send + 'static) {
     wake_loop();
 }
 
+pub fn has_errands() -> bool {
+    !locked(&ERRANDS).is_empty()
+}
+
 pub fn run_errands(el: &mut Loop, server: &mut Server) {
     let errands = mem::take(&mut *locked(&ERRANDS));
     errands.into_iter().for_each(|errand| errand(el, server));

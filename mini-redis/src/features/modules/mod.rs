@@ -37,6 +37,8 @@ pub struct Modules {
     loaded: Vec<Loaded>,
     /// The functions that modules offer each other, by name.
     exports: BTreeMap<Vec<u8>, (&'static Module, Opaque)>,
+    /// How many calls into modules have yet to return.
+    running_callbacks: usize,
     commands: api::Commands,
     events: Events,
     blocking: Blocking,
@@ -66,6 +68,10 @@ impl Modules {
         if event.modifies() {
             self.blocking.signal(db, key);
         }
+    }
+
+    pub fn database_changed(&mut self, db: usize) {
+        self.blocking.signal_all(db);
     }
 
     /// Each client that a module has blocked on keys, with the first of them.

@@ -22,6 +22,8 @@ impl Modules {
 
     pub fn key_changed(&mut self, _: usize, _: &[u8], _: Event) {}
 
+    pub fn database_changed(&mut self, _: usize) {}
+
     pub fn blocked(&self) -> impl Iterator<Item = (ClientId, &[u8])> {
         std::iter::empty()
     }
@@ -63,6 +65,7 @@ pub fn change_settings(
     then(session)
 }
 
+/// There are no functions to list.
 pub fn reference() -> String {
     String::new()
 }

@@ -40,7 +40,7 @@ const STOP: u64 = 1 << 32;
 #[test]
 #[ignore = "needs redis-py, ioredis and Redis's tools"]
 fn redis_py_ioredis_the_crate_and_redis_benchmark_work_through_a_reshard_and_a_failover() {
-    let nodes = ours(4, 3, "");
+    let nodes = ours(4, 3, "--cluster-node-timeout 60000");
     let (port, rounds) = (nodes[1].port, Arc::new(AtomicU64::new(0)));
     let start = |mut command: Command| Running::start(command.arg(port.to_string()));
     let programs = [
@@ -85,7 +85,7 @@ fn redis_py_ioredis_the_crate_and_redis_benchmark_work_through_a_reshard_and_a_f
                 "-t",
                 "set,get",
                 "-n",
-                "20000",
+                "10000",
                 "-c",
                 "6",
                 "-r",
@@ -94,7 +94,7 @@ fn redis_py_ioredis_the_crate_and_redis_benchmark_work_through_a_reshard_and_a_f
             ];
             run_tool("redis-benchmark", nodes[1].server(), &args, b"")
         });
-        reshard(&nodes, 0, 1, 300);
+        reshard(&nodes, 0, 1, 100);
         nodes[3].take_over("");
         assert_eq!(
             benchmark

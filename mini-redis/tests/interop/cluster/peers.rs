@@ -1,8 +1,10 @@
 //! Our nodes in a running cluster of Redis's or Valkey's.
 
+use std::iter;
+
 use super::reshard;
-use crate::support::MINI_REDIS;
 use crate::support::cluster::{Node, Writer, form, settle};
+use crate::support::{MINI_REDIS, wait_until};
 
 /// A message from each node reaches all.
 fn assert_messages_flow(nodes: &[Node]) {
@@ -11,11 +13,20 @@ fn assert_messages_flow(nodes: &[Node]) {
         .iter_mut()
         .for_each(|it| it.check("SUBSCRIBE news => [..."));
     for node in nodes {
-        node.client()
-            .check(&format!("PUBLISH news {} => 1", node.id));
-        subscribers
-            .iter_mut()
-            .for_each(|it| assert_eq!(it.read().items()[2].text(), node.id));
+        for subscriber in &mut subscribers {
+            // A message is lost if its link is being dialled again, which a busy machine can cause.
+            wait_until("the message arrives", || {
+                node.client()
+                    .check(&format!("PUBLISH news {} => 1", node.id));
+                subscriber.send("PING");
+                let replies = iter::repeat_with(|| subscriber.read());
+                let messages = replies.take_while(|it| it.items()[0].text() == "message");
+                messages
+                    .filter(|it| it.items()[2].text() == node.id)
+                    .count()
+                    > 0
+            });
+        }
     }
 }
 

@@ -13,6 +13,7 @@ use crate::support::Value;
 pub const NOT_GENERATED: &[&str] = &[
     "dump",
     "restore",
+    "restore-asking",
     "memory|usage",
     "object|freq",
     "pfselftest",

@@ -17,6 +17,7 @@ use super::super::module::Module;
 use super::{Str, functions, replies};
 use crate::client::{self, ClientId, WaitKind};
 use crate::commands::{Origin, Services};
+use crate::features::replication;
 use crate::resp::Reply;
 use crate::server::Server;
 use crate::store::{Access, Key};
@@ -96,6 +97,11 @@ impl Blocking {
         self.waits
             .values()
             .filter_map(|wait| Some((wait.client?, wait.keys.first()?.bytes())))
+    }
+
+    pub fn signal_all(&mut self, db: usize) {
+        let places = self.by_key.keys().filter(|(other, _)| *other == db);
+        self.ready.extend(places.cloned());
     }
 
     pub fn signal(&mut self, db: usize, key: &[u8]) {
@@ -334,6 +340,8 @@ fn finish(server: &mut Server, services: &mut dyn Services, number: u64, calls_b
 fn release(server: &mut Server, id: ClientId, mut reply: Reply) {
     if let Some(command) = server.clients.get(id).map(|client| client.last_command) {
         command.inspect(|&command| server.stats.count_call(command, 0));
+        // For WAIT, since a thread or a callback may have written for it.
+        replication::note_write(server, id);
         client::release(server, id, &mut reply);
     }
 }

@@ -82,10 +82,6 @@ impl Commands {
         own.for_each(drop);
         table::withdraw(|command| std::ptr::eq(command.module, module.name()));
     }
-
-    pub fn is_running(&self) -> bool {
-        self.depth > 0
-    }
 }
 
 fn run(session: &mut Session<'_>, command: &Command) -> Outcome {

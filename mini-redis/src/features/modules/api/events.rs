@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::ffi::{CString, c_char, c_int};
 use std::ptr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ae::net::Address;
 
@@ -373,7 +375,11 @@ fn client_changed(server: &mut Server, id: ClientId, kind: u64) {
     }
 }
 
+/// For the callbacks that load values, which cannot reach the server to ask.
+pub static IS_LOADING: AtomicBool = AtomicBool::new(false);
+
 pub fn note_loading(server: &mut Server, stage: Loading) {
+    IS_LOADING.store(!matches!(stage, Loading::Ended | Loading::Failed), Relaxed);
     let class = class_of(b'L');
     if stage == Loading::Ended && server.modules.events.wants(class) {
         for db in 0..server.config.databases {

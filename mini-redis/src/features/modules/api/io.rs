@@ -3,12 +3,14 @@
 use std::cell::{OnceCell, RefCell};
 use std::ffi::c_int;
 use std::io;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Error, Result, anyhow};
 
 use super::super::context::{Context, Purpose};
 use super::super::ffi::{Array, Block, Handle, Held, Out};
 use super::super::module::Module;
+use super::events::IS_LOADING;
 use super::{Str, functions, put};
 use crate::formats::rdb::NextField;
 use crate::store::Field;
@@ -176,7 +178,9 @@ extern "C" fn has_failed(io: &Io<'_>) -> c_int {
 }
 
 extern "C" fn context<'a>(io: &'a Io<'_>) -> &'a Context {
-    let purpose = if matches!(*io.end.borrow(), End::Loading(_)) {
+    // RESTORE loads a value too, and is no load.
+    let is_loading = matches!(*io.end.borrow(), End::Loading(_)) && IS_LOADING.load(Relaxed);
+    let purpose = if is_loading {
         Purpose::Loading
     } else {
         Purpose::Other

@@ -29,9 +29,11 @@ pub fn enter<R>(server: &mut Server, services: &mut dyn Services, call: impl FnO
     let services = unsafe {
         mem::transmute::<NonNull<dyn Services + '_>, NonNull<dyn Services>>(services.into())
     };
-    let outer = ACCESS.replace(Some((server.into(), services)));
+    server.modules.running_callbacks += 1;
+    let outer = ACCESS.replace(Some((NonNull::from(&mut *server), services)));
     let result = call();
     ACCESS.set(outer);
+    server.modules.running_callbacks -= 1;
     result
 }
 
