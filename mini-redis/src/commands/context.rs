@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::config::Config;
 use crate::journal::Journal;
 use crate::resp::{Args, OwnedArgs, Reply};
-use crate::store::{Key, Kind, Text, View};
+use crate::store::{Key, Kind, MOST_PREFETCHED, Table, Text, View};
 
 pub struct Context<'a> {
     /// `args[0]` is the command's name. There are as many as its arity says.
@@ -31,6 +31,16 @@ impl<'a> Context<'a> {
         match self.db.is_replaying {
             true => i32::MAX as usize,
             false => self.config.proto_max_bulk_len,
+        }
+    }
+
+    /// For a command whose arguments are all keys. Called before each in turn, it has the next so many
+    /// loaded together, so that their waits for memory overlap.
+    #[inline]
+    pub fn fetch_keys_ahead(&self, index: usize) {
+        if index % MOST_PREFETCHED == 1 && index + 1 < self.args.len() {
+            let (table, names) = (self.db.database().table(), self.args.from(index));
+            Table::prefetch(names.iter().map(|name| (table, Key::new(name).hash)));
         }
     }
 

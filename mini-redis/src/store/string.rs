@@ -62,6 +62,16 @@ impl<'a> Text<'a> {
     }
 }
 
+/// An entry that [`edit`] can pad to `len` without moving its bytes.
+pub fn with_room(key: &[u8], start: &[u8], len: usize) -> Entry {
+    if len < LEAST_SHARED {
+        return Entry::new(key, Kind::String, start);
+    }
+    let mut bytes = Vec::with_capacity(len);
+    bytes.extend_from_slice(start);
+    Entry::with_object(key, Object::String(Arc::new(bytes)))
+}
+
 /// The entry's string, to change in place, padded with zeros to at least `least_len`.
 pub fn edit(entry: &mut Entry, least_len: usize) -> &mut [u8] {
     let inline_len = entry.inline().len();

@@ -38,6 +38,7 @@ pub fn rows() -> Vec<Row> {
 fn delete(ctx: &mut Context<'_>, is_lazy: bool) -> Outcome {
     let mut deleted = 0;
     for index in 1..ctx.args.len() {
+        ctx.fetch_keys_ahead(index);
         deleted += usize::from(ctx.db.delete_lazily_if(ctx.key(index), is_lazy));
     }
     ctx.reply.count(deleted);
@@ -48,11 +49,12 @@ fn count_found<'a>(
     ctx: &mut Context<'a>,
     find: for<'v> fn(&'v mut View<'a>, Key<'_>) -> Option<&'v Entry>,
 ) -> Outcome {
-    let keys = ctx.args.from(1).iter();
-    (ctx.reply).count(
-        keys.filter(|key| find(ctx.db, Key::new(key)).is_some())
-            .count(),
-    );
+    let mut found = 0;
+    for index in 1..ctx.args.len() {
+        ctx.fetch_keys_ahead(index);
+        found += usize::from(find(ctx.db, ctx.key(index)).is_some());
+    }
+    ctx.reply.count(found);
     Ok(())
 }
 

@@ -1,14 +1,17 @@
-//! From JSON to Lua values.
+//! From JSON to Lua values, through a list of nodes.
 
-use mlua::{Lua, LuaString, Table, Value};
+use std::borrow::Cow;
+
+use mlua::{Lua, Value};
 
 use super::{ARRAY_MARK, Settings};
-use crate::lua::native::{Outcome, Problem};
+use crate::lua::native::{Budget, Outcome, Problem};
+use crate::lua::raw::trees::{self, Node};
 
-enum Token {
+enum Token<'a> {
     /// One of `{}[]:,`.
     Mark(u8),
-    Scalar(Value),
+    Scalar(Node<'a>),
     End,
     Bad(&'static str),
 }
@@ -20,6 +23,8 @@ struct Decoder<'a> {
     rest: &'a [u8],
     /// The offset of the last token, or of what is wrong in it.
     token_at: usize,
+    nodes: Vec<Node<'a>>,
+    budget: Budget,
 }
 
 pub fn decode(lua: &Lua, input: &[u8], settings: Settings) -> Outcome<Value> {
@@ -32,19 +37,22 @@ pub fn decode(lua: &Lua, input: &[u8], settings: Settings) -> Outcome<Value> {
         input,
         rest: input,
         token_at: 0,
+        nodes: Vec::with_capacity(32),
+        budget: Budget::current(),
     };
     let first = decoder.token()?;
-    let value = decoder.value(first, 1)?;
+    decoder.value(first, 1)?;
+    let mark = settings.marks_arrays.then_some(ARRAY_MARK);
     match decoder.token()? {
-        Token::End => Ok(value),
+        Token::End => Ok(trees::build(lua, &decoder.nodes, mark)?),
         other => Err(decoder.expected("the end", &other)),
     }
 }
 
-impl Decoder<'_> {
-    fn value(&mut self, first: Token, depth: i64) -> Outcome<Value> {
+impl<'a> Decoder<'a> {
+    fn value(&mut self, first: Token<'a>, depth: i64) -> Outcome<()> {
         match first {
-            Token::Scalar(value) => Ok(value),
+            Token::Scalar(node) => self.add(node).map(drop),
             Token::Mark(b'[' | b'{') if depth > self.settings.decode_depth => {
                 let at = self.token_at + 1;
                 Err(
@@ -52,42 +60,54 @@ impl Decoder<'_> {
                         .into(),
                 )
             }
-            Token::Mark(b'[') => self.array(depth + 1).map(Value::Table),
-            Token::Mark(b'{') => self.object(depth + 1).map(Value::Table),
+            Token::Mark(b'[') => self.array(depth + 1),
+            Token::Mark(b'{') => self.object(depth + 1),
             other => Err(self.expected("value", &other)),
         }
     }
 
-    fn array(&mut self, depth: i64) -> Outcome<Table> {
-        let (table, mut len) = (self.lua.create_table()?, 0);
-        if self.settings.marks_arrays {
-            table.set_metatable(Some(self.lua.create_table_from([(ARRAY_MARK, true)])?))?;
-        }
-        while let Some(first) = self.next_item(len == 0, b']', "comma or array end")? {
-            len += 1;
-            table.raw_set(len, self.value(first, depth)?)?;
-        }
-        Ok(table)
+    /// Returns its index.
+    fn add(&mut self, node: Node<'a>) -> Outcome<usize> {
+        self.budget.spend(0)?;
+        self.nodes.push(node);
+        Ok(self.nodes.len() - 1)
     }
 
-    fn object(&mut self, depth: i64) -> Outcome<Table> {
-        let (table, mut is_first) = (self.lua.create_table()?, true);
-        while let Some(first) = self.next_item(is_first, b'}', "comma or object end")? {
-            let Token::Scalar(key @ Value::String(_)) = first else {
+    fn array(&mut self, depth: i64) -> Outcome<()> {
+        let (place, mut len) = (self.add(Node::Null)?, 0);
+        while let Some(first) = self.next_item(len == 0, b']', "comma or array end")? {
+            self.value(first, depth)?;
+            len += 1;
+        }
+        self.nodes[place] = Node::Array(len);
+        Ok(())
+    }
+
+    fn object(&mut self, depth: i64) -> Outcome<()> {
+        let (place, mut len) = (self.add(Node::Null)?, 0);
+        while let Some(first) = self.next_item(len == 0, b'}', "comma or object end")? {
+            let Token::Scalar(key @ Node::Text(_)) = first else {
                 return Err(self.expected("object key string", &first));
             };
+            self.add(key)?;
             let first = match self.token()? {
                 Token::Mark(b':') => self.token()?,
                 other => return Err(self.expected("colon", &other)),
             };
-            table.raw_set(key, self.value(first, depth)?)?;
-            is_first = false;
+            self.value(first, depth)?;
+            len += 1;
         }
-        Ok(table)
+        self.nodes[place] = Node::Object(len);
+        Ok(())
     }
 
     /// The first token of the next item, or `None` at the closing mark.
-    fn next_item(&mut self, is_first: bool, closing: u8, wanted: &str) -> Outcome<Option<Token>> {
+    fn next_item(
+        &mut self,
+        is_first: bool,
+        closing: u8,
+        wanted: &str,
+    ) -> Outcome<Option<Token<'a>>> {
         match self.token()? {
             Token::Mark(mark) if mark == closing => Ok(None),
             first if is_first => Ok(Some(first)),
@@ -96,7 +116,7 @@ impl Decoder<'_> {
         }
     }
 
-    fn token(&mut self) -> Outcome<Token> {
+    fn token(&mut self) -> Outcome<Token<'a>> {
         while let [b' ' | b'\t' | b'\r' | b'\n', rest @ ..] = self.rest {
             self.rest = rest;
         }
@@ -106,15 +126,15 @@ impl Decoder<'_> {
             [mark @ (b'{' | b'}' | b'[' | b']' | b':' | b','), rest @ ..] => {
                 (Token::Mark(*mark), rest)
             }
-            [b't', b'r', b'u', b'e', rest @ ..] => (Token::Scalar(Value::Boolean(true)), rest),
+            [b't', b'r', b'u', b'e', rest @ ..] => (Token::Scalar(Node::Boolean(true)), rest),
             [b'f', b'a', b'l', b's', b'e', rest @ ..] => {
-                (Token::Scalar(Value::Boolean(false)), rest)
+                (Token::Scalar(Node::Boolean(false)), rest)
             }
-            [b'n', b'u', b'l', b'l', rest @ ..] => (Token::Scalar(Value::NULL), rest),
+            [b'n', b'u', b'l', b'l', rest @ ..] => (Token::Scalar(Node::Null), rest),
             [b'"', rest @ ..] => {
                 self.rest = rest;
-                return Ok(match self.string()? {
-                    Ok(text) => Token::Scalar(Value::String(text)),
+                return Ok(match self.string() {
+                    Ok(text) => Token::Scalar(Node::Text(text)),
                     Err(problem) => {
                         self.note_position();
                         Token::Bad(problem)
@@ -127,7 +147,7 @@ impl Decoder<'_> {
         Ok(token)
     }
 
-    fn number(&mut self) -> Outcome<Token> {
+    fn number(&mut self) -> Outcome<Token<'a>> {
         let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
         let (word, rest) = self
             .rest
@@ -148,14 +168,14 @@ impl Decoder<'_> {
         };
         self.rest = rest;
         Ok(match (number, word) {
-            (Some(number), _) => Token::Scalar(Value::Number(number)),
+            (Some(number), _) => Token::Scalar(Node::Number(number)),
             (None, [b'-' | b'0'..=b'9', ..]) => Token::Bad("invalid number"),
             (None, _) => Token::Bad("invalid token"),
         })
     }
 
     /// Reads up to the closing quote, or stops at what is wrong.
-    fn string(&mut self) -> mlua::Result<Result<LuaString, &'static str>> {
+    fn string(&mut self) -> Result<Cow<'a, [u8]>, &'static str> {
         let mut unescaped = Vec::new();
         loop {
             let len = memchr::memchr3(b'"', b'\\', 0, self.rest).unwrap_or(self.rest.len());
@@ -163,19 +183,15 @@ impl Decoder<'_> {
             if let Some(rest) = self.rest.strip_prefix(b"\"") {
                 self.rest = rest;
                 if unescaped.is_empty() {
-                    return self.lua.create_string(plain).map(Ok);
+                    return Ok(plain.into());
                 }
                 unescaped.extend_from_slice(plain);
-                return self.lua.create_string(unescaped).map(Ok);
+                return Ok(unescaped.into());
             }
-            match unescape(self.rest) {
-                Ok((character, len)) => {
-                    unescaped.extend_from_slice(plain);
-                    unescaped.extend(character.encode_utf8(&mut [0; 4]).as_bytes());
-                    self.rest = &self.rest[len..];
-                }
-                Err(problem) => return Ok(Err(problem)),
-            }
+            let (character, len) = unescape(self.rest)?;
+            unescaped.extend_from_slice(plain);
+            unescaped.extend(character.encode_utf8(&mut [0; 4]).as_bytes());
+            self.rest = &self.rest[len..];
         }
     }
 
@@ -183,7 +199,7 @@ impl Decoder<'_> {
         self.token_at = self.input.len() - self.rest.len();
     }
 
-    fn expected(&self, wanted: &str, found: &Token) -> Problem {
+    fn expected(&self, wanted: &str, found: &Token<'_>) -> Problem {
         let found = match found {
             Token::Mark(b'{') => "T_OBJ_BEGIN",
             Token::Mark(b'}') => "T_OBJ_END",
@@ -191,9 +207,9 @@ impl Decoder<'_> {
             Token::Mark(b']') => "T_ARR_END",
             Token::Mark(b':') => "T_COLON",
             Token::Mark(_) => "T_COMMA",
-            Token::Scalar(Value::String(_)) => "T_STRING",
-            Token::Scalar(Value::Number(_)) => "T_NUMBER",
-            Token::Scalar(Value::Boolean(_)) => "T_BOOLEAN",
+            Token::Scalar(Node::Text(_)) => "T_STRING",
+            Token::Scalar(Node::Number(_)) => "T_NUMBER",
+            Token::Scalar(Node::Boolean(_)) => "T_BOOLEAN",
             Token::Scalar(_) => "T_NULL",
             Token::End => "T_END",
             Token::Bad(problem) => problem,

@@ -1,24 +1,20 @@
 //! From Lua values to JSON.
 
-use mlua::{Function, LuaString, Table, Value};
+use super::Settings;
+use crate::lua::native::{Budget, Outcome, Problem};
+use crate::lua::raw::trees::{Fields, Seen, format_number};
 
-use super::{ARRAY_MARK, Settings};
-use crate::lua::native::{Budget, Outcome, Problem, as_number, type_name};
-
-struct Encoder<'a> {
+struct Encoder {
     settings: Settings,
-    /// Lua's `string.format`.
-    format: &'a Function,
     budget: Budget,
     output: Vec<u8>,
 }
 
-pub fn encode(value: &Value, settings: Settings, format: &Function) -> Outcome<Vec<u8>> {
+pub fn encode(value: Seen<'_>, settings: Settings) -> Outcome<Vec<u8>> {
     let mut encoder = Encoder {
         settings,
-        format,
         budget: Budget::current(),
-        output: Vec::new(),
+        output: Vec::with_capacity(512),
     };
     encoder.value(value, 1)?;
     Ok(encoder.output)
@@ -28,23 +24,27 @@ fn cannot_serialise(kind: &str, reason: &str) -> Problem {
     format!("Cannot serialise {kind}: {reason}").into()
 }
 
-impl Encoder<'_> {
-    fn value(&mut self, value: &Value, depth: i64) -> Outcome<()> {
-        self.budget.spend_on(value)?;
-        match (value, as_number(value)) {
-            (_, Some(number)) => self.number(number)?,
-            (Value::String(text), _) => self.string(&text.as_bytes())?,
-            (Value::Boolean(true), _) => self.output.extend(b"true"),
-            (Value::Boolean(false), _) => self.output.extend(b"false"),
-            (Value::Table(_), _) if depth > self.settings.encode_depth => {
+impl Encoder {
+    fn value(&mut self, value: Seen<'_>, depth: i64) -> Outcome<()> {
+        self.budget.spend(if let Seen::Text(text) = value {
+            text.len()
+        } else {
+            0
+        })?;
+        match value {
+            Seen::Null => self.output.extend(b"null"),
+            Seen::Boolean(true) => self.output.extend(b"true"),
+            Seen::Boolean(false) => self.output.extend(b"false"),
+            Seen::Number(number) => self.number(number)?,
+            Seen::Text(text) => self.string(text)?,
+            Seen::Table(_) if depth > self.settings.encode_depth => {
                 return Err(format!("Cannot serialise, excessive nesting ({depth})").into());
             }
-            (Value::Table(table), _) => match self.array_len(table)? {
+            Seen::Table(table) => match self.array_len(table)? {
                 Some(len) => self.array(table, len, depth + 1)?,
                 None => self.object(table, depth + 1)?,
             },
-            _ if value.is_nil() || value.is_null() => self.output.extend(b"null"),
-            _ => return Err(cannot_serialise(type_name(value), "type not supported")),
+            Seen::Other(kind) => return Err(cannot_serialise(kind, "type not supported")),
         }
         Ok(())
     }
@@ -58,8 +58,7 @@ impl Encoder<'_> {
         } else if number.fract() == 0.0 && number.abs() < 10f64.powi(precision as i32) {
             (self.output).extend(itoa::Buffer::new().format(number as i64).as_bytes());
         } else {
-            let text: LuaString = self.format.call((format!("%.{precision}g"), number))?;
-            self.output.extend_from_slice(&text.as_bytes());
+            self.output.extend(format_number(number, precision as u8));
         }
         Ok(())
     }
@@ -91,18 +90,20 @@ impl Encoder<'_> {
     }
 
     /// `None` for a table that is to be an object, as an empty one is.
-    fn array_len(&self, table: &Table) -> Outcome<Option<i64>> {
-        if let Some(metatable) = table.metatable()
-            && metatable.raw_get(ARRAY_MARK)?
-        {
-            return Ok(Some(table.raw_len() as i64));
+    fn array_len(&self, table: Fields<'_>) -> Outcome<Option<i64>> {
+        if let Some(len) = table.marked_len()? {
+            return Ok(Some(len as i64));
         }
         let (mut count, mut last) = (0, 0);
-        for pair in table.pairs::<Value, Value>() {
-            let Value::Integer(index @ 1..) = pair?.0 else {
-                return Ok(None);
-            };
-            (count, last) = (count + 1, last.max(index));
+        let other_key = table.find_map(|key, _| match key {
+            Seen::Number(index @ 1.0..9e18) if index as i64 as f64 == index => {
+                (count, last) = (count + 1, last.max(index as i64));
+                None
+            }
+            _ => Some(()),
+        })?;
+        if other_key.is_some() {
+            return Ok(None);
         }
         let (ratio, safe) = (self.settings.sparse_ratio, self.settings.sparse_safe);
         let is_sparse = ratio > 0 && last > count * ratio && last > safe;
@@ -112,38 +113,47 @@ impl Encoder<'_> {
         Ok((count > 0 && !is_sparse).then_some(last))
     }
 
-    fn array(&mut self, table: &Table, len: i64, depth: i64) -> Outcome<()> {
+    fn array(&mut self, table: Fields<'_>, len: i64, depth: i64) -> Outcome<()> {
         self.output.push(b'[');
         for index in 1..=len {
             self.output.extend((index > 1).then_some(b','));
-            self.value(&table.raw_get(index)?, depth)?;
+            table.with_item(index, |item| self.value(item, depth))??;
         }
         self.output.push(b']');
         Ok(())
     }
 
-    fn object(&mut self, table: &Table, depth: i64) -> Outcome<()> {
+    fn object(&mut self, table: Fields<'_>, depth: i64) -> Outcome<()> {
         self.output.push(b'{');
-        for (index, pair) in table.pairs::<Value, Value>().enumerate() {
-            let (key, value) = pair?;
-            self.output.extend((index > 0).then_some(b','));
-            let quote = match key {
-                Value::String(_) => None,
-                Value::Integer(_) | Value::Number(_) => Some(b'"'),
-                _ => {
-                    return Err(cannot_serialise(
-                        type_name(&key),
-                        "table key must be a number or string",
-                    ));
-                }
-            };
-            self.output.extend(quote);
-            self.value(&key, depth)?;
-            self.output.extend(quote);
-            self.output.push(b':');
-            self.value(&value, depth)?;
-        }
+        let start = self.output.len();
+        let problem = table.find_map(|key, value| {
+            self.output
+                .extend((self.output.len() > start).then_some(b','));
+            self.field(key, value, depth).err()
+        })?;
         self.output.push(b'}');
-        Ok(())
+        problem.map_or(Ok(()), Err)
+    }
+
+    fn field(&mut self, key: Seen<'_>, value: Seen<'_>, depth: i64) -> Outcome<()> {
+        let bad_key = |kind| {
+            Err(cannot_serialise(
+                kind,
+                "table key must be a number or string",
+            ))
+        };
+        let quote = match key {
+            Seen::Text(_) => None,
+            Seen::Number(_) => Some(b'"'),
+            Seen::Null => return bad_key("userdata"),
+            Seen::Boolean(_) => return bad_key("boolean"),
+            Seen::Table(_) => return bad_key("table"),
+            Seen::Other(kind) => return bad_key(kind),
+        };
+        self.output.extend(quote);
+        self.value(key, depth)?;
+        self.output.extend(quote);
+        self.output.push(b':');
+        self.value(value, depth)
     }
 }

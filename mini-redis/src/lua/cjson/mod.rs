@@ -5,12 +5,14 @@ mod decode;
 mod encode;
 
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-use mlua::{Function, Lua, MultiValue, Table, Value};
+use mlua::{Lua, MultiValue, Table, Value};
 
 use super::native::{Arguments, Library, Outcome, Problem};
+use super::raw::trees::{self, Seen};
 
 const DEEPEST: i64 = 1000;
 const ANY: RangeInclusive<i64> = 0..=i32::MAX as i64;
@@ -52,7 +54,7 @@ impl Default for Settings {
 }
 
 /// The field of a metatable that marks an array.
-const ARRAY_MARK: &str = "__is_cjson_array";
+const ARRAY_MARK: &CStr = c"__is_cjson_array";
 
 type Setter = fn(&Arguments<'_>, &mut Settings) -> Outcome<Vec<Value>>;
 
@@ -74,11 +76,12 @@ const SETTERS: [(&str, Setter); 8] = [
 
 pub fn library(lua: &Lua, shared: &Rc<Cell<Settings>>) -> mlua::Result<Table> {
     let library = Library::new(lua)?;
-    let format: Function = lua.globals().get::<Table>("string")?.get("format")?;
+    let mark = lua.create_string(ARRAY_MARK.to_bytes())?;
     let settings = Rc::clone(shared);
     library.add("encode", move |args| {
         expect_one(args)?;
-        let text = encode::encode(&args.values[0], settings.get(), &format)?;
+        let encode = |value: Seen<'_>| encode::encode(value, settings.get());
+        let text = trees::inspect(args.lua, &args.values[0], &mark, encode)??;
         Ok(args.lua.create_string(text)?)
     })?;
     let settings = Rc::clone(shared);

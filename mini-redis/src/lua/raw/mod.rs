@@ -1,5 +1,5 @@
 //! Lua's C interface, for what mlua cannot do, or does too slowly: entering a script, `redis.call`,
-//! raising a plain Lua value, searching strings, and checking the arguments of Lua's own
+//! raising a plain Lua value, searching strings, making and reading JSON's tables, and checking the arguments of Lua's own
 //! functions.
 //!
 //! Lua raises an error with `longjmp`, and any call that allocates may raise one. So no function
@@ -12,6 +12,7 @@ mod entry;
 mod guards;
 mod host;
 mod search;
+pub mod trees;
 
 use std::ffi::c_int;
 use std::slice;

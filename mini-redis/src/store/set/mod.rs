@@ -65,6 +65,20 @@ impl<'a> Set<'a> {
         }
     }
 
+    /// Keeps those that are members. Up to [`MOST_PREFETCHED`](super::MOST_PREFETCHED) lookups overlap.
+    pub fn keep_members(&self, candidates: &mut Vec<Word<'_>>) {
+        let Self::Table(table) = self else {
+            return candidates.retain(|word| self.contains(word));
+        };
+        let hashes = Vec::from_iter(candidates.iter().map(|word| Key::new(word).hash));
+        Table::prefetch(hashes.iter().map(|&hash| (*table, hash)));
+        let mut hashes = hashes.into_iter();
+        candidates.retain(|bytes| {
+            let key = hashes.next().map(|hash| Key { bytes, hash });
+            key.is_some_and(|key| table.get(key).is_some())
+        });
+    }
+
     pub fn iter(&self) -> Box<dyn Iterator<Item = Word<'a>> + 'a> {
         match self.clone() {
             Self::Integers(integers) => Box::new(integers.iter().map(Word::of_integer)),

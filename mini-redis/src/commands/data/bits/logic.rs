@@ -2,9 +2,10 @@
 
 use ahash::AHashMap;
 
+use super::vector::combine;
 use crate::commands::data::strings::bytes_of;
 use crate::commands::{Context, Error, Outcome, parse};
-use crate::store::{Entry, Event, Key, Kind, View, string};
+use crate::store::{Event, Key, Kind, View, string};
 
 #[derive(Clone, Copy)]
 enum Operator {
@@ -57,17 +58,22 @@ pub fn bitop(ctx: &mut Context<'_>) -> Outcome {
         ctx.db.delete(destination);
         return Ok(());
     }
-    let mut entry = Entry::new(destination.bytes, Kind::String, &[]);
-    let result = string::edit(&mut entry, longest);
     let first = bytes_of(ctx.db.peek(Key::new(names[0])));
+    // Starting from a copy saves two passes over the result.
+    let start = match operator {
+        Operator::And => &first[..shortest],
+        Operator::Or => first,
+        _ => &[],
+    };
+    let mut entry = string::with_room(destination.bytes, start, longest);
+    let result = string::edit(&mut entry, longest);
     match operator {
         Operator::And => {
-            result[..shortest].fill(!0);
-            for (source, _) in distinct(ctx.db, names) {
+            for (source, _) in distinct(ctx.db, &names[1..]) {
                 combine(result, source, |so_far, byte| so_far & byte);
             }
         }
-        Operator::Or => set_bits_of_any(result, ctx.db, names),
+        Operator::Or => set_bits_of_any(result, ctx.db, &names[1..]),
         Operator::Xor => {
             for (source, _) in distinct(ctx.db, names).filter(|(_, count)| count % 2 == 1) {
                 combine(result, source, |so_far, byte| so_far ^ byte);
@@ -101,13 +107,6 @@ fn distinct<'a>(db: &'a View<'_>, names: &[&'a [u8]]) -> impl Iterator<Item = (&
     }
     let look_up = |(name, count)| (bytes_of(db.peek(Key::new(name))), count);
     mentions.into_iter().map(look_up)
-}
-
-/// Goes as far as the shorter of the two.
-fn combine(result: &mut [u8], source: &[u8], operator: impl Fn(u8, u8) -> u8) {
-    for (so_far, &byte) in result.iter_mut().zip(source) {
-        *so_far = operator(*so_far, byte);
-    }
 }
 
 fn set_bits_of_any(result: &mut [u8], db: &View<'_>, names: &[&[u8]]) {

@@ -2,6 +2,7 @@
 
 mod fields;
 mod logic;
+mod vector;
 
 use std::ops::Range;
 
@@ -140,24 +141,18 @@ fn bitcount(ctx: &mut Context<'_>) -> Outcome {
     }
     let (head, whole, tail) = split(offsets(bytes, first, last, unit));
     let at_edges = head.chain(tail).filter(|&offset| is_set(bytes, offset));
-    let (words, rest) = bytes[whole].as_chunks();
-    let ones = (words.iter().map(|&word| u64::from_ne_bytes(word)))
-        .chain(rest.iter().map(|&byte| byte.into()))
-        .map(|word| word.count_ones() as usize);
-    ctx.reply.count(at_edges.count() + ones.sum::<usize>());
+    ctx.reply
+        .count(at_edges.count() + vector::count_ones(&bytes[whole]) as usize);
     Ok(())
 }
 
 fn find_bit(bytes: &[u8], offsets: Range<u64>, wanted: bool) -> Option<u64> {
-    const BLOCK: usize = 16;
     let end = offsets.end;
     let (mut head, whole, _) = split(offsets);
     let is_wanted = |&offset: &u64| is_set(bytes, offset) == wanted;
     head.find(is_wanted).or_else(|| {
-        let barren = [if wanted { 0 } else { u8::MAX }; BLOCK];
-        let (blocks, _) = bytes[whole].as_chunks();
-        let skipped = blocks.iter().take_while(|&block| *block == barren).count();
-        (head.end + 8 * (skipped * BLOCK) as u64..end).find(is_wanted)
+        let skipped = vector::skip(&bytes[whole], if wanted { 0 } else { u8::MAX });
+        (head.end + 8 * skipped as u64..end).find(is_wanted)
     })
 }
 

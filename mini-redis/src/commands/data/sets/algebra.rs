@@ -5,7 +5,7 @@ use ahash::AHashSet;
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::store::packed::Word;
 use crate::store::set::{self, Set};
-use crate::store::{Event, Key, Kind, View};
+use crate::store::{Event, Key, Kind, MOST_PREFETCHED, View};
 
 #[derive(Clone, Copy)]
 pub enum Operation {
@@ -68,8 +68,15 @@ impl Operation {
 fn intersection<'a>(first: Set<'a>, mut sets: Vec<Set<'a>>) -> Members<'a> {
     sets.insert(0, first);
     sets.sort_by_key(Set::len);
-    let smallest = sets.remove(0).iter();
-    Box::new(smallest.filter(move |member| sets.iter().all(|set| set.contains(member))))
+    let mut smallest = sets.remove(0).iter();
+    let next_batch = move || {
+        let mut batch = Vec::with_capacity(MOST_PREFETCHED);
+        batch.extend(smallest.by_ref().take(MOST_PREFETCHED));
+        batch.first()?;
+        sets.iter().for_each(|set| set.keep_members(&mut batch));
+        Some(batch)
+    };
+    Box::new(std::iter::from_fn(next_batch).flatten())
 }
 
 fn union<'a>(first: Set<'a>, others: Vec<Set<'a>>) -> Members<'a> {
