@@ -126,7 +126,7 @@ fn find(name: &[u8]) -> Option<&'static Command> {
     find_in(names_for_clients(), name).or_else(|| added::find(name, true))
 }
 
-/// Like [`find`], and takes `client|id` too.
+/// Finds a command by its own name, and takes `client|id` too.
 pub fn find_by_full_name(name: &[u8]) -> Option<&'static Command> {
     let mut parts = name.splitn(2, |&byte| byte == b'|');
     let command = find(parts.next()?)?;
