@@ -135,6 +135,10 @@ impl World {
         let count = buffer.len().min(end.received.len());
         let count = self.maybe_fewer(count);
         self[id].received.read_exact(&mut buffer[..count])?;
+        // A large simulation has millions of idle connections.
+        if self[id].received.is_empty() {
+            self[id].received = VecDeque::new();
+        }
         self[id.peer()].window += count;
         self.stir_owner(id.peer());
         Ok(count)

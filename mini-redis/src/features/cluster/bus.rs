@@ -70,6 +70,7 @@ impl<S: Host> Bus<S> {
         let period = Duration::from_millis(TICK as u64);
         el.create_time_event(Duration::ZERO, move |el, host: &mut S, _| {
             stir(el, host).tick();
+            host.bus().connections.trim_buffers();
             Next::After(period)
         });
         let mut connections = Connections::new();

@@ -206,6 +206,9 @@ fn convergence_and_traffic_by_size() {
     {
         let timeout = Duration::from_secs(15);
         let mut cluster = Cluster::planned(1, count, count / 2, timeout);
+        // Messages then arrive together, which makes a large cluster much quicker to simulate.
+        let latency = Duration::from_millis(1);
+        cluster.sim.set_latency(latency..=latency);
         let start = cluster.wait_until(|it| it.all_know(count) && it.agrees());
         cluster.sim.run_for(timeout).unwrap();
 
@@ -219,11 +222,8 @@ fn convergence_and_traffic_by_size() {
             })
         };
         let before = traffic(&cluster);
-        cluster.sim.run_for(timeout * 2).unwrap();
-        let (after, node_seconds) = (
-            traffic(&cluster),
-            (count as u32 * 2 * timeout).as_secs_f64(),
-        );
+        cluster.sim.run_for(timeout).unwrap();
+        let (after, node_seconds) = (traffic(&cluster), (count as u32 * timeout).as_secs_f64());
         let (messages, bytes) = (
             (after.0 - before.0) as f64 / node_seconds,
             (after.1 - before.1) as f64 / node_seconds,
