@@ -59,6 +59,9 @@ impl Modules {
     }
 
     pub fn key_changed(&mut self, db: usize, key: &[u8], event: Event) {
+        if !self.is_listening() {
+            return;
+        }
         self.events.queue(
             db,
             key,

@@ -17,7 +17,6 @@ mod input;
 mod libraries;
 mod listpack;
 mod load;
-#[cfg_attr(not(feature = "modules"), allow(dead_code))]
 mod modules;
 mod older;
 mod output;

@@ -53,6 +53,7 @@ pub trait ModuleType: Sync {
     ) -> io::Result<bool>;
 }
 
+#[cfg(feature = "modules")]
 pub fn add_module_type(added: &'static dyn ModuleType) {
     TYPES
         .write()
@@ -61,6 +62,7 @@ pub fn add_module_type(added: &'static dyn ModuleType) {
 }
 
 /// `None` unless the name is nine of the letters.
+#[cfg(feature = "modules")]
 pub fn module_type_id(name: &[u8], version: u64) -> Option<u64> {
     let add =
         |id: u64, letter| Some(id << 6 | LETTERS.iter().position(|known| known == letter)? as u64);
