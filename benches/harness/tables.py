@@ -44,16 +44,18 @@ class Line(NamedTuple):
 
 @dataclass
 class Table:
-    """Each server's figure and our lead, line by line, then any further columns."""
+    """Each server's figure and our lead, line by line, then any further columns, and a remark below."""
 
     title: str
     lines: Sequence[Line]
     further: Mapping[str, Callable[[Row], str]] = field(default_factory=dict)
+    remark: str = ""
 
     def __str__(self) -> str:
         names = [name for name in SERVERS if name in self.lines[0].row]
         rows = ([*line.cells(), *(cell(line.row) for cell in self.further.values())] for line in self.lines)
-        return markdown([self.title, *names, "lead", *self.further], rows)
+        table = markdown([self.title, *names, "lead", *self.further], rows)
+        return f"{table}\n\n{self.remark}".rstrip()
 
 
 def each_case(figures: Figures, metric: str) -> list[Line]:

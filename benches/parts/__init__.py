@@ -15,11 +15,14 @@ from . import (
     containers,
     field_deadlines,
     persistence,
+    pubsub,
     replication,
     scripts,
     strain,
     threads,
     throughput,
+    tls,
+    workloads,
 )
 
 
@@ -30,10 +33,13 @@ class Part(NamedTuple):
 
 PARTS = {
     "throughput": Part(throughput.measure, throughput.tables),
+    "workloads": Part(workloads.measure, workloads.tables),
     "large-values": Part(cliffs.large_values, cliffs.large_values_tables),
     "many-clients": Part(cliffs.many_clients, cliffs.many_clients_tables),
     "many-keys": Part(cliffs.many_keys, cliffs.many_keys_tables),
     "threads": Part(threads.measure, threads.tables),
+    "tls": Part(tls.measure, tls.tables),
+    "pubsub": Part(pubsub.measure, pubsub.tables),
     "commands": Part(commands.measure, commands.tables),
     "collections": Part(containers.measure, containers.tables),
     "field-deadlines": Part(field_deadlines.measure, field_deadlines.tables),

@@ -3,7 +3,7 @@
 import tempfile
 import time
 
-from harness.figures import OURS, REDIS, Figures, Sample
+from harness.figures import OURS, REDIS, Figures, Row, Sample
 from harness.race import KEYS, ROOT, Race
 from harness.servers import RaceError
 from harness.tables import Table, each_case
@@ -15,7 +15,14 @@ WRITES = {
     "SET, `everysec`": ("everysec", 1, 120_000),
     "SET, `everysec`, pipeline 16": ("everysec", 16, 800_000),
 }
-SNAPSHOT_KEYS = 5_000_000
+STRINGS = 5_000_000
+# The command that adds items, and an item in Lua, with # for its number.
+COLLECTIONS = {
+    "hashes": ("HSET", "'member:#', 'value:' .. key"),
+    "lists": ("RPUSH", "'member:#'"),
+    "sets": ("SADD", "'member:#'"),
+    "sorted sets": ("ZADD", "key + #, 'member:#'"),
+}
 
 
 def folder_on_disk() -> tempfile.TemporaryDirectory[str]:
@@ -38,9 +45,7 @@ def log_tables(figures: Figures) -> list[Table]:
 
 
 def loading(race: Race) -> Figures:
-    keys = race.scaled(SNAPSHOT_KEYS)
-
-    def turn(name: str, folder: str) -> Sample:
+    def turn(name: str, folder: str, keys: int) -> Sample:
         started = time.monotonic()
         with race.start(name, "--dir", folder) as server:
             elapsed = time.monotonic() - started
@@ -48,11 +53,19 @@ def loading(race: Race) -> Figures:
                 raise RaceError(f"{name} loaded {loaded} of {keys} keys")
         return {"ready_ms": elapsed * 1000}
 
-    with folder_on_disk() as folder:
-        with race.start(REDIS, "--dir", folder, "--enable-debug-command", "local") as writer:
-            writer.cli("debug", "populate", keys)
-            writer.cli("save")
-        return {"Five million strings": race.alternate((OURS, REDIS), turn, folder)}
+    def case(keys: int, *fill: object) -> Row:
+        with folder_on_disk() as folder:
+            with race.start(REDIS, "--dir", folder, "--enable-debug-command", "local") as writer:
+                writer.cli(*fill, keys)
+                writer.cli("save")
+            return race.alternate((OURS, REDIS), turn, folder, keys)
+
+    figures = {"Five million strings": case(race.scaled(STRINGS), "debug", "populate")}
+    for plural, (command, item) in COLLECTIONS.items():
+        items = ", ".join(item.replace("#", str(number)) for number in range(10))
+        script = f"for key = 1, ARGV[1] do redis.call('{command}', 'key:' .. key, {items}) end"
+        figures[f"500,000 {plural} of 10"] = case(race.scaled(500_000), "eval", script, 0)
+    return figures
 
 
 def loading_tables(figures: Figures) -> list[Table]:
