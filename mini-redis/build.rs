@@ -1,7 +1,4 @@
-//! Builds the module API's few functions in C, and Lua 5.1 with one line changed.
-//!
-//! Stock Lua hashes about 32 bytes of a string. Long strings that differ only elsewhere, as JSON
-//! jobs do, then all collide, and making them takes quadratic time. Here it hashes every byte.
+//! Builds the module API's few functions in C, and Lua 5.1 with a few lines changed.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -20,8 +17,28 @@ mod lua {
     use std::path::PathBuf;
     use std::{env, fs, io};
 
-    const SAMPLING: &str = "size_t step = (l>>5)+1;";
-    const HASHING_ALL: &str = "size_t step = 1;";
+    /// The file, a piece of its text, and what takes its place.
+    const CHANGES: [(&str, &str, &str); 3] = [
+        // Stock Lua hashes about 32 bytes of a string. Long strings that differ only elsewhere, as JSON
+        // jobs do, then all collide, and making them takes quadratic time. Here it hashes every byte.
+        ("lstring", "size_t step = (l>>5)+1;", "size_t step = 1;"),
+        // It takes a long string eight bytes at a time. A short one keeps its hash, so that `pairs` has
+        // the order that it has in Redis.
+        (
+            "lstring",
+            "for (l1=l; l1>=step; l1-=step)",
+            "for (l1=l; l>64 && l1>=8; l1-=8) { \
+                 unsigned long long word; \
+                 __builtin_memcpy(&word, str+l1-8, 8); \
+                 word = (word ^ h) * 0x9e3779b97f4a7c15; \
+                 h = (word ^ word>>32) * 0x9e3779b97f4a7c15 >> 32; \
+             } \
+             for (; l1>=step; l1-=step)",
+        ),
+        // `#t` is a binary search, whose steps are nearly the same each time while a table fills. The empty
+        // `asm` makes them branches, which the processor predicts. As conditional moves each would wait.
+        ("ltable", "j = m;", "{ __asm__ volatile(\"\"); j = m; }"),
+    ];
 
     #[allow(unsafe_code)]
     pub fn build() -> io::Result<()> {
@@ -32,21 +49,32 @@ mod lua {
         unsafe { env::set_var("CFLAGS", format!("{flags} -save-temps=obj")) };
         let stock = lua_src::Build::new().build(lua_src::Lua51);
 
-        let (mut library, mut is_changed) = (cc::Build::new(), false);
+        let (mut library, mut changes_made) = (cc::Build::new(), 0);
         for entry in fs::read_dir(stock.lib_dir())? {
             let path = entry?.path();
-            let name = path.to_string_lossy();
-            if name.ends_with("lstring.i") {
-                let source = fs::read_to_string(&path)?;
-                let changed = PathBuf::from(env::var_os("OUT_DIR").unwrap()).join("lstring.i");
-                is_changed = source.contains(SAMPLING);
-                fs::write(&changed, source.replace(SAMPLING, HASHING_ALL))?;
-                library.file(changed);
-            } else if name.ends_with(".o") && !name.ends_with("lstring.o") {
-                library.object(&path);
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            let changes = Vec::from_iter(CHANGES.iter().filter(|(file, ..)| stem.ends_with(file)));
+            match (path.extension().and_then(|it| it.to_str()), &changes[..]) {
+                (Some("o"), []) => _ = library.object(&path),
+                (Some("i"), [(file, ..), ..]) => {
+                    let mut source = fs::read_to_string(&path)?;
+                    for (_, old, new) in &changes {
+                        changes_made += usize::from(source.contains(old));
+                        source = source.replace(old, new);
+                    }
+                    let changed =
+                        PathBuf::from(env::var_os("OUT_DIR").unwrap()).join(format!("{file}.i"));
+                    fs::write(&changed, source)?;
+                    library.file(changed);
+                }
+                _ => {}
             }
         }
-        assert!(is_changed, "Lua's string hash is not as expected");
+        assert_eq!(
+            changes_made,
+            CHANGES.len(),
+            "Lua's source is not as expected"
+        );
         library.warnings(false).compile("lua");
         Ok(())
     }

@@ -50,6 +50,7 @@ fn backtrack(mut pattern: &[u8], mut text: &[u8], steps: &mut usize) -> Option<b
             ([b'*'], _) | ([], []) => return Some(true),
             ([b'*', rest @ ..], _) => {
                 *steps = steps.checked_sub(1)?;
+                text = skip_to_start(rest, text);
                 (pattern, last_star) = (rest, Some((rest, text)));
             }
             (_, []) => return Some(false),
@@ -59,12 +60,26 @@ fn backtrack(mut pattern: &[u8], mut text: &[u8], steps: &mut usize) -> Option<b
                 (pattern, text) = match &mut last_star {
                     _ if is_match => (rest, rest_of_text),
                     Some((after_star, untaken)) => {
-                        *untaken = &untaken[1..];
+                        *untaken = skip_to_start(after_star, &untaken[1..]);
                         (*after_star, *untaken)
                     }
                     None => return Some(false),
                 };
             }
+        }
+    }
+}
+
+/// The text from the first place where the pattern could match, going by its first byte.
+#[inline]
+fn skip_to_start<'a>(pattern: &[u8], text: &'a [u8]) -> &'a [u8] {
+    match pattern {
+        [] | [b'*' | b'?' | b'[' | b'\\', ..] => text,
+        [literal, ..] => {
+            &text[text
+                .iter()
+                .position(|byte| byte == literal)
+                .unwrap_or(text.len())..]
         }
     }
 }
@@ -119,7 +134,7 @@ impl Automaton {
 }
 
 /// Whether the pattern's first element, which is no star, matches `byte`; and the rest of it.
-#[inline]
+#[inline(always)]
 fn match_one(pattern: &[u8], byte: u8) -> (bool, &[u8]) {
     match pattern {
         [] => (false, pattern),

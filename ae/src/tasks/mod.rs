@@ -99,7 +99,7 @@ impl<S: 'static> Tasks<S> {
     /// No tasks yet. It holds two fds, however many it is given.
     ///
     /// # Errors
-    /// The system's, from opening a pipe.
+    /// The system's, from opening the fd that wakes the loop.
     pub fn new() -> io::Result<Self> {
         let bell = Doorbell::new()?;
         let executor = Rc::new(Executor {
@@ -125,7 +125,7 @@ impl<S: 'static> Tasks<S> {
     /// the panic unwinds to whoever runs the loop.
     ///
     /// # Errors
-    /// The loop could not watch the pipe. The future is then dropped.
+    /// The loop could not watch that fd. The future is then dropped.
     pub fn spawn<R: 'static>(
         &self,
         el: &mut EventLoop<S>,

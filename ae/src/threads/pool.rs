@@ -46,7 +46,7 @@ impl<S: 'static> Pool<S> {
     ///
     /// # Errors
     /// [`InvalidInput`](io::ErrorKind::InvalidInput) if `threads` is zero; otherwise the system's
-    /// error from starting a thread or opening a pipe.
+    /// error from starting a thread or opening an fd.
     pub fn new(threads: usize) -> io::Result<Self> {
         if threads == 0 {
             let reason = "a pool needs a thread";
@@ -64,7 +64,7 @@ impl<S: 'static> Pool<S> {
     /// finish. If `job` panics, the panic carries on in the loop's thread in place of `callback`.
     ///
     /// # Errors
-    /// The loop could not watch the pool's pipe. The job is then not run.
+    /// The loop could not watch the pool's fd. The job is then not run.
     pub fn spawn<R: Send + 'static>(
         &self,
         el: &mut EventLoop<S>,

@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+mod blocks;
 mod forked;
 mod mapped;
 #[cfg(feature = "modules")]
@@ -17,9 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use libmimalloc_sys::{
     mi_collect, mi_good_size, mi_stats_print_out, mi_unsafe_heap_page_is_under_utilized,
-    mi_usable_size,
 };
-use mimalloc::MiMalloc;
 
 use forked::Forked;
 pub use forked::{is_child, use_system_allocator};
@@ -89,8 +88,9 @@ pub fn is_worth_moving(block: &[u8]) -> bool {
         return false;
     }
     let start = block.as_ptr().cast_mut().cast();
-    // SAFETY: it takes any pointer, and only reads the counts of its page, which lives as long as the
-    // block does. Another thread may be changing those, which at worst makes the answer a poor one.
+    // SAFETY: it takes any pointer. Its docs want no other thread to use the page, but in the version that
+    // Cargo.toml pins it only reads the page's counts, and the page lives as long as the block does. Another
+    // thread may be changing those, which at worst makes the answer a poor one.
     unsafe { mi_unsafe_heap_page_is_under_utilized(ptr::null_mut(), start, MOST_PERCENT_USED) }
 }
 
@@ -135,15 +135,9 @@ fn count(change: usize) {
     }
 }
 
-/// # Safety
-/// `block` must be null, which has size 0, or a live block of mimalloc's.
+/// Counts a block that is new or resized, unless it is null.
 #[inline]
-unsafe fn size_of_block(block: *mut u8) -> usize {
-    // SAFETY: the caller's promise.
-    unsafe { mi_usable_size(block.cast()) }
-}
-
-fn count_mapped(block: *mut u8, change: usize) -> *mut u8 {
+fn count_block((block, change): (*mut u8, usize)) -> *mut u8 {
     if !block.is_null() {
         count(change);
     }
@@ -153,18 +147,18 @@ fn count_mapped(block: *mut u8, change: usize) -> *mut u8 {
 pub struct Counting;
 
 impl Counting {
-    /// For a block that is mapped before, after, or both.
+    /// For a block that is mapped before or after, or that mimalloc would move to a lesser alignment.
     ///
     /// # Safety
     /// As for [`GlobalAlloc::realloc`].
-    #[cold]
-    unsafe fn resize_huge(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+    #[inline(never)]
+    unsafe fn resize_unusual(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
         let kept = layout.size().min(new_size);
         // SAFETY: the caller's promises. Both blocks have the bytes that are kept.
         unsafe {
             if mapped::is_for(kept, layout.align()) {
                 let change = new_size.wrapping_sub(layout.size());
-                return count_mapped(Mapped.realloc(block, layout, new_size), change);
+                return count_block((Mapped.realloc(block, layout, new_size), change));
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
             if !moved.is_null() {
@@ -181,16 +175,14 @@ impl Counting {
 unsafe impl GlobalAlloc for Counting {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are mimalloc's requirements, and the block is new or null.
+        // SAFETY: the caller's promises are those that each of these needs.
         unsafe {
             if is_child() {
                 return Forked.alloc(layout);
             } else if mapped::is_for(layout.size(), layout.align()) {
-                return count_mapped(Mapped.alloc(layout), layout.size());
+                return count_block((Mapped.alloc(layout), layout.size()));
             }
-            let block = MiMalloc.alloc(layout);
-            count(size_of_block(block));
-            block
+            count_block(blocks::allocate(layout))
         }
     }
 
@@ -201,11 +193,9 @@ unsafe impl GlobalAlloc for Counting {
             if is_child() {
                 return Forked.alloc_zeroed(layout);
             } else if mapped::is_for(layout.size(), layout.align()) {
-                return count_mapped(Mapped.alloc_zeroed(layout), layout.size());
+                return count_block((Mapped.alloc_zeroed(layout), layout.size()));
             }
-            let block = MiMalloc.alloc_zeroed(layout);
-            count(size_of_block(block));
-            block
+            count_block(blocks::allocate_zeroed(layout))
         }
     }
 
@@ -219,26 +209,22 @@ unsafe impl GlobalAlloc for Counting {
                 count(layout.size().wrapping_neg());
                 return Mapped.dealloc(block, layout);
             }
-            count(size_of_block(block).wrapping_neg());
-            MiMalloc.dealloc(block, layout);
+            count(blocks::free(block).wrapping_neg());
         }
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        // SAFETY: the caller promises a live block from this allocator. It is measured first.
+        // SAFETY: the caller promises a live block from this allocator.
         unsafe {
             if is_child() {
                 return Forked.realloc(block, layout, new_size);
-            } else if mapped::is_for(layout.size().max(new_size), layout.align()) {
-                return self.resize_huge(block, layout, new_size);
+            } else if mapped::is_for(layout.size().max(new_size), layout.align())
+                || layout.align() > blocks::LEAST_ALIGN
+            {
+                return self.resize_unusual(block, layout, new_size);
             }
-            let old_size = size_of_block(block);
-            let moved = MiMalloc.realloc(block, layout, new_size);
-            if !moved.is_null() {
-                count(size_of_block(moved).wrapping_sub(old_size));
-            }
-            moved
+            count_block(blocks::resize(block, new_size))
         }
     }
 }

@@ -1,17 +1,15 @@
 //! Blocks that are freed without their size, as C's are. They are counted like all others.
 
+use std::alloc::Layout;
 use std::ffi::c_void;
 use std::ptr;
 
 #[cfg(sanitized)]
-use libc::{calloc, free as release, malloc, malloc_usable_size as usable_size, realloc};
+use libc::{free as release, malloc_usable_size as usable_size};
 #[cfg(not(sanitized))]
-use libmimalloc_sys::{
-    mi_calloc as calloc, mi_free as release, mi_malloc as malloc, mi_realloc as realloc,
-    mi_usable_size as usable_size,
-};
+use libmimalloc_sys::{mi_free as release, mi_usable_size as usable_size};
 
-use super::{count, is_child};
+use super::{blocks, count, is_child};
 
 /// In a forked child, a block is the system's and starts with its size, in so many bytes.
 const HEADER: usize = 16;
@@ -19,18 +17,23 @@ const HEADER: usize = 16;
 /// Null if there is no memory.
 #[inline]
 pub fn allocate(len: usize, is_zeroed: bool) -> *mut u8 {
-    // SAFETY: they take any length, and the block is new or null.
+    if is_child() {
+        return allocate_in_child(len);
+    }
+    let Ok(layout) = Layout::from_size_align(len.max(1), blocks::C_ALIGN) else {
+        return ptr::null_mut();
+    };
+    // SAFETY: the system takes any length, and the block is new or null, or has `len` bytes.
     unsafe {
-        if is_child() {
-            return allocate_in_child(len);
-        }
-        let block = if is_zeroed {
-            calloc(1, len)
-        } else {
-            malloc(len)
+        let block = match cfg!(sanitized) {
+            true => libc::malloc(len).cast(),
+            false => blocks::allocate(layout).0,
         };
-        count(usable_size(block));
-        block.cast()
+        if is_zeroed && !block.is_null() {
+            block.write_bytes(0, len);
+        }
+        count(usable_size(block.cast()));
+        block
     }
 }
 
@@ -92,18 +95,14 @@ pub unsafe fn resize(block: *mut u8, len: usize) -> *mut u8 {
     // SAFETY: the caller's promises. Both blocks have the bytes that are copied.
     unsafe {
         let old_len = size(block);
-        if is_child() {
-            let moved = allocate_in_child(len);
-            if !moved.is_null() && !block.is_null() {
-                ptr::copy_nonoverlapping(block, moved, old_len.min(len));
-                free(block);
-            }
-            return moved;
+        if (old_len / 2..=old_len).contains(&len) && !block.is_null() {
+            return block;
         }
-        let moved = realloc(block.cast(), len.max(1));
-        if !moved.is_null() {
-            count(usable_size(moved).wrapping_sub(old_len));
+        let moved = allocate(len, false);
+        if !moved.is_null() && !block.is_null() {
+            ptr::copy_nonoverlapping(block, moved, old_len.min(len));
+            free(block);
         }
-        moved.cast()
+        moved
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::config::Config;
 use crate::journal::Journal;
 use crate::resp::{Args, OwnedArgs, Reply};
-use crate::store::{Key, Kind, MOST_PREFETCHED, Table, Text, View};
+use crate::store::{Key, Kind, Lookup, MOST_PREFETCHED, Text, View, load_ahead};
 
 pub struct Context<'a> {
     /// `args[0]` is the command's name. There are as many as its arity says.
@@ -34,13 +34,20 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// For a command whose arguments are all keys. Called before each in turn, it has the next so many
-    /// loaded together, so that their waits for memory overlap.
+    /// For a command that has a key at every `step`th argument from the first. Called before each in turn,
+    /// it has the next so many loaded together, so that their waits for memory overlap.
     #[inline]
-    pub fn fetch_keys_ahead(&self, index: usize) {
-        if index % MOST_PREFETCHED == 1 && index + 1 < self.args.len() {
-            let (table, names) = (self.db.database().table(), self.args.from(index));
-            Table::prefetch(names.iter().map(|name| (table, Key::new(name).hash)));
+    pub fn fetch_keys_ahead(&self, index: usize, step: usize) {
+        if index % (MOST_PREFETCHED * step) == 1 && index + step < self.args.len() {
+            let (keys, names) = (
+                self.db.database().table(),
+                self.args.from(index).iter().step_by(step),
+            );
+            load_ahead(names.map(|name| Lookup {
+                keys,
+                hash: Key::new(name).hash,
+                rest: &[],
+            }));
         }
     }
 

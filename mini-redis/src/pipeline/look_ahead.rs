@@ -1,7 +1,7 @@
 //! Fetching from memory what commands will need, before they run.
 //!
-//! With many keys, a command spends most of its time waiting for memory: once for the bucket, and
-//! once for the entry. Knowing the next keys lets those waits overlap, with each other.
+//! With many keys, a command spends most of its time waiting for memory: for the bucket, for the entry,
+//! and for a member if the value is large. Knowing the next requests lets those waits overlap.
 //! Only offsets and hashes are kept, since earlier commands may move any entry.
 
 use arrayvec::ArrayVec;
@@ -9,15 +9,21 @@ use arrayvec::ArrayVec;
 use super::parse::Sliced;
 use crate::resp::{self, Words};
 use crate::server::{Loop, Server};
-use crate::store::{Entry, Key, MOST_PREFETCHED, Table};
+use crate::store::{Entry, Key, Lookup, MOST_PREFETCHED, Table, load_ahead};
 
 /// Fetches the keys of one client's batch. A lone request has nothing to overlap with.
 pub fn fetch_keys(keys: &Table<Entry>, batch: &[Sliced], words: &[&[u8]]) {
     if batch.len() > 1 {
-        Table::prefetch(batch.iter().filter_map(|request| {
-            let of_script =
-                || script_key(&words[request.words.clone()]).map(|key| Key::new(key).hash);
-            Some((keys, request.first_hash.or_else(of_script)?))
+        load_ahead(batch.iter().filter_map(|request| {
+            let args = &words[request.words.clone()];
+            let hash = request
+                .first_hash
+                .or_else(|| Some(Key::new(script_key(args)?).hash))?;
+            Some(Lookup {
+                keys,
+                hash,
+                rest: args.get(2..)?,
+            })
         }));
     }
 }
@@ -39,11 +45,16 @@ pub fn across_clients(el: &mut Loop, server: &mut Server) {
         let mut words = Words::new();
         if let (Some([]), Some(key)) = (resp::parse_whole(bytes, &mut words), words.get(1)) {
             let keys = server.keyspace.databases()[server.clients[client].db].table();
-            lookups.push((keys, Key::new(script_key(&words).unwrap_or(key)).hash));
+            let hash = Key::new(script_key(&words).unwrap_or(key)).hash;
+            lookups.push(Lookup {
+                keys,
+                hash,
+                rest: &[],
+            });
         }
         if lookups.is_full() {
-            Table::prefetch(lookups.drain(..));
+            load_ahead(lookups.drain(..));
         }
     });
-    Table::prefetch(lookups.into_iter());
+    load_ahead(lookups.into_iter());
 }

@@ -84,7 +84,8 @@ fn next_batch<C: Consumer>(input: &[u8], consumer: &mut C) -> Option<usize> {
 /// Slices the whole requests at the start of `input`, finds their commands and hashes their keys.
 fn slice_whole<'a>(input: &'a [u8], words: &mut Words<'a>, batch: &mut ArrayVec<Sliced, BATCH>) {
     let mut rest = input;
-    let mut previous: Option<(&[u8], &'static Command)> = None;
+    // A pipeline mostly repeats a few commands, and comparing names is quicker than looking one up.
+    let mut seen = ArrayVec::<(&[u8], &'static Command), 4>::new();
     while !batch.is_full() {
         let start = words.len();
         let Some(after) = resp::parse_whole(rest, words) else {
@@ -92,13 +93,17 @@ fn slice_whole<'a>(input: &'a [u8], words: &mut Words<'a>, batch: &mut ArrayVec<
         };
         rest = after;
         let args = &words[start..];
-        // A pipeline mostly repeats one command.
-        let command = match previous {
-            Some((name, command)) if name.iter().eq(args[0]) => Some(command),
-            _ => table::lookup(args),
-        };
+        let known = seen
+            .iter()
+            .find(|(name, _)| name.len() == args[0].len() && name.iter().eq(args[0]));
+        let command = known.map(|&(_, command)| command).or_else(|| {
+            let command = table::lookup(args)?;
+            if command.is_found_by_name_alone() {
+                let _ = seen.try_push((args[0], command));
+            }
+            Some(command)
+        });
         let keyed = command.filter(|command| command.starts_with_key);
-        previous = keyed.map(|command| (args[0], command));
         let first_hash = keyed.and(args.get(1)).map(|key| Key::new(key).hash);
         batch.push(Sliced {
             words: start..start + args.len(),

@@ -44,6 +44,10 @@ impl<'a> Args<'a> {
     /// A copy that outlives the read buffer. Large arguments are shared.
     pub fn to_owned(self) -> OwnedArgs {
         let mut owned = OwnedArgs::default();
+        let lengths = self.words.iter().map(|word| word.len());
+        owned
+            .small
+            .reserve_exact(lengths.filter(|&len| len < LARGE_ARGUMENT).sum());
         for word in self.words {
             match self.buffer_of(word) {
                 Some(buffer) => owned.push_large(Arc::clone(buffer)),

@@ -136,7 +136,7 @@ impl Database {
     }
 
     pub(super) fn remove(&mut self, key: Key<'_>) -> Option<Entry> {
-        self.remove_where(key.hash, |entry| entry.key() == key.bytes)
+        self.remove_where(key.hash, |entry| key.is(entry.key()))
     }
 
     /// Removes one key that expired before `now`, from one block of the deadline list.

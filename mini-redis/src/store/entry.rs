@@ -16,7 +16,7 @@ use std::slice;
 
 use super::Moves;
 use super::object::{Kind, Object};
-use super::prefetch::prefetch;
+use super::prefetch::{prefetch, prefetch_slice};
 use super::table::Item;
 
 /// The most bytes that a payload can have.
@@ -56,6 +56,9 @@ pub struct Entry(NonNull<u8>);
 unsafe impl Send for Entry where Object: Send {}
 
 impl Entry {
+    /// How many of its bytes [`Item::prefetch`] loads. Even so few often straddle two cache lines.
+    pub(super) const PREFETCHED: usize = 48;
+
     /// # Panics
     /// If the payload is longer than [`MOST_INLINE`].
     pub fn new(key: &[u8], kind: Kind, payload: &[u8]) -> Self {
@@ -222,6 +225,17 @@ impl Entry {
         })
     }
 
+    /// Starts loading its inline value. It waits for the header, so prefetch that well before.
+    #[inline]
+    pub fn prefetch_value(&self) {
+        /// Past this, the processor has noticed that a value is being read, and loads the rest itself.
+        const MOST_BYTES: usize = 1024;
+        let value = self.inline();
+        prefetch_slice(&value[..value.len().min(MOST_BYTES)]);
+        // The deadline is at the far end.
+        prefetch(self.at(self.size() - 1));
+    }
+
     pub(super) fn set_deadline(&mut self, deadline: Option<Deadline>) {
         let start = self.payload_range().end;
         if self.has(HAS_DEADLINE) != deadline.is_some() {
@@ -254,6 +268,7 @@ impl Entry {
     }
 
     /// The size of the allocation, without any object.
+    #[inline]
     pub fn size(&self) -> usize {
         self.payload_range().end + if self.has(HAS_DEADLINE) { DEADLINE } else { 0 }
     }
@@ -357,9 +372,8 @@ impl Item for Entry {
 
     #[inline]
     fn prefetch(&self) {
-        // Even a small entry often straddles two cache lines.
         prefetch(self.at(0));
-        prefetch(self.at(47));
+        prefetch(self.at(Self::PREFETCHED - 1));
     }
 }
 

@@ -1,5 +1,6 @@
 //! The data: tables, values and deadlines. Nothing here knows of sockets or clients.
 
+mod ahead;
 mod changes;
 mod database;
 mod deadlines;
@@ -30,6 +31,7 @@ mod table;
 mod usage;
 mod view;
 
+pub use ahead::{Lookup, load_ahead};
 pub use changes::{Change, Changes, Event};
 pub use database::Database;
 pub use defrag::{Defrag, Moves};

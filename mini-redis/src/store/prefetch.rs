@@ -18,3 +18,15 @@ pub fn prefetch<T>(address: *const T) {
     }
     let _ = address;
 }
+
+/// Starts loading the items' own memory, and nothing that they point to.
+#[inline(always)]
+pub fn prefetch_slice<T>(items: &[T]) {
+    const LINE: usize = 64;
+    let std::ops::Range { start, end } = items.as_ptr_range();
+    let mut line = start.map_addr(|address| address - address % LINE);
+    while line < end {
+        prefetch(line);
+        line = line.wrapping_byte_add(LINE);
+    }
+}

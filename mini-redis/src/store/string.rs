@@ -62,14 +62,14 @@ impl<'a> Text<'a> {
     }
 }
 
-/// An entry that [`edit`] can pad to `len` without moving its bytes.
-pub fn with_room(key: &[u8], start: &[u8], len: usize) -> Entry {
-    if len < LEAST_SHARED {
-        return Entry::new(key, Kind::String, start);
-    }
-    let mut bytes = Vec::with_capacity(len);
-    bytes.extend_from_slice(start);
-    Entry::with_object(key, Object::String(Arc::new(bytes)))
+/// An entry for a string that a command has computed. A large one is not copied.
+pub fn edited(key: &[u8], bytes: Vec<u8>) -> Entry {
+    let mut entry = match bytes.len() {
+        ..LEAST_SHARED => Entry::new(key, Kind::String, &bytes),
+        _ => Entry::with_object(key, Object::String(Arc::new(bytes))),
+    };
+    entry.set_form(EDITED);
+    entry
 }
 
 /// The entry's string, to change in place, padded with zeros to at least `least_len`.

@@ -38,7 +38,7 @@ pub fn rows() -> Vec<Row> {
 fn delete(ctx: &mut Context<'_>, is_lazy: bool) -> Outcome {
     let mut deleted = 0;
     for index in 1..ctx.args.len() {
-        ctx.fetch_keys_ahead(index);
+        ctx.fetch_keys_ahead(index, 1);
         deleted += usize::from(ctx.db.delete_lazily_if(ctx.key(index), is_lazy));
     }
     ctx.reply.count(deleted);
@@ -51,7 +51,7 @@ fn count_found<'a>(
 ) -> Outcome {
     let mut found = 0;
     for index in 1..ctx.args.len() {
-        ctx.fetch_keys_ahead(index);
+        ctx.fetch_keys_ahead(index, 1);
         found += usize::from(find(ctx.db, ctx.key(index)).is_some());
     }
     ctx.reply.count(found);

@@ -8,7 +8,7 @@ use crate::commands::tips::{
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::glob::Glob;
 use crate::resp::{Args, Reply};
-use crate::store::{Entry, Item, Table};
+use crate::store::{Entry, Item, MOST_PREFETCHED, Table};
 
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
@@ -62,15 +62,24 @@ impl<'a> ScanOptions<'a> {
 
     /// Looks at about COUNT items, and returns the next cursor and those that match.
     pub fn scan<'t, T: Item>(&self, table: &'t Table<T>, mut cursor: u64) -> (u64, Vec<&'t T>) {
-        let mut items = Vec::new();
+        let (mut items, mut waiting, mut seen) = (Vec::new(), Vec::new(), 0);
         for _ in 0..self.count.saturating_mul(10) {
-            cursor = table.scan(cursor, |item| items.push(item));
-            if cursor == 0 || items.len() >= self.count {
+            cursor = table.scan(cursor, |item| waiting.push(item));
+            if cursor == 0 || seen + waiting.len() >= self.count {
                 break;
+            } else if waiting.len() >= MOST_PREFETCHED {
+                seen += waiting.len();
+                self.move_matches(&mut waiting, &mut items);
             }
         }
-        items.retain(|item| self.matches(item.key()));
+        self.move_matches(&mut waiting, &mut items);
         (cursor, items)
+    }
+
+    /// All are loaded first, so that the waits for memory overlap.
+    fn move_matches<'t, T: Item>(&self, from: &mut Vec<&'t T>, to: &mut Vec<&'t T>) {
+        from.iter().for_each(|item| item.prefetch());
+        to.extend(from.drain(..).filter(|item| self.matches(item.key())));
     }
 }
 

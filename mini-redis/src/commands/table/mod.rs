@@ -32,6 +32,7 @@ pub struct Command {
     pub starts_with_key: bool,
     /// Whether it has [`Keys::Patterns`].
     has_patterns: bool,
+    is_subcommand: bool,
     subcommands: Names,
 }
 
@@ -213,6 +214,7 @@ impl Command {
                 .keys
                 .iter()
                 .any(|spec| spec.keys == Keys::Patterns),
+            is_subcommand: row.description.name.contains('|'),
             description: row.description,
             handler: row.handler,
             subcommands: AHashMap::new(),
@@ -275,8 +277,14 @@ impl Command {
         }
     }
 
+    /// Whether every request that starts with its name is for it.
+    #[inline]
+    pub fn is_found_by_name_alone(&self) -> bool {
+        self.subcommands.is_empty() && !self.is_subcommand
+    }
+
     pub fn is_subcommand(&self) -> bool {
-        self.name.contains('|')
+        self.is_subcommand
     }
 
     /// Whether it sees only the keyspace.

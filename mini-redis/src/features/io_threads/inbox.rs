@@ -12,7 +12,7 @@ use crate::pipeline::execute::Executor;
 use crate::pipeline::parse::BATCH;
 use crate::pipeline::reply;
 use crate::server::{Loop, Server};
-use crate::store::{Entry, Table};
+use crate::store::{Entry, Lookup, Table, load_ahead};
 
 /// The channel's handler.
 pub fn receive(el: &mut Loop, server: &mut Server, reports: Reports) {
@@ -122,8 +122,12 @@ fn run(
 fn fetch_parsed_keys(keys: &Table<Entry>, requests: &[Request], next: usize) {
     if next.is_multiple_of(BATCH) && requests.len() > next + 1 {
         let batch = requests[next..].iter().take(BATCH);
-        Table::prefetch(batch.filter_map(|request| match request {
-            Request::Ordinary { first_hash, .. } => Some((keys, (*first_hash)?)),
+        load_ahead(batch.filter_map(|request| match request {
+            Request::Ordinary { first_hash, .. } => first_hash.map(|hash| Lookup {
+                keys,
+                hash,
+                rest: &[],
+            }),
             _ => None,
         }));
     }

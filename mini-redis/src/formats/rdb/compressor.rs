@@ -76,6 +76,10 @@ impl Compressor {
 
     #[inline]
     fn write_literals(&mut self, bytes: &[u8]) {
+        // Between two matches there is often one byte, which is not worth a call to memcpy.
+        if let [byte] = *bytes {
+            return self.output.extend([0, byte]);
+        }
         for run in bytes.chunks(LONGEST_LITERAL) {
             self.output.push(run.len() as u8 - 1);
             self.output.extend_from_slice(run);

@@ -77,9 +77,15 @@ impl Writer {
     }
 
     pub fn string(&mut self, string: &[u8]) {
-        if let Element::Integer(integer) = Element::new(string) {
-            return self.integer(integer);
-        }
+        self.element(Element::new(string));
+    }
+
+    #[inline(always)]
+    pub fn element(&mut self, element: Element<'_>) {
+        let string = match element {
+            Element::Integer(integer) => return self.integer(integer),
+            Element::Bytes(string) => string,
+        };
         let [a, b, c, d] = (string.len() as u32).to_le_bytes();
         match string.len() {
             ..0x40 => self.push(&[0x80 | a], string),

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use super::modules::{self, Moment};
 use super::output::Output;
 use super::{Dialect, VALKEY_VERSION, opcode, write_value};
-use crate::store::{Database, Item, Keyspace, Usage};
+use crate::store::{Database, Keyspace, Usage};
 
-/// How many entries ahead of the one being written are on their way from memory.
-const LOOK_AHEAD: usize = 8;
+/// How many values ahead of the one being written are on their way from memory.
+const LOOK_AHEAD: usize = 2;
 
 /// What to save, as plain data that can be handed to a forked child.
 pub struct Snapshot<'a> {
@@ -84,7 +84,7 @@ impl<'a> Snapshot<'a> {
         output.count(database.expiring())?;
         let mut ahead = table.iter().skip(LOOK_AHEAD);
         for entry in table.iter() {
-            ahead.next().inspect(|entry| entry.prefetch());
+            ahead.next().inspect(|entry| entry.prefetch_value());
             if let Some(deadline) = entry.expires_at() {
                 output.raw(&[opcode::DEADLINE])?;
                 output.time(deadline)?;

@@ -37,6 +37,7 @@ pub fn write(output: &mut Output<impl Write>, entry: &Entry) -> io::Result<()> {
         Kind::List => return write_list(output, &List::of(entry)),
         Kind::Set => match Set::of(entry) {
             Set::Integers(integers) => return output.string(&intset(integers.iter())),
+            Set::Packed(members) => members.for_each(|member| packed.element(member)),
             set => set.iter().for_each(|member| packed.string(&member)),
         },
         Kind::SortedSet => {
@@ -51,10 +52,9 @@ pub fn write(output: &mut Output<impl Write>, entry: &Entry) -> io::Result<()> {
                 }
             }
         }
-        _ => Hash::of(entry).for_each(|name, value| {
-            packed.string(name);
-            packed.string(value);
-        }),
+        _ => Hash::of(entry)
+            .names_and_values()
+            .for_each(|element| packed.element(element)),
     }
     output.string(&packed.finish())
 }
@@ -69,12 +69,10 @@ fn write_list(output: &mut Output<impl Write>, list: &List<'_>) -> io::Result<()
             continue;
         }
         let mut packed = listpack::Writer::with_capacity(size + 4 * len);
-        for element in items.by_ref().take(len) {
-            match element {
-                Element::Bytes(bytes) => packed.string(bytes),
-                Element::Integer(integer) => packed.integer(integer),
-            }
-        }
+        items
+            .by_ref()
+            .take(len)
+            .for_each(|element| packed.element(element));
         output.number(node_sort::LISTPACK)?;
         output.string(&packed.finish())?;
     }

@@ -55,7 +55,7 @@ impl Encoder {
             return Err(cannot_serialise("number", "must not be NaN or Inf"));
         } else if number.is_nan() {
             self.output.extend(b"nan");
-        } else if number.fract() == 0.0 && number.abs() < 10f64.powi(precision as i32) {
+        } else if f64::from(number as i32).to_bits() == number.to_bits() && precision >= 10 {
             (self.output).extend(itoa::Buffer::new().format(number as i64).as_bytes());
         } else {
             self.output.extend(format_number(number, precision as u8));
@@ -65,6 +65,9 @@ impl Encoder {
 
     fn string(&mut self, text: &[u8]) -> Outcome<()> {
         self.output.push(b'"');
+        let is_special = |&byte: &u8| matches!(byte, b'"' | b'\\' | b'/') | byte.is_ascii_control();
+        let (plain, text) = text.split_at(text.iter().position(is_special).unwrap_or(text.len()));
+        self.output.extend_from_slice(plain);
         for &byte in text {
             let letter = match byte {
                 b'"' | b'\\' | b'/' => byte,

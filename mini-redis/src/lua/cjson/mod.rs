@@ -80,7 +80,8 @@ pub fn library(lua: &Lua, shared: &Rc<Cell<Settings>>) -> mlua::Result<Table> {
     let settings = Rc::clone(shared);
     library.add("encode", move |args| {
         expect_one(args)?;
-        let encode = |value: Seen<'_>| encode::encode(value, settings.get());
+        let settings = settings.get();
+        let encode = move |value: Seen<'_>| encode::encode(value, settings);
         let text = trees::inspect(args.lua, &args.values[0], &mark, encode)??;
         Ok(args.lua.create_string(text)?)
     })?;

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_int};
+use std::io::Write;
 use std::marker::PhantomData;
 use std::{ptr, slice};
 
@@ -87,12 +88,13 @@ pub struct Fields<'a> {
     is_on_stack: PhantomData<&'a ()>,
 }
 
-/// Shows `look` the value. Nothing that it can do with that raises an error, or runs Lua code.
+/// Shows `look` the value. Nothing that it can do with that raises an error, or runs Lua code. It must be
+/// `Send` because no handle to Lua is, so it holds none with which to change a table meanwhile.
 pub fn inspect<R>(
     lua: &Lua,
     value: &Value,
     mark: &LuaString,
-    look: impl FnOnce(Seen<'_>) -> R,
+    look: impl FnOnce(Seen<'_>) -> R + Send,
 ) -> mlua::Result<R> {
     let mut result = None;
     // SAFETY: the stack starts with the two arguments, and `look` cannot keep what it sees.
@@ -172,18 +174,11 @@ impl Fields<'_> {
         self,
         work: impl FnOnce(*mut lua_State, c_int) -> R,
     ) -> Result<R, &'static str> {
-        unsafe extern "C-unwind" fn grow(state: *mut lua_State) -> c_int {
-            // SAFETY: it is called under protection.
-            unsafe { ffi::lua_checkstack(state, ffi::LUA_MINSTACK) };
-            0
-        }
-        // SAFETY: a C function starts with room for 20 values. Past that, the stack is first enlarged under
-        // protection, since that can raise an error. Claiming a part of it then allocates nothing.
+        // SAFETY: a C function starts with room for 20 values. The Lua that lua-src has enlarges its stack under
+        // protection, so asking for more raises no error.
         unsafe {
             let top = ffi::lua_gettop(self.state);
-            let has_room = top + 4 <= ffi::LUA_MINSTACK
-                || (ffi::lua_cpcall(self.state, grow, ptr::null_mut()) == 0
-                    && ffi::lua_checkstack(self.state, 4) != 0);
+            let has_room = top + 4 <= ffi::LUA_MINSTACK || ffi::lua_checkstack(self.state, 4) != 0;
             let result = has_room.then(|| work(self.state, top));
             ffi::lua_settop(self.state, top);
             result.ok_or("not enough memory")
@@ -193,6 +188,14 @@ impl Fields<'_> {
 
 /// C's `%.*g`, which is how Lua writes numbers.
 pub fn format_number(number: f64, digits: u8) -> ArrayVec<u8, 32> {
+    // Digits that read back as the number are what C would print, if they are few. Rust finds them faster.
+    let mut shortest = ArrayVec::new();
+    if number.abs() >= 1e-4
+        && write!(shortest, "{number}").is_ok()
+        && shortest.len() <= digits.into()
+    {
+        return shortest;
+    }
     let mut text = ArrayVec::from([0; 32]);
     // SAFETY: the format takes an int and a double, and no more than the buffer's length is written.
     let len = unsafe {

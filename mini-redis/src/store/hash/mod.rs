@@ -14,7 +14,7 @@ pub use large::LargeHash;
 pub use pair::Pair;
 use small::SmallHash;
 
-use super::packed::Word;
+use super::packed::{Element, Word};
 use super::{Entry, Kind, Object, Table};
 use crate::config::Config;
 
@@ -128,6 +128,14 @@ impl<'a> Hash<'a> {
         }
     }
 
+    /// Each name and its value in turn, as a small hash has packed them. A large one gives nothing.
+    pub fn names_and_values(&self) -> impl Iterator<Item = Element<'a>> + use<'a> {
+        match &self.form {
+            Form::Small(small) => small.names_and_values(),
+            Form::Large(_) => SmallHash::empty().names_and_values(),
+        }
+    }
+
     pub fn iter(&self) -> Box<dyn Iterator<Item = Field<'a>> + 'a> {
         let now = self.now;
         let is_live = move |field: &Field<'_>| !field.has_expired(now);
@@ -212,6 +220,18 @@ pub fn insert(
         return is_new;
     }
     make_large(entry).insert(name, value, deadline)
+}
+
+/// Sets fields without deadlines, in order, and returns how many are new.
+#[inline]
+pub fn insert_all(entry: &mut Entry, pairs: &[[&[u8]; 2]], config: &Config) -> usize {
+    // A whole record is often stored at once. One field at a time, each would search and move the others.
+    if pairs.len() > 2 && Hash::of(entry).is_empty() && small::fill_with_pairs(entry, pairs, config)
+    {
+        return pairs.len();
+    }
+    let is_new = |[name, value]: &&[&[u8]; 2]| insert(entry, name, value, None, config);
+    pairs.iter().filter(is_new).count()
 }
 
 /// Does nothing if the field is missing.

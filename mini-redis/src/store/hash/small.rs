@@ -2,10 +2,12 @@
 //!
 //! Once any field is given a deadline, every field has a third element: its deadline, or 0.
 
+use smallvec::SmallVec;
+
 use super::Field;
 use crate::config::Config;
-use crate::store::Entry;
 use crate::store::packed::{self, Element, Packed, Word};
+use crate::store::{Entry, Key, Kind};
 
 /// The entry's form when its fields have three elements.
 const WITH_DEADLINES: u8 = 1;
@@ -54,6 +56,17 @@ impl<'a> SmallHash<'a> {
         }
         let deadlines = self.elements.clone().skip(2).step_by(3);
         deadlines.filter_map(deadline_in).min()
+    }
+
+    #[inline]
+    pub fn names_and_values(&self) -> impl Iterator<Item = Element<'a>> + use<'a> {
+        let (elements, has_deadlines) = (
+            self.elements.clone().enumerate(),
+            self.has_room_for_deadlines(),
+        );
+        elements.filter_map(move |(index, element)| {
+            (!has_deadlines || index % 3 < 2).then_some(element)
+        })
     }
 
     /// Without deadlines, that is the last field's value.
@@ -121,6 +134,28 @@ pub fn fill(entry: &mut Entry, fields: &[Field<'_>]) -> bool {
         fields,
         fields.iter().any(|field| field.deadline.is_some()),
     )
+}
+
+/// Like [`fill`], and it refuses names that may repeat.
+pub fn fill_with_pairs(entry: &mut Entry, pairs: &[[&[u8]; 2]], config: &Config) -> bool {
+    let words = pairs.as_flattened();
+    if pairs.len() > config.hash_max_listpack_entries
+        || words
+            .iter()
+            .any(|word| word.len() > config.hash_max_listpack_value)
+    {
+        return false;
+    }
+    let mut hashes: SmallVec<[_; 64]> = pairs.iter().map(|[name, _]| Key::new(name).hash).collect();
+    hashes.sort_unstable();
+    let elements: SmallVec<[_; 64]> = words.iter().map(|word| Element::new(word)).collect();
+    let fits =
+        hashes.is_sorted_by(|this, next| this < next) && Packed::new(&[]).has_room_for(&elements);
+    if fits {
+        entry.set_inline(Kind::Hash, &[]);
+        packed::extend(entry, elements.iter().copied());
+    }
+    fits
 }
 
 fn repack(entry: &mut Entry, fields: &[Field<'_>], has_deadlines: bool) -> bool {

@@ -4,10 +4,11 @@ mod integers;
 #[cfg(test)]
 mod tests;
 
+use arrayvec::ArrayVec;
 use integers::Integers;
 
 use super::packed::{self, Element, Packed, Word};
-use super::{Entry, Key, Kind, Object, Record, Table};
+use super::{Entry, Key, Kind, MOST_PREFETCHED, Object, Record, Table};
 use crate::config::Config;
 use crate::resp::number::parse_integer;
 
@@ -65,18 +66,16 @@ impl<'a> Set<'a> {
         }
     }
 
-    /// Keeps those that are members. Up to [`MOST_PREFETCHED`](super::MOST_PREFETCHED) lookups overlap.
-    pub fn keep_members(&self, candidates: &mut Vec<Word<'_>>) {
-        let Self::Table(table) = self else {
-            return candidates.retain(|word| self.contains(word));
-        };
-        let hashes = Vec::from_iter(candidates.iter().map(|word| Key::new(word).hash));
-        Table::prefetch(hashes.iter().map(|&hash| (*table, hash)));
-        let mut hashes = hashes.into_iter();
-        candidates.retain(|bytes| {
-            let key = hashes.next().map(|hash| Key { bytes, hash });
-            key.is_some_and(|key| table.get(key).is_some())
-        });
+    /// Keeps those that are members. Their lookups overlap.
+    pub fn keep_members(&self, candidates: &mut ArrayVec<Word<'_>, MOST_PREFETCHED>) {
+        let mut may_be_member = [true; MOST_PREFETCHED];
+        if let Self::Table(table) = *self {
+            may_be_member.fill(false);
+            let lookups = candidates.iter().map(|word| (table, Key::new(word).hash));
+            Table::prefetch_with(lookups, |index, _| may_be_member[index] = true);
+        }
+        let mut verdicts = may_be_member.into_iter();
+        candidates.retain(|word| verdicts.next() == Some(true) && self.contains(word));
     }
 
     pub fn iter(&self) -> Box<dyn Iterator<Item = Word<'a>> + 'a> {

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
+use super::Member;
 use super::tree::Tree;
-use super::{Cut, Member};
-use crate::store::{Key, Moves, Table};
+use crate::store::{Key, MOST_PREFETCHED, Moves, Table};
 
 pub struct LargeSortedSet {
     pub(super) table: Table<Member>,
@@ -12,14 +14,29 @@ pub struct LargeSortedSet {
 }
 
 impl LargeSortedSet {
-    /// The names must be distinct.
-    pub(super) fn from_items<'a>(items: impl ExactSizeIterator<Item = (&'a [u8], f64)>) -> Self {
-        let mut set = Self {
-            table: Table::with_capacity(items.len()),
-            tree: Tree::default(),
-        };
-        items.for_each(|(name, score)| set.insert_new(Key::new(name), score));
-        set
+    /// The items must be in order, and their names distinct.
+    pub(super) fn of_sorted<'a>(items: impl ExactSizeIterator<Item = (&'a [u8], f64)>) -> Self {
+        let (mut table, mut members) = (
+            Table::with_capacity(items.len()),
+            Vec::with_capacity(items.len()),
+        );
+        let mut items = items.map(|(name, score)| (Key::new(name), score));
+        while items.len() > 0 {
+            let batch: ArrayVec<_, MOST_PREFETCHED> =
+                items.by_ref().take(MOST_PREFETCHED).collect();
+            batch
+                .iter()
+                .for_each(|(name, _)| table.prefetch_bucket(name.hash));
+            for (name, score) in batch {
+                let [by_name, in_order] = Member::pair(name.bytes, score);
+                table.insert_new(name.hash, by_name);
+                members.push(in_order);
+            }
+        }
+        Self {
+            table,
+            tree: Tree::of_sorted(members),
+        }
     }
 
     pub fn member_count(&self) -> usize {
@@ -36,8 +53,8 @@ impl LargeSortedSet {
     }
 
     pub(super) fn rank(&self, name: &[u8]) -> Option<(usize, f64)> {
-        let score = self.score(name)?;
-        Some((self.tree.rank(Cut::AfterMember(name, score)) - 1, score))
+        let member = self.table.get(Key::new(name))?;
+        Some((self.tree.rank_of(member), member.score()))
     }
 
     pub(super) fn update(&mut self, name: &[u8], decide: impl FnOnce(Option<f64>) -> Option<f64>) {
@@ -89,6 +106,6 @@ impl LargeSortedSet {
 
 impl Clone for LargeSortedSet {
     fn clone(&self) -> Self {
-        Self::from_items(super::SortedSet::Large(self).iter())
+        Self::of_sorted(super::SortedSet::Large(self).iter())
     }
 }

@@ -169,7 +169,7 @@ pub fn build(key: &[u8], mut items: Vec<(&[u8], f64)>, config: &Config) -> Entry
     match is_small.then(|| packed::pack(&items)).flatten() {
         Some(bytes) => Entry::new(key, Kind::SortedSet, &bytes),
         None => {
-            let large = LargeSortedSet::from_items(items.into_iter());
+            let large = LargeSortedSet::of_sorted(items.into_iter());
             Entry::with_object(key, Object::SortedSet(large))
         }
     }
@@ -231,7 +231,7 @@ pub fn remove_ranks(entry: &mut Entry, ranks: Range<usize>) {
 
 fn unpack(entry: &mut Entry) -> &mut LargeSortedSet {
     if entry.object().is_none() {
-        let large = LargeSortedSet::from_items(SortedSet::of(entry).iter());
+        let large = LargeSortedSet::of_sorted(SortedSet::of(entry).iter());
         entry.set_object(Object::SortedSet(large));
     }
     let Some(Object::SortedSet(large)) = entry.object_mut() else {

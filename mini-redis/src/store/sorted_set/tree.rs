@@ -5,6 +5,7 @@ use std::{mem, slice};
 
 use super::{Cut, Member};
 use crate::store::Item;
+use crate::store::prefetch::prefetch_slice;
 
 /// The most members of a leaf, and the most children of a branch. Every node but the root has at
 /// least a quarter as many.
@@ -34,6 +35,15 @@ impl Default for Node {
 }
 
 impl Tree {
+    /// The members must be in order.
+    pub fn of_sorted(members: Vec<Member>) -> Self {
+        let mut level = group(members, WIDEST_LEAF, Node::Leaf);
+        while level.len() > 1 {
+            level = group(level, WIDEST_BRANCH, Node::Branch);
+        }
+        level.pop().unwrap_or_default()
+    }
+
     /// How many members are before the cut.
     pub fn rank(&self, cut: Cut<'_>) -> usize {
         match &self.node {
@@ -41,6 +51,17 @@ impl Tree {
             Node::Branch(children) => {
                 let index = child_at_cut(children, cut);
                 total_len(&children[..index]) + children[index].rank(cut)
+            }
+        }
+    }
+
+    /// How many members are before this one, which must be here. It reads no other in its leaf.
+    pub fn rank_of(&self, member: &Member) -> usize {
+        match &self.node {
+            Node::Leaf(members) => index_in_leaf(members, member),
+            Node::Branch(children) => {
+                let index = child_at_cut(children, Cut::AfterMember(member.name(), member.score()));
+                total_len(&children[..index]) + children[index].rank_of(member)
             }
         }
     }
@@ -113,8 +134,7 @@ impl Tree {
     fn remove_below(&mut self, member: &Member) -> Member {
         let (index, removed) = match &mut self.node {
             Node::Leaf(members) => {
-                let index = members.iter().position(|other| other.is(member));
-                let index = index.expect("the table's members are in the tree");
+                let index = index_in_leaf(members, member);
                 (index, members.remove(index))
             }
             Node::Branch(children) => {
@@ -231,12 +251,38 @@ fn total_len(children: &[Tree]) -> usize {
     children.iter().map(|child| child.len).sum()
 }
 
+/// Shares the items evenly among as few nodes as can hold them.
+fn group<T>(items: Vec<T>, widest: usize, node: fn(Vec<T>) -> Node) -> Vec<Tree> {
+    let (nodes, mut items) = (items.len().div_ceil(widest), items.into_iter());
+    let next = |nodes_left| {
+        let width = items.len() / nodes_left;
+        Tree::new(node(items.by_ref().take(width).collect()))
+    };
+    (1..=nodes).rev().map(next).collect()
+}
+
+/// A binary search would wait for memory at each of its six steps. This loads every eighth member at
+/// once, and then the eight that are left, and so waits twice.
 fn place_in_leaf(members: &[Member], cut: Cut<'_>) -> usize {
-    members.partition_point(|member| cut.is_after(member.score(), || member.name()))
+    const STRIDE: usize = 8;
+    let is_before = |member: &Member| cut.is_after(member.score(), || member.name());
+    let strides = members.as_chunks::<STRIDE>().0;
+    strides.iter().for_each(|[.., last]| last.prefetch());
+    let start = STRIDE * strides.partition_point(|[.., last]| is_before(last));
+    let near = &members[start..members.len().min(start + STRIDE - 1)];
+    near.iter().for_each(Member::prefetch);
+    start + near.partition_point(is_before)
+}
+
+fn index_in_leaf(members: &[Member], member: &Member) -> usize {
+    prefetch_slice(members);
+    let index = members.iter().position(|other| other.is(member));
+    index.expect("the table's members are in the tree")
 }
 
 /// The last child that starts before the cut, or else the first.
 fn child_at_cut(children: &[Tree], cut: Cut<'_>) -> usize {
+    prefetch_slice(children);
     children[1..].partition_point(|child| cut.is_after(child.least, || child.first_name()))
 }
 

@@ -52,8 +52,13 @@ impl<T> Array<T> {
         &mut self.segments[index / SEGMENT][index % SEGMENT]
     }
 
+    /// This bucket, and those that follow it in memory.
+    pub fn rest_of_segment(&self, index: usize) -> &[Bucket<T>] {
+        &self.segments[index / SEGMENT][index % SEGMENT..]
+    }
+
     /// The buckets that are allocated.
-    pub fn buckets(&self) -> impl Iterator<Item = &Bucket<T>> {
-        self.segments.iter().flatten()
+    pub fn segments(&self) -> impl Iterator<Item = &[Bucket<T>]> + Clone {
+        self.segments.iter().map(Vec::as_slice)
     }
 }

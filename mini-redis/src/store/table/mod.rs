@@ -10,6 +10,7 @@
 
 mod array;
 mod bucket;
+mod iter;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +21,7 @@ use std::sync::LazyLock;
 use array::Array;
 use arrayvec::ArrayVec;
 use bucket::Bucket;
+use iter::Iter;
 use smallvec::SmallVec;
 
 use super::prefetch::prefetch;
@@ -56,6 +58,22 @@ impl<'a> Key<'a> {
         hasher.write(bytes);
         let hash = hasher.finish();
         Self { bytes, hash }
+    }
+
+    /// Most keys are so short that calling memcmp would take longer than comparing them.
+    #[inline(always)]
+    pub fn is(self, other: &[u8]) -> bool {
+        fn have_same_ends<const N: usize>(this: &[u8], that: &[u8]) -> bool {
+            this.first_chunk::<N>() == that.first_chunk()
+                && this.last_chunk::<N>() == that.last_chunk()
+        }
+        match self.bytes.len() {
+            len if len != other.len() => false,
+            4..8 => have_same_ends::<4>(self.bytes, other),
+            8..16 => have_same_ends::<8>(self.bytes, other),
+            16..=32 => have_same_ends::<16>(self.bytes, other),
+            _ => self.bytes == other,
+        }
     }
 }
 
@@ -101,17 +119,17 @@ impl<T: Item> Table<T> {
 
     #[inline]
     pub fn get(&self, key: Key<'_>) -> Option<&T> {
-        self.find(key.hash, |item| item.key() == key.bytes)
+        self.find(key.hash, |item| key.is(item.key()))
     }
 
     /// The item's key must not be changed.
     #[inline]
     pub fn get_mut(&mut self, key: Key<'_>) -> Option<&mut T> {
-        self.find_mut(key.hash, |item| item.key() == key.bytes)
+        self.find_mut(key.hash, |item| key.is(item.key()))
     }
 
     pub fn remove(&mut self, key: Key<'_>) -> Option<T> {
-        self.remove_where(key.hash, |item| item.key() == key.bytes)
+        self.remove_where(key.hash, |item| key.is(item.key()))
     }
 
     #[inline]
@@ -142,9 +160,10 @@ impl<T: Item> Table<T> {
         Some(item)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        let old = self.old.iter().flat_map(Array::buckets);
-        self.buckets.buckets().chain(old).flat_map(Bucket::iter)
+    /// It loads the items a little ahead of their turn.
+    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
+        let old = self.old.iter().flat_map(Array::segments);
+        Iter::new(self.buckets.segments().chain(old))
     }
 
     /// Visits one bucket, and returns the next cursor. A scan starts and ends at 0.
@@ -208,34 +227,47 @@ impl<T: Item> Table<T> {
         prefetch(self.bucket(self.position(hash)));
     }
 
-    /// Starts loading what these lookups will read, up to [`MOST_PREFETCHED`] of them.
+    /// Starts loading what these lookups will read, up to [`MOST_PREFETCHED`] of them. For each that may
+    /// find something, `found` is told its index and the likely item. The others will find nothing.
     ///
     /// Each step is a tight loop over all of them, because a prefetch holds up the instructions
     /// behind it until its address is translated, and only neighbours are translated side by side.
+    #[inline]
+    pub fn prefetch_with<'a>(
+        lookups: impl Iterator<Item = (&'a Self, u64)>,
+        mut found: impl FnMut(usize, &'a T),
+    ) where
+        T: 'a,
+    {
+        let mut buckets = ArrayVec::<_, MOST_PREFETCHED>::new();
+        for (index, (table, hash)) in (0..MOST_PREFETCHED as u8).zip(lookups) {
+            buckets.push((table.bucket(table.position(hash)), hash as u8, index));
+        }
+        buckets.iter().for_each(|&(bucket, ..)| prefetch(bucket));
+        // The buckets, and then the links of their chains for the few that need them.
+        while !buckets.is_empty() {
+            let mut items = ArrayVec::<_, MOST_PREFETCHED>::new();
+            buckets.retain(|(bucket, tag, index)| {
+                if let Some(slot) = bucket.tagged(*tag).next() {
+                    items.push((*index, &bucket.items()[slot]));
+                    return false;
+                }
+                bucket.next().map(|next| *bucket = next).is_some()
+            });
+            buckets.iter().for_each(|&(bucket, ..)| prefetch(bucket));
+            items.iter().for_each(|(_, item)| item.prefetch());
+            items
+                .iter()
+                .for_each(|&(index, item)| found(index.into(), item));
+        }
+    }
+
     #[inline]
     pub fn prefetch<'a>(lookups: impl Iterator<Item = (&'a Self, u64)>)
     where
         T: 'a,
     {
-        let locate =
-            |(table, hash): (&'a Self, u64)| (table.bucket(table.position(hash)), hash as u8);
-        let mut buckets: ArrayVec<_, MOST_PREFETCHED> =
-            lookups.take(MOST_PREFETCHED).map(locate).collect();
-        let mut items = ArrayVec::<&T, MOST_PREFETCHED>::new();
-        buckets.iter().for_each(|&(bucket, _)| prefetch(bucket));
-        // The bucket, and then the first link of its chain for the few that need it.
-        for _ in 0..2 {
-            let found = items.len();
-            buckets.retain(|(bucket, tag)| {
-                if let Some(index) = bucket.tagged(*tag).next() {
-                    items.push(&bucket.items()[index]);
-                    return false;
-                }
-                bucket.next().map(|next| *bucket = next).is_some()
-            });
-            buckets.iter().for_each(|&(bucket, _)| prefetch(bucket));
-            items[found..].iter().for_each(|item| item.prefetch());
-        }
+        Self::prefetch_with(lookups, |_, _| {});
     }
 
     /// Starts a resize if one is due, and sweeps up to `buckets` old buckets. Returns whether there
@@ -273,7 +305,7 @@ impl<T: Item> Table<T> {
         if self.swept == END {
             self.old = None;
         } else {
-            old.bucket(index + 1).iter().for_each(T::prefetch);
+            iter::load_ahead(old.rest_of_segment(index + 1));
         }
         (self.buckets).allocate_through(self.buckets.index_of(self.swept - 1));
         while let Some((tag, item)) = moving.pop() {

@@ -2,7 +2,7 @@
 
 use ahash::AHashMap;
 
-use super::vector::combine;
+use super::vector::{combine, combined};
 use crate::commands::data::strings::bytes_of;
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::store::{Event, Key, Kind, View, string};
@@ -59,21 +59,34 @@ pub fn bitop(ctx: &mut Context<'_>) -> Outcome {
         return Ok(());
     }
     let first = bytes_of(ctx.db.peek(Key::new(names[0])));
-    // Starting from a copy saves two passes over the result.
-    let start = match operator {
-        Operator::And => &first[..shortest],
-        Operator::Or => first,
-        _ => &[],
+    // AND and OR start from their first two sources, which saves two passes over the result.
+    let (two, others) = names.split_at(names.len().min(2));
+    let second = bytes_of(ctx.db.peek(Key::new(two[two.len() - 1])));
+    let mut bytes = match operator {
+        Operator::And => combined(&first[..shortest], second, longest, |first, second| {
+            first & second
+        }),
+        Operator::Or => {
+            let mut bytes = combined(first, second, longest, |first, second| first | second);
+            let longer = if first.len() > second.len() {
+                first
+            } else {
+                second
+            };
+            bytes.extend_from_slice(&longer[bytes.len()..]);
+            bytes
+        }
+        _ => Vec::new(),
     };
-    let mut entry = string::with_room(destination.bytes, start, longest);
-    let result = string::edit(&mut entry, longest);
+    bytes.resize(longest, 0);
+    let result = &mut bytes[..];
     match operator {
         Operator::And => {
-            for (source, _) in distinct(ctx.db, &names[1..]) {
+            for (source, _) in distinct(ctx.db, others) {
                 combine(result, source, |so_far, byte| so_far & byte);
             }
         }
-        Operator::Or => set_bits_of_any(result, ctx.db, &names[1..]),
+        Operator::Or => set_bits_of_any(result, ctx.db, others),
         Operator::Xor => {
             for (source, _) in distinct(ctx.db, names).filter(|(_, count)| count % 2 == 1) {
                 combine(result, source, |so_far, byte| so_far ^ byte);
@@ -94,7 +107,8 @@ pub fn bitop(ctx: &mut Context<'_>) -> Outcome {
             combine(result, first, |others, first| first & others);
         }
     }
-    ctx.db.insert(destination, entry);
+    ctx.db
+        .insert(destination, string::edited(destination.bytes, bytes));
     ctx.db.changed(destination, Event::string("set"));
     Ok(())
 }

@@ -73,3 +73,21 @@ mod tests {
         }
     }
 }
+
+/// Like [`combine`], into a new string with room for `capacity` bytes.
+#[multiversion(targets("x86_64+avx2"))]
+pub fn combined<F: Fn(u8, u8) -> u8>(
+    first: &[u8],
+    second: &[u8],
+    capacity: usize,
+    operator: F,
+) -> Vec<u8> {
+    let mut result = Vec::with_capacity(capacity);
+    result.extend(
+        first
+            .iter()
+            .zip(second)
+            .map(|(&first, &second)| operator(first, second)),
+    );
+    result
+}

@@ -19,9 +19,7 @@ fn store_arguments(ctx: &mut Context<'_>, command: &str) -> Outcome<usize> {
     };
     let (key, names) = (ctx.key(1), pairs.iter().map(|&[name, _]| name));
     let added = ctx.db.edit_or_create_hash(key, names, |entry| {
-        let is_new =
-            |[name, value]: &&[&[u8]; 2]| hash::insert(entry, name, value, None, ctx.config);
-        pairs.iter().filter(is_new).count()
+        hash::insert_all(entry, pairs, ctx.config)
     })?;
     ctx.db.changed(key, Event::hash("hset"));
     ctx.db.count_items(pairs.len());

@@ -1,5 +1,7 @@
 //! The dense encoding: six bits a register, lowest bits first. Three bytes hold four registers.
 
+use multiversion::multiversion;
+
 use super::{REGISTER_COUNT, Registers};
 
 const BITS: usize = 6;
@@ -28,26 +30,23 @@ pub fn pack(registers: &Registers) -> Vec<u8> {
     bytes
 }
 
-/// Unpacking and comparing are two loops, so that the compiler can use vector instructions for each.
+/// The compiler makes vector code of it: for AVX2, which is chosen at run time, and for any processor.
+#[multiversion(targets("x86_64+avx2"))]
 pub fn merge_into(bytes: &[u8], registers: &mut Registers) {
-    const BLOCK: usize = 256;
-    let blocks = bytes.as_chunks::<{ BLOCK * BITS / 8 }>().0;
-    for (block, registers) in blocks.iter().zip(registers.as_chunks_mut::<BLOCK>().0) {
-        let mut ranks = [0; BLOCK];
-        for (packed, eight) in block.as_chunks().0.iter().zip(ranks.as_chunks_mut().0) {
-            *eight = unpack_eight(packed);
-        }
-        for (register, rank) in registers.iter_mut().zip(ranks) {
+    for (&[a, b, c], four) in bytes
+        .as_chunks()
+        .0
+        .iter()
+        .zip(registers.as_chunks_mut::<4>().0)
+    {
+        let ranks = [
+            a & 63,
+            a >> 6 | (b & 15) << 2,
+            b >> 4 | (c & 3) << 4,
+            c >> 2,
+        ];
+        for (register, rank) in four.iter_mut().zip(ranks) {
             *register = rank.max(*register);
         }
     }
-}
-
-/// Moves the registers apart in three steps: in fours, in pairs, and singly.
-#[inline]
-fn unpack_eight(&[a, b, c, d, e, f]: &[u8; 6]) -> [u8; 8] {
-    let fours = u64::from_le_bytes([a, b, c, 0, d, e, f, 0]);
-    let pairs = fours & 0x0000_0fff_0000_0fff | fours << 4 & 0x0fff_0000_0fff_0000;
-    let singles = pairs & 0x003f_003f_003f_003f | pairs << 2 & 0x3f00_3f00_3f00_3f00;
-    singles.to_le_bytes()
 }

@@ -23,6 +23,9 @@ const LONGEST_OF_ZEROS_IN_A_BYTE: usize = 64;
 /// More would do no harm, but Redis's string would then differ from ours.
 const JOIN_ATTEMPTS: usize = 5;
 
+/// A search passes over so many runs at once.
+const BLOCK: usize = 16;
+
 /// The few runs around a change. Joining can reach one further with each attempt.
 type Runs = ArrayVec<Run, { 4 + JOIN_ATTEMPTS }>;
 type Bytes = ArrayVec<u8, { 2 * (4 + JOIN_ATTEMPTS) }>;
@@ -104,6 +107,16 @@ pub fn raise(bytes: &[u8], index: usize, rank: u8, room: usize) -> Outcome<Raise
     }
     let (mut offset, mut before, mut previous) = (0, index, None);
     let holder = loop {
+        if let Some(block) = bytes[offset..].first_chunk()
+            && let Some(len) = short_runs_len(block).filter(|&len| len <= before)
+        {
+            (offset, before, previous) = (
+                offset + BLOCK,
+                before - len,
+                Run::decode(&block[BLOCK - 1..]),
+            );
+            continue;
+        }
         let run = Run::decode(&bytes[offset..]).ok_or(CORRUPT)?;
         if before < run.len {
             break run;
@@ -134,6 +147,17 @@ pub fn raise(bytes: &[u8], index: usize, rank: u8, room: usize) -> Outcome<Raise
     let mut new = Bytes::new();
     near.into_iter().for_each(|run| run.encode(&mut new));
     Ok(Raised::ByReplacing(old, new))
+}
+
+/// How many registers a block covers, if each byte is a whole run. Most are, once there are many. It has no
+/// branch for each, so the compiler makes vector code of it.
+#[inline]
+fn short_runs_len(block: &[u8; BLOCK]) -> Option<usize> {
+    let has_long_run = block
+        .iter()
+        .fold(false, |found, byte| found | (byte >> 6 == 1));
+    let lasts = block.map(|byte| if byte >= 0x80 { byte & 3 } else { byte });
+    (!has_long_run).then(|| BLOCK + usize::from(lasts.into_iter().map(u16::from).sum::<u16>()))
 }
 
 fn join_neighbours(runs: &mut Runs) {

@@ -1,6 +1,7 @@
 //! Intersections, unions and differences of sets.
 
 use ahash::AHashSet;
+use arrayvec::ArrayVec;
 
 use crate::commands::{Context, Error, Outcome, parse};
 use crate::store::packed::Word;
@@ -70,8 +71,7 @@ fn intersection<'a>(first: Set<'a>, mut sets: Vec<Set<'a>>) -> Members<'a> {
     sets.sort_by_key(Set::len);
     let mut smallest = sets.remove(0).iter();
     let next_batch = move || {
-        let mut batch = Vec::with_capacity(MOST_PREFETCHED);
-        batch.extend(smallest.by_ref().take(MOST_PREFETCHED));
+        let mut batch = ArrayVec::from_iter(smallest.by_ref().take(MOST_PREFETCHED));
         batch.first()?;
         sets.iter().for_each(|set| set.keep_members(&mut batch));
         Some(batch)

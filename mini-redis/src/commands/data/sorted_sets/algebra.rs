@@ -1,6 +1,7 @@
 //! Unions, intersections and differences, of sorted sets and plain sets alike.
 
 use ahash::AHashMap;
+use indexmap::IndexMap;
 
 use super::{reply_with_items, store};
 use crate::commands::{Context, Error, Outcome, parse};
@@ -205,7 +206,8 @@ fn union<'a>(
     aggregate: Aggregate,
 ) -> impl Iterator<Item = Item<'a>> + use<'a> {
     let largest = sources.last().map_or(0, |(source, _)| source.len());
-    let mut scores = AHashMap::with_capacity(largest);
+    // Unlike a plain map, it keeps each hash, so growing reads no name again.
+    let mut scores = IndexMap::with_capacity_and_hasher(largest, ahash::RandomState::new());
     for (source, weight) in sources {
         for (name, score) in source.items() {
             let score = zero_if_nan(aggregate.weigh(score, *weight));

@@ -102,7 +102,7 @@ fn mget(ctx: &mut Context<'_>) -> Outcome {
     ctx.reply.array(ctx.args.len() - 1);
     let mut foresight = Foresight::default();
     for index in 1..ctx.args.len() {
-        ctx.fetch_keys_ahead(index);
+        ctx.fetch_keys_ahead(index, 1);
         let copied_len = |key: &&[u8]| {
             let entry = ctx
                 .db

@@ -151,6 +151,7 @@ fn pair_indexes(
 
 pub fn mset(ctx: &mut Context<'_>) -> Outcome {
     for index in pair_indexes(ctx, "mset")? {
+        ctx.fetch_keys_ahead(index, 2);
         store(ctx, ctx.key(index), ctx.text(index + 1), Lifetime::Forever);
     }
     ctx.reply.ok();

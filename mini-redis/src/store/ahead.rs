@@ -1,0 +1,56 @@
+//! Loading what some requests will read, before they run: first their keys, and then the parts of their
+//! values. It only guesses. A wrong guess wastes a load, and changes nothing.
+
+use arrayvec::ArrayVec;
+
+use super::sorted_set::SortedSet;
+use super::{Entry, Key, MOST_PREFETCHED, Object, Table};
+
+/// A request, as far as a guess needs it.
+#[derive(Clone, Copy)]
+pub struct Lookup<'a> {
+    pub keys: &'a Table<Entry>,
+    /// That of its key.
+    pub hash: u64,
+    /// The words after its key, if they are at hand.
+    pub rest: &'a [&'a [u8]],
+}
+
+/// It takes up to [`MOST_PREFETCHED`] requests.
+#[inline]
+pub fn load_ahead<'a>(lookups: impl Iterator<Item = Lookup<'a>>) {
+    let lookups: ArrayVec<_, MOST_PREFETCHED> = lookups.take(MOST_PREFETCHED).collect();
+    let mut entries = ArrayVec::<_, MOST_PREFETCHED>::new();
+    let hashes = lookups.iter().map(|lookup| (lookup.keys, lookup.hash));
+    Table::prefetch_with(hashes, |index, entry| entries.push((entry, index)));
+
+    let mut objects = ArrayVec::<_, MOST_PREFETCHED>::new();
+    for (entry, index) in entries {
+        match entry.object() {
+            Some(object) => objects.push((object, lookups[index].rest)),
+            None if entry.size() > Entry::PREFETCHED => entry.prefetch_value(),
+            None => {}
+        }
+    }
+    if !objects.is_empty() {
+        load_members(&objects);
+    }
+}
+
+/// A hash's commands name a field right after the key. Those of sets and sorted sets end with a member.
+#[inline(never)]
+fn load_members(objects: &[(&Object, &[&[u8]])]) {
+    let hash_of = |word: Option<&&[u8]>| word.map(|word| Key::new(word).hash);
+    Table::prefetch(objects.iter().filter_map(|(object, rest)| match object {
+        Object::Hash(hash) => Some((hash.table(), hash_of(rest.first())?)),
+        _ => None,
+    }));
+    Table::prefetch(objects.iter().filter_map(|(object, rest)| match object {
+        Object::Set(table) => Some((table, hash_of(rest.last())?)),
+        _ => None,
+    }));
+    Table::prefetch(objects.iter().filter_map(|(object, rest)| match object {
+        Object::SortedSet(set) => Some((SortedSet::Large(set).table()?, hash_of(rest.last())?)),
+        _ => None,
+    }));
+}
