@@ -1,4 +1,4 @@
-//! Builds the module API's few functions in C, and Lua 5.1 with a few lines changed.
+//! Builds the module API's few functions in C, and Lua 5.1 with another hash for long strings.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -17,15 +17,14 @@ mod lua {
     use std::path::PathBuf;
     use std::{env, fs, io};
 
-    /// The file, a piece of its text, and what takes its place.
-    const CHANGES: [(&str, &str, &str); 3] = [
+    /// Pieces of lstring.c, and what takes their place.
+    const CHANGES: [(&str, &str); 2] = [
         // Stock Lua hashes about 32 bytes of a string. Long strings that differ only elsewhere, as JSON
         // jobs do, then all collide, and making them takes quadratic time. Here it hashes every byte.
-        ("lstring", "size_t step = (l>>5)+1;", "size_t step = 1;"),
+        ("size_t step = (l>>5)+1;", "size_t step = 1;"),
         // It takes a long string eight bytes at a time. A short one keeps its hash, so that `pairs` has
         // the order that it has in Redis.
         (
-            "lstring",
             "for (l1=l; l1>=step; l1-=step)",
             "for (l1=l; l>64 && l1>=8; l1-=8) { \
                  unsigned long long word; \
@@ -35,9 +34,6 @@ mod lua {
              } \
              for (; l1>=step; l1-=step)",
         ),
-        // `#t` is a binary search, whose steps are nearly the same each time while a table fills. The empty
-        // `asm` makes them branches, which the processor predicts. As conditional moves each would wait.
-        ("ltable", "j = m;", "{ __asm__ volatile(\"\"); j = m; }"),
     ];
 
     #[allow(unsafe_code)]
@@ -49,32 +45,23 @@ mod lua {
         unsafe { env::set_var("CFLAGS", format!("{flags} -save-temps=obj")) };
         let stock = lua_src::Build::new().build(lua_src::Lua51);
 
-        let (mut library, mut changes_made) = (cc::Build::new(), 0);
+        let mut library = cc::Build::new();
         for entry in fs::read_dir(stock.lib_dir())? {
             let path = entry?.path();
-            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-            let changes = Vec::from_iter(CHANGES.iter().filter(|(file, ..)| stem.ends_with(file)));
-            match (path.extension().and_then(|it| it.to_str()), &changes[..]) {
-                (Some("o"), []) => _ = library.object(&path),
-                (Some("i"), [(file, ..), ..]) => {
-                    let mut source = fs::read_to_string(&path)?;
-                    for (_, old, new) in &changes {
-                        changes_made += usize::from(source.contains(old));
-                        source = source.replace(old, new);
-                    }
-                    let changed =
-                        PathBuf::from(env::var_os("OUT_DIR").unwrap()).join(format!("{file}.i"));
-                    fs::write(&changed, source)?;
-                    library.file(changed);
+            let name = path.to_string_lossy();
+            if name.ends_with("lstring.i") {
+                let mut source = fs::read_to_string(&path)?;
+                for (old, new) in CHANGES {
+                    assert!(source.contains(old), "Lua's string hash is not as expected");
+                    source = source.replace(old, new);
                 }
-                _ => {}
+                let changed = PathBuf::from(env::var_os("OUT_DIR").unwrap()).join("lstring.i");
+                fs::write(&changed, source)?;
+                library.file(changed);
+            } else if name.ends_with(".o") && !name.ends_with("lstring.o") {
+                library.object(&path);
             }
         }
-        assert_eq!(
-            changes_made,
-            CHANGES.len(),
-            "Lua's source is not as expected"
-        );
         library.warnings(false).compile("lua");
         Ok(())
     }

@@ -84,7 +84,8 @@ pub trait Backend {
     }
 
     /// Whether the [clock](Self::now) is virtual, and jumps where a real one would sleep. A
-    /// [`Pool`](crate::Pool) then holds the clock still until its jobs have finished.
+    /// [`Pool`](crate::Pool) then holds the clock still until its jobs have finished, and the loop takes
+    /// the negative fds of [simulated sockets](crate::sim).
     fn is_simulated(&self) -> bool {
         false
     }

@@ -73,6 +73,10 @@ pub fn wait(source: &impl AsFd, interest: Interest, timeout: Duration) -> io::Re
         let reason = "a wait needs READABLE or WRITABLE";
         return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
     }
+    // `poll` would pass over a simulated socket's fd, and sleep.
+    if source.as_fd().as_raw_fd() < 0 {
+        return Err(io::Error::from_raw_os_error(libc::EBADF));
+    }
     let deadline = Instant::now().checked_add(timeout);
     let mut fds = [request(source.as_fd().as_raw_fd(), interest)];
     loop {

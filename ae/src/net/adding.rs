@@ -64,7 +64,7 @@ impl<T> Connections<T> {
     /// a state to [attach](Self::attach) with. That works for another thread and for this one.
     pub fn detach(&mut self, id: ConnectionId, then: impl FnOnce(Detached, T) + 'static) {
         if let Some(slot) = self.slots.get_mut(id) {
-            slot.on_detach = Some(Box::new(then));
+            slot.rare().on_detach = Some(Box::new(then));
             slot.enqueue(&mut self.pending);
         }
     }
@@ -88,6 +88,7 @@ impl<T> Connections<T> {
         data: T,
     ) -> io::Result<ConnectionId> {
         connection.at_eof = connection.stream.is_write_only();
+        connection.is_pending = false;
         let id = self.insert(protocol, el, connection, |_, _| data)?;
         self.redeliver(id);
         Ok(id)

@@ -40,8 +40,8 @@ pub(super) enum Phase {
 
 pub(super) struct Breakage {
     error: io::Error,
-    /// How much input was unconsumed at the last `on_drain`, unless more has been read since.
-    pub unconsumed_at_drain: Option<usize>,
+    /// The input that was left when a pause was last lifted, if nothing has been read since.
+    pub unconsumed_at_resume: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,6 +77,8 @@ pub(super) struct Connection {
     pub owes_eof_notice: bool,
     /// A write left released bytes behind.
     fell_short: bool,
+    /// It is in its table's list for the next flush.
+    pub is_pending: bool,
     pub traffic: Traffic,
     pub peak_unsent: usize,
 }
@@ -103,6 +105,7 @@ impl Connection {
             resets_on_close: false,
             owes_eof_notice: false,
             fell_short: false,
+            is_pending: false,
             traffic: Traffic::default(),
             peak_unsent: 0,
         }
@@ -218,10 +221,9 @@ impl Connection {
 
     #[cold]
     fn settle_broken(&mut self) {
-        // The pause may be waiting for this output to leave.
-        if self.paused {
-            self.drop_output();
-        }
+        // The handler may be waiting for this output to leave, before it takes more input.
+        self.drop_output();
+        self.lift_pause_for_drain();
         if self.owes_input() {
             return;
         }
@@ -236,31 +238,32 @@ impl Connection {
         }
         self.end(CloseReason::Closed);
     }
+
+    /// No drain will come, so a pause that waits for one ends here. That goes on only for as long as it
+    /// moves the input on, or a handler that keeps pausing would spin.
+    fn lift_pause_for_drain(&mut self) {
+        let unconsumed = self.unconsumed();
+        if let Phase::Broken(breakage) = &mut self.phase
+            && self.paused
+            && self.wants_drain_notice
+            && self.input.is_some()
+            && breakage
+                .unconsumed_at_resume
+                .is_none_or(|before| unconsumed < before)
+        {
+            breakage.unconsumed_at_resume = Some(unconsumed);
+            (self.paused, self.wants_drain_notice) = (false, false);
+            self.wants_redelivery = unconsumed > 0;
+        }
+    }
 }
 
 /// Sending.
 impl Connection {
     pub fn owes_drain_notice(&self) -> bool {
-        if !self.wants_drain_notice || self.output.len() > 0 {
-            return false;
-        }
-        match &self.phase {
-            Phase::Open => !self.stream.is_opening() && !self.stream.holds_output(),
-            // Only for as long as it moves the input on, or an endless producer would spin.
-            Phase::Broken(breakage) => {
-                let before = breakage.unconsumed_at_drain;
-                self.paused && before.is_none_or(|before| self.unconsumed() < before)
-            }
-            Phase::Closing | Phase::Ended(_) => false,
-        }
-    }
-
-    pub fn note_drain_notice(&mut self) {
-        self.wants_drain_notice = false;
-        let unconsumed = self.unconsumed();
-        if let Phase::Broken(breakage) = &mut self.phase {
-            breakage.unconsumed_at_drain = Some(unconsumed);
-        }
+        let has_sent_all =
+            self.output.len() == 0 && !self.stream.is_opening() && !self.stream.holds_output();
+        self.wants_drain_notice && matches!(self.phase, Phase::Open) && has_sent_all
     }
 
     fn awaits_writable(&self) -> bool {
@@ -346,7 +349,7 @@ impl Connection {
             self.stream.note_failed_write(&error);
             self.phase = Phase::Broken(Box::new(Breakage {
                 error,
-                unconsumed_at_drain: None,
+                unconsumed_at_resume: None,
             }));
         } else {
             self.end(CloseReason::Error(error));

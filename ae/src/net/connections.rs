@@ -240,7 +240,7 @@ impl<T> Connections<T> {
     ///
     /// Raise it for a table of a few connections that each carry the work of many, so that they keep
     /// up when iterations are long. Each read takes a buffer of that size, so it suits no table of
-    /// thousands. [Batched](Self::set_batching) reads stay at 16 KiB.
+    /// thousands. [Batched](Self::set_batching) reads, and those of pipes, stay at 16 KiB.
     pub fn set_read_size(&mut self, bytes: usize) {
         self.read_size = bytes.clamp(BUFFER_SIZE, 1 << 30);
     }

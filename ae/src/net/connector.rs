@@ -64,7 +64,7 @@ impl<S: 'static> Connector<S> {
     ///
     /// An error names the host and the cause, and has the kind of the last failure. It is
     /// [`TimedOut`](ErrorKind::TimedOut) if the look-up and the attempts together take longer than
-    /// `timeout`. The system's look-up cannot be called off, and keeps the loop
+    /// `timeout`. A look-up that has begun cannot be called off, and keeps the loop
     /// [alive](EventLoop::is_alive) until it returns.
     pub fn connect(
         &self,

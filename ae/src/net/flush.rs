@@ -61,8 +61,8 @@ impl<T> Slot<T> {
         match connection.phase {
             Phase::Ended(_) => Some(Notice::Closed),
             // While the handler has the input, the connection is not whole.
-            _ if self.on_detach.is_some() => connection.input.as_ref().map(|_| Notice::Detached),
-            _ if connection.needs_time_limit() != self.timer.is_some() => Some(Notice::TimeLimit),
+            _ if self.is_detaching() => connection.input.as_ref().map(|_| Notice::Detached),
+            _ if connection.needs_time_limit() != self.has_timer() => Some(Notice::TimeLimit),
             _ => connection.owes_drain_notice().then_some(Notice::Drained),
         }
     }
@@ -84,11 +84,11 @@ impl<T> Slot<T> {
             protocol.connections(state).change(id, Connection::time_out);
             Next::Stop
         });
-        self.timer = Some(timer);
+        self.rare().timer = Some(timer);
     }
 
     pub(super) fn stop_timer<S>(&mut self, el: &mut EventLoop<S>) {
-        if let Some(timer) = self.timer.take() {
+        if let Some(timer) = self.take_timer() {
             el.delete_time_event(timer);
         }
     }
@@ -116,14 +116,14 @@ fn notify<S>(
             table.enqueue_all([id]);
         }
         Some(Notice::Drained) => {
-            slot.connection.note_drain_notice();
+            slot.connection.wants_drain_notice = false;
             drop(table);
             protocol.on_drain(el, state, id);
         }
         Some(Notice::Detached) => {
-            let slot = table.remove(el, id);
+            let mut slot = table.remove(el, id);
             drop(table);
-            if let Some(then) = slot.on_detach {
+            if let Some(then) = slot.rare().on_detach.take() {
                 then(Detached(slot.connection), slot.data);
             }
         }

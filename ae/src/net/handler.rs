@@ -26,7 +26,7 @@ pub trait Handler: Sized {
     fn on_data(&mut self, el: &mut EventLoop<Self>, id: ConnectionId, input: &mut Input);
 
     /// A [connect](super::Stream::connect) has succeeded, and so has its TLS handshake if it has one.
-    /// An accepted connection gets no such call.
+    /// A stream that was connected already gets this call only as the client of a TLS handshake.
     fn on_connect(&mut self, el: &mut EventLoop<Self>, id: ConnectionId) {
         let _ = (el, id);
     }

@@ -125,7 +125,8 @@ impl Input {
             missing
         } else {
             // A read is not worth its system call with much less room than this.
-            if room < read_size / 4 {
+            let least_room = if held == 0 { read_size } else { read_size / 4 };
+            if room < least_room {
                 self.buffer.reserve(read_size);
             }
             read_size

@@ -48,7 +48,7 @@
 //!
 //! | stage | begins with | the handler hears |
 //! |---|---|---|
-//! | opening | [`add`](Connections::add), if there is a connect or a TLS handshake to wait for | at its end, [`on_handshake`](Handler::on_handshake) if it has TLS, and [`on_connect`](Handler::on_connect) if we connected |
+//! | opening | [`add`](Connections::add), if there is a connect or a TLS handshake to wait for | at its end, [`on_handshake`](Handler::on_handshake) if it has TLS, and [`on_connect`](Handler::on_connect) if we connected, or are the client of its TLS |
 //! | open | `add`, or the end of opening | [`on_data`](Handler::on_data), [`on_drain`](Handler::on_drain), [`on_eof`](Handler::on_eof) |
 //! | closing | [`close`](Connections::close) | nothing: the queued output is sent, and input is dropped |
 //! | ended | the last byte sent, [`abort`](Connections::abort), [`reset`](Connections::reset), a limit or an error | [`on_close`](Handler::on_close), from the next [`flush`] |

@@ -128,7 +128,7 @@ impl<T> Connections<T> {
                     self.traffic.note_read(read);
                     connection.traffic.note_read(read);
                     if let Phase::Broken(breakage) = &mut connection.phase {
-                        breakage.unconsumed_at_drain = None;
+                        breakage.unconsumed_at_resume = None;
                     }
                     // One read may bring the whole of a message that is far above the limit.
                     if input.needed() <= self.input_limit && input.satisfies_need() {

@@ -1,7 +1,7 @@
 //! Looking up names on a pool, once for all who wait for the same one.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::rc::{Rc, Weak};
@@ -14,20 +14,23 @@ use crate::{EventLoop, Next, Pool, sim};
 const THREADS: usize = 4;
 const MOST_NAMES: usize = 1024;
 
-pub(super) struct Resolver<S> {
-    pool: OnceCell<Pool<S>>,
-    waiting: Rc<RefCell<Waiting<S>>>,
-}
+pub(super) struct Resolver<S>(Rc<Lookups<S>>);
 
-/// By the name that is being looked up.
-type Waiting<S> = HashMap<String, Vec<Weak<Race<S>>>>;
+struct Lookups<S> {
+    pool: OnceCell<Pool<S>>,
+    /// By the name that they need.
+    waiting: RefCell<HashMap<String, Vec<Weak<Race<S>>>>>,
+    /// The names that have no thread yet. The pool could not drop one that nobody needs any more.
+    queue: RefCell<VecDeque<String>>,
+}
 
 impl<S: 'static> Resolver<S> {
     pub fn new() -> Self {
-        Self {
+        Self(Rc::new(Lookups {
             pool: OnceCell::new(),
-            waiting: Rc::default(),
-        }
+            waiting: RefCell::default(),
+            queue: RefCell::default(),
+        }))
     }
 
     /// Has the loop start `race` with the addresses of `host`, unless the race is over by then.
@@ -37,7 +40,7 @@ impl<S: 'static> Resolver<S> {
         if let Ok(ip) = unbracketed.unwrap_or(host).parse() {
             return start_soon(el, [race], Ok(vec![SocketAddr::new(ip, 0)]));
         }
-        let mut waiting = self.waiting.borrow_mut();
+        let mut waiting = self.0.waiting.borrow_mut();
         if let Some(races) = waiting.get_mut(host) {
             // A look-up that hangs must not collect every race that has timed out meanwhile.
             if races.len() == races.capacity() {
@@ -52,14 +55,38 @@ impl<S: 'static> Resolver<S> {
                 [race],
                 Err(io::Error::new(ErrorKind::QuotaExceeded, cause)),
             );
-        } else if let Err(error) = self.spawn(el, host) {
-            start_soon(el, [race], Err(error));
         } else {
             waiting.insert(host.to_owned(), vec![race]);
+            drop(waiting);
+            self.0.queue.borrow_mut().push_back(host.to_owned());
+            self.0.fill_threads(el);
+        }
+    }
+}
+
+impl<S: 'static> Lookups<S> {
+    fn fill_threads(self: &Rc<Self>, el: &mut EventLoop<S>) {
+        let mut queue = self.queue.borrow_mut();
+        while self.pool.get().map_or(0, Pool::pending) < THREADS
+            && let Some(host) = queue.pop_front()
+        {
+            let is_needed = self.waiting.borrow()[&host]
+                .iter()
+                .any(|race| race.strong_count() > 0);
+            if !is_needed {
+                self.waiting.borrow_mut().remove(&host);
+            } else if let Err(error) = self.spawn(el, &host) {
+                self.finish(el, &host, Err(error));
+            }
         }
     }
 
-    fn spawn(&self, el: &mut EventLoop<S>, host: &str) -> io::Result<()> {
+    fn finish(&self, el: &mut EventLoop<S>, host: &str, found: io::Result<Vec<SocketAddr>>) {
+        let races = self.waiting.borrow_mut().remove(host);
+        start_soon(el, races.unwrap_or_default(), found);
+    }
+
+    fn spawn(self: &Rc<Self>, el: &mut EventLoop<S>, host: &str) -> io::Result<()> {
         let pool = match self.pool.get() {
             Some(pool) => pool,
             None => Pool::new(THREADS).map(|pool| self.pool.get_or_init(|| pool))?,
@@ -72,10 +99,10 @@ impl<S: 'static> Resolver<S> {
             };
             (name, found)
         };
-        let waiting = self.waiting.clone();
+        let this = self.clone();
         pool.spawn(el, job, move |el, _, (name, found)| {
-            let races = waiting.borrow_mut().remove(&name);
-            start_soon(el, races.unwrap_or_default(), found);
+            this.finish(el, &name, found);
+            this.fill_threads(el);
         })
     }
 }

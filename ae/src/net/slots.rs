@@ -53,9 +53,13 @@ type OnDetach<T> = Box<dyn FnOnce(Detached, T)>;
 
 pub(super) struct Slot<T> {
     pub id: ConnectionId,
-    is_pending: bool,
     pub connection: Connection,
     pub data: T,
+    /// Few connections ever need these, so the others do not pay for them.
+    rare: Option<Box<Rare<T>>>,
+}
+
+pub(super) struct Rare<T> {
     pub on_detach: Option<OnDetach<T>>,
     /// Ends a connection that is past its [time limit](Connection::needs_time_limit).
     pub timer: Option<TimerId>,
@@ -130,26 +134,49 @@ impl<T> Slot<T> {
     pub fn new(id: ConnectionId, connection: Connection, data: T) -> Self {
         Self {
             id,
-            is_pending: false,
             connection,
             data,
-            on_detach: None,
-            timer: None,
+            rare: None,
         }
     }
 
     pub fn takes_input(&self) -> bool {
-        self.connection.is_open() && !self.connection.paused && self.on_detach.is_none()
+        self.connection.is_open() && !self.connection.paused && !self.is_detaching()
+    }
+
+    pub fn is_detaching(&self) -> bool {
+        self.rare
+            .as_ref()
+            .is_some_and(|rare| rare.on_detach.is_some())
+    }
+
+    pub fn has_timer(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| rare.timer.is_some())
+    }
+
+    pub fn rare(&mut self) -> &mut Rare<T> {
+        self.rare.get_or_insert_with(|| {
+            Box::new(Rare {
+                on_detach: None,
+                timer: None,
+            })
+        })
+    }
+
+    pub fn take_timer(&mut self) -> Option<TimerId> {
+        let timer = self.rare.as_mut()?.timer.take();
+        self.rare.take_if(|rare| rare.on_detach.is_none());
+        timer
     }
 
     pub fn enqueue(&mut self, pending: &mut Vec<ConnectionId>) {
-        if !self.is_pending {
-            self.is_pending = true;
+        if !self.connection.is_pending {
+            self.connection.is_pending = true;
             pending.push(self.id);
         }
     }
 
     pub fn dequeue(&mut self) {
-        self.is_pending = false;
+        self.connection.is_pending = false;
     }
 }

@@ -34,7 +34,8 @@ impl Traffic {
 
 /// One connection at a moment, for a server that lists its clients.
 ///
-/// Output is queued in a *head* buffer, which takes small writes, and in *chunks* behind it.
+/// Output is queued in a *head* buffer, which takes small writes, and in *chunks* behind it. The
+/// figures about buffers are rough guides to memory, and a later release may lay its buffers out otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ConnectionStats {

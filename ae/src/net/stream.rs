@@ -98,6 +98,10 @@ impl Stream {
     /// reader an end of file. Writing to a pipe that has no reader raises `SIGPIPE`, which Rust
     /// programs ignore unless they have chosen otherwise.
     ///
+    /// A terminal or `/dev/null` is often open both ways, even as standard output. To only write to one,
+    /// [pause](super::Connections::pause_reading) its reading. On Linux, a pseudo-terminal's master ends
+    /// with the error `EIO`, and not with `on_eof`.
+    ///
     /// ```
     /// use ae::net::Stream;
     /// use std::process::{Command, Stdio};

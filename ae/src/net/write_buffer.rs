@@ -1,6 +1,6 @@
 //! The bytes that a connection has yet to send: a head of up to 16 KiB, and a list of chunks behind it.
 
-use std::collections::VecDeque;
+use std::collections::{VecDeque, vec_deque};
 use std::io::{self, IoSlice};
 use std::mem;
 use std::sync::Arc;
@@ -24,7 +24,11 @@ impl<B: AsRef<[u8]> + ?Sized> AsRef<[u8]> for Shared<B> {
 pub(super) struct WriteBuffer {
     /// From the pool while it holds bytes. Most replies never need more.
     head: Vec<u8>,
-    chunks: VecDeque<Chunk>,
+    #[expect(
+        clippy::box_collection,
+        reason = "most connections have none, and so stay small"
+    )]
+    chunks: Option<Box<VecDeque<Chunk>>>,
     /// How much is gone of the head, or of the first chunk once the head is empty.
     sent: usize,
     len: usize,
@@ -57,7 +61,7 @@ impl WriteBuffer {
     }
 
     pub fn chunk_count(&self) -> usize {
-        self.chunks.len()
+        self.chunks().len()
     }
 
     pub fn shared_len(&self) -> usize {
@@ -66,7 +70,7 @@ impl WriteBuffer {
 
     pub fn push(&mut self, mut bytes: &[u8], pool: &mut BufferPool) {
         self.len += bytes.len();
-        match self.chunks.back_mut() {
+        match self.chunks.as_mut().and_then(|chunks| chunks.back_mut()) {
             None => {
                 self.grow_head(bytes.len(), pool);
                 fill(&mut self.head, &mut bytes);
@@ -75,11 +79,15 @@ impl WriteBuffer {
             Some(Chunk::Shared(_)) => {}
         }
         if bytes.len() > BUFFER_SIZE {
-            self.chunks.push_back(Chunk::Owned(bytes.to_vec()));
+            self.chunks
+                .get_or_insert_default()
+                .push_back(Chunk::Owned(bytes.to_vec()));
         } else if !bytes.is_empty() {
             let mut chunk = pool.take();
             chunk.extend_from_slice(bytes);
-            self.chunks.push_back(Chunk::Owned(chunk));
+            self.chunks
+                .get_or_insert_default()
+                .push_back(Chunk::Owned(chunk));
         }
     }
 
@@ -120,12 +128,12 @@ impl WriteBuffer {
         if matches!(chunk, Chunk::Shared(_)) {
             self.shared_len += bytes.len();
         }
-        self.chunks.push_back(chunk);
+        self.chunks.get_or_insert_default().push_back(chunk);
     }
 
     /// All the bytes, if they are all in the head.
     pub fn as_slice(&self) -> Option<&[u8]> {
-        self.chunks.is_empty().then(|| &self.head[self.sent..])
+        self.chunks.is_none().then(|| &self.head[self.sent..])
     }
 
     /// Sends at most `most` bytes, and stops when the socket is full. Returns how many it sent.
@@ -162,7 +170,7 @@ impl WriteBuffer {
             return (most, write(&mut [IoSlice::new(&bytes[..most])]));
         }
         let head = Some(&self.head[..]).filter(|head| !head.is_empty());
-        let parts = head.into_iter().chain(self.chunks.iter().map(Chunk::bytes));
+        let parts = head.into_iter().chain(self.chunks().map(Chunk::bytes));
         let mut slices = [IoSlice::new(&[]); MOST_SLICES];
         let (mut count, mut offered, mut skip) = (0, 0, self.sent);
         for part in parts.take(MOST_SLICES) {
@@ -187,17 +195,24 @@ impl WriteBuffer {
         }
         self.sent -= self.head.len();
         pool.give(mem::take(&mut self.head));
-        while let Some(done) = (self.chunks).pop_front_if(|chunk| chunk.bytes().len() <= self.sent)
-        {
+        let Some(chunks) = &mut self.chunks else {
+            return;
+        };
+        while let Some(done) = chunks.pop_front_if(|chunk| chunk.bytes().len() <= self.sent) {
             self.sent -= done.bytes().len();
             match done {
                 Chunk::Owned(buffer) => pool.give(buffer),
                 Chunk::Shared(_) => self.shared_len -= done.bytes().len(),
             }
         }
-        if self.len == 0 && self.chunks.capacity() > 0 {
-            self.chunks = VecDeque::new();
-        }
+        self.chunks.take_if(|chunks| chunks.is_empty());
+    }
+
+    fn chunks(&self) -> vec_deque::Iter<'_, Chunk> {
+        self.chunks
+            .as_ref()
+            .map(|chunks| chunks.iter())
+            .unwrap_or_default()
     }
 }
 
@@ -223,7 +238,7 @@ mod tests {
     }
 
     fn held(buffer: &WriteBuffer) -> usize {
-        let chunks = buffer.chunks.iter().map(|chunk| match chunk {
+        let chunks = buffer.chunks().map(|chunk| match chunk {
             Chunk::Owned(bytes) => bytes.capacity(),
             Chunk::Shared(_) => chunk.bytes().len(),
         });
@@ -277,8 +292,8 @@ mod tests {
             }
             assert!(wire == pushed, "seed {seed}");
             assert_eq!(
-                (held(&buffer), buffer.chunks.capacity()),
-                (0, 0),
+                (held(&buffer), buffer.chunks.is_some()),
+                (0, false),
                 "seed {seed}"
             );
         }

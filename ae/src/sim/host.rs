@@ -20,7 +20,8 @@ type Boot<S> = Box<dyn FnMut(&mut EventLoop<S>) -> io::Result<S>>;
 pub struct Host<S>(pub(super) Rc<RefCell<Program<S>>>);
 
 impl<S> Host<S> {
-    /// The host's state. After a crash or an exit it stays as it was left, until a restart.
+    /// The host's state. After a crash or an exit it stays as it was left, until a restart. Drop it
+    /// before the simulation goes on, which otherwise panics.
     ///
     /// # Panics
     /// If the host's last restart failed, or if this is called from the host's own code.
@@ -100,7 +101,10 @@ impl<S> Program<S> {
 impl<S> Process for Program<S> {
     fn start(&mut self, world: SharedWorld, host: HostIndex) -> io::Result<()> {
         // First, since it may hold something real that the next life needs, such as a file's lock.
-        self.life = None;
+        if let Some(life) = self.life.take() {
+            // Its destructors must not reach the real network.
+            life.kernel.clone().enter(|| drop(life));
+        }
         let kernel = Kernel::new(world, host);
         let mut el = EventLoop::with_backend(Box::new(HostBackend::new(kernel.clone())?));
         let state = kernel.enter(|| (self.boot)(&mut el))?;

@@ -66,7 +66,8 @@
 //! Only TCP through `ae::net` is simulated. Unix sockets, pipes, channels, files and the standard
 //! library's sockets are real. A host hears of them when they are ready, and nothing waits for them.
 //!
-//! A simulated socket has a negative fd, so a system call on it fails with `EBADF`.
+//! A simulated socket has a negative fd, so a system call on it fails with `EBADF`, or like `poll`
+//! passes it over.
 
 mod backend;
 mod host;

@@ -56,7 +56,8 @@ impl Simulation {
     /// The host exits when `run` would return, and its sockets then close.
     ///
     /// # Errors
-    /// `boot`'s, or [`AlreadyExists`](ErrorKind::AlreadyExists) if a host has that name.
+    /// `boot`'s, or [`AlreadyExists`](ErrorKind::AlreadyExists) if a host has that name. One whose
+    /// `boot` has failed keeps its name, and can be restarted.
     pub fn add_host<S: 'static>(
         &mut self,
         name: &str,

@@ -215,7 +215,7 @@ impl Drop for Socket {
 impl AsFd for Socket {
     #[allow(unsafe_code)]
     fn as_fd(&self) -> BorrowedFd<'_> {
-        // SAFETY: the number is below -1, so it never names a file, and every system call refuses it.
+        // SAFETY: the number is below -1, so it never names a file: a system call refuses it, or passes it over.
         unsafe { BorrowedFd::borrow_raw(fd_of(self.index)) }
     }
 }

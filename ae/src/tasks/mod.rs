@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{self, Context, Poll, Wake};
+use std::time::Duration;
 use std::{fmt, io};
 
 use sleep::Alarms;
@@ -17,7 +18,7 @@ pub use sleep::sleep;
 use crate::threads::channel;
 use crate::threads::doorbell::Doorbell;
 use crate::threads::tether::Tether;
-use crate::{EventLoop, Interest, Receiver, Sender};
+use crate::{EventLoop, Interest, Next, Receiver, Sender};
 
 /// Runs futures on the loop's thread, and hands each one's output to a callback.
 ///
@@ -83,12 +84,15 @@ struct TaskWaker {
     id: TaskId,
     /// However often a task is woken, it is in the channel once.
     is_queued: AtomicBool,
+    /// Since its last poll began.
+    was_woken: AtomicBool,
     queue: Sender<TaskId>,
 }
 
 impl Wake for TaskWaker {
     fn wake(self: Arc<Self>) {
-        if !self.is_queued.swap(true, Ordering::AcqRel) {
+        self.was_woken.store(true, Ordering::SeqCst);
+        if !self.is_queued.swap(true, Ordering::SeqCst) {
             // If the loop is gone, so is the task.
             let _ = self.queue.send(self.id);
         }
@@ -96,7 +100,7 @@ impl Wake for TaskWaker {
 }
 
 impl<S: 'static> Tasks<S> {
-    /// No tasks yet. It holds two fds, however many it is given.
+    /// No tasks yet. It holds one or two fds, however many it is given.
     ///
     /// # Errors
     /// The system's, from opening the fd that wakes the loop.
@@ -119,9 +123,9 @@ impl<S: 'static> Tasks<S> {
         })
     }
 
-    /// Has `el` poll `future`, from its next iteration on, and then call `callback` with the output.
+    /// Has `el` poll `future`, once this callback has returned, and then call `callback` with the output.
     ///
-    /// An iteration makes at most 256 polls. A future that panics is dropped with its callback, and
+    /// An iteration makes at most 256 polls, and a future that wakes itself waits for the next. A future that panics is dropped with its callback, and
     /// the panic unwinds to whoever runs the loop.
     ///
     /// # Errors
@@ -145,6 +149,7 @@ impl<S: 'static> Tasks<S> {
         let waker = Arc::new(TaskWaker {
             id,
             is_queued: AtomicBool::new(false),
+            was_woken: AtomicBool::new(false),
             queue: self.wake.clone(),
         });
         waker.wake_by_ref();
@@ -179,23 +184,33 @@ impl<S: 'static> Tasks<S> {
 impl<S> Executor<S> {
     fn poll(&self, el: &mut EventLoop<S>, state: &mut S, id: TaskId) {
         // The guard settles after a panic too, by when the task has been dropped.
-        let settling = scopeguard::guard(&mut *el, |el| self.settle(el));
-        let finish = self.poll_future(id);
+        let mut settling = scopeguard::guard(&mut *el, |el| self.settle(el));
+        let finish = self.poll_future(&mut settling, id);
         drop(settling);
         if let Some(finish) = finish {
             finish(el, state);
         }
     }
 
-    fn poll_future(&self, id: TaskId) -> Option<Finish<S>> {
+    fn poll_future(&self, el: &mut EventLoop<S>, id: TaskId) -> Option<Finish<S>> {
         let mut task = self.tasks.borrow_mut().remove(&id)?;
         // First, so that a wake-up during the poll is not lost.
-        task.waker.is_queued.swap(false, Ordering::AcqRel);
+        task.waker.was_woken.swap(false, Ordering::SeqCst);
         let waker = task::Waker::from(task.waker.clone());
         let poll = || task.future.as_mut().poll(&mut Context::from_waker(&waker));
         match self.alarms.enter(poll) {
             Poll::Ready(finish) => Some(finish),
             Poll::Pending => {
+                task.waker.is_queued.store(false, Ordering::SeqCst);
+                // One that yields goes back in the channel only after this iteration's other events.
+                if task.waker.was_woken.load(Ordering::SeqCst) {
+                    let (waker, bell) = (task.waker.clone(), self.bell.clone());
+                    el.create_time_event(Duration::ZERO, move |el, _, _| {
+                        waker.wake_by_ref();
+                        el.mark_ready(&bell, Interest::READABLE);
+                        Next::Stop
+                    });
+                }
                 self.tasks.borrow_mut().insert(id, task);
                 None
             }

@@ -80,7 +80,8 @@ fn a_future_that_always_wakes_itself_starves_nothing(backend: Box<dyn Backend>) 
     });
     tasks.spawn(&mut el, future, log_output).unwrap();
     once(&mut el, NOW, "timer");
-    assert_eq!((turn(&mut el), polls.get()), (vec!["timer"], 256));
+    assert_eq!((turn(&mut el), polls.get()), (vec!["timer"], 1));
+    assert_eq!((turn(&mut el), polls.get()), (vec![], 2));
 }
 
 fn cancelling_drops_the_future_and_its_timer(backend: Box<dyn Backend>) {

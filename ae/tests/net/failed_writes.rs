@@ -165,20 +165,42 @@ fn a_pause_that_waits_for_the_drain_does_not_wait_for_a_dead_peer() {
         refuse(rig, id, peer, &LARGE[..40_000]);
         assert!(rig.until_closed(id).contains("os error"));
         assert!(rig.server.seen.concat() == LARGE[..40_000]);
+        assert!(
+            !rig.server.events.contains(&Event::Drain(id)),
+            "nothing was sent"
+        );
     });
 }
 
 #[test]
-fn an_endless_producer_is_not_drained_for_ever() {
+fn a_handler_that_pauses_and_consumes_nothing_does_not_spin() {
     everywhere(|rig| {
         let id = break_while_paused(rig);
-        rig.server.handle_events(move |_, server, _| {
-            server.table.write(id, b"more");
+        rig.server.handle_data(|_, server, id, input| {
+            server.seen.push(input.to_vec());
+            server.table.pause_reading(id);
             server.table.notify_when_drained(id);
         });
         rig.server.table.notify_when_drained(id);
         rig.until_asleep();
-        assert_eq!(rig.server.events, [Event::Drain(id)]);
+        assert_eq!(rig.server.seen, [REFUSAL; 2]);
+        assert_eq!(rig.server.events, []);
+    });
+}
+
+#[test]
+fn a_handler_that_waits_for_its_output_to_leave_does_not_spin() {
+    everywhere(|rig| {
+        rig.server
+            .handle_data(|_, server, id, input| match server.table.unsent(id) {
+                0 => server.seen.push(input.take(input.len())),
+                _ => server.table.redeliver(id),
+            });
+        let (id, peer) = rig.connect();
+        refuse(rig, id, peer, REFUSAL);
+        rig.server.table.write(id, b"more");
+        assert!(rig.until_closed(id).contains("os error"));
+        assert_eq!(rig.server.seen, [REFUSAL]);
     });
 }
 

@@ -219,18 +219,20 @@ fn a_panic_in_on_data_keeps_the_input_and_the_connection() {
 
 #[test]
 fn a_larger_read_size_takes_what_has_piled_up_at_once() {
-    everywhere(|rig| {
-        rig.server.table.set_read_size(1 << 20);
-        rig.server
-            .handle_data(|_, server, _, input| server.seen.push(input.take(input.len())));
-        let (_, mut peer) = rig.connect();
-        let bytes = [7; 50_000];
-        let mut rest = &bytes[..];
-        while !rest.is_empty() {
-            peer.write(&mut rest);
-        }
-        rig.until(|server| !server.seen.is_empty());
-        assert!(rig.server.seen[0].len() > 32 << 10);
-        rig.until(|server| server.seen.concat() == bytes);
-    });
+    for size in [40_000, 64 << 10, 1 << 20] {
+        everywhere(|rig| {
+            rig.server.table.set_read_size(size);
+            rig.server
+                .handle_data(|_, server, _, input| server.seen.push(input.take(input.len())));
+            let (_, mut peer) = rig.connect();
+            let bytes = [7; 50_000];
+            let mut rest = &bytes[..];
+            while !rest.is_empty() {
+                peer.write(&mut rest);
+            }
+            rig.until(|server| !server.seen.is_empty());
+            assert!(rig.server.seen[0].len() > 32 << 10);
+            rig.until(|server| server.seen.concat() == bytes);
+        });
+    }
 }

@@ -16,7 +16,7 @@ pub use limits::{
     update_output_limits,
 };
 pub use output::{push, queue_replies};
-pub use wait::{WaitKind, interrupt, release, stop_waiting, wait};
+pub use wait::{WaitKind, interrupt, release, stop_waiting, wait, wait_past_eof};
 
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
@@ -29,7 +29,7 @@ use crate::features::acl::Login;
 use crate::hooks;
 use crate::resp::{OwnedArgs, Parser, Protocol, Reply};
 use crate::server::Server;
-use crate::store::Access;
+use crate::store::{Access, Record};
 
 /// Ordered by age, and never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,8 +49,9 @@ pub struct Client {
     pub protocol: Protocol,
     pub reply_mode: ReplyMode,
     pub name: Option<Box<str>>,
-    pub library_name: Option<Box<str>>,
-    pub library_version: Option<Box<str>>,
+    /// Empty unless it has told them. A record is half the size of a boxed string.
+    pub library_name: Record,
+    pub library_version: Record,
     /// Unix milliseconds.
     pub created_at: i64,
     pub active_at: i64,

@@ -8,7 +8,7 @@ use std::time::Duration;
 use ae::{Next, TimerId};
 
 use super::output::queue_replies;
-use super::{ClientId, ReplyMode};
+use super::{ClientId, ConnectionId, ReplyMode};
 use crate::hooks;
 use crate::resp::Reply;
 use crate::server::{Loop, Server};
@@ -29,6 +29,8 @@ pub struct Waiting {
     timer: Option<TimerId>,
     /// The size of a request that is kept meanwhile, which counts as the client's input.
     pub held_bytes: usize,
+    /// See [`wait_past_eof`].
+    pub outlasts_eof: bool,
 }
 
 /// Makes a client wait, until [`release`], [`stop_waiting`] or the timeout.
@@ -49,7 +51,20 @@ pub fn wait<'a>(
         has_timeout: timeout.is_some(),
         timer: None,
         held_bytes: 0,
+        outlasts_eof: false,
     }))
+}
+
+/// For a wait that the client cannot know of, since Redis would have blocked instead. If the client stops
+/// sending meanwhile, its requests must still run, so its end of file is left unread until they have.
+pub fn wait_past_eof(server: &mut Server, id: ClientId) {
+    let client = &mut server.clients[id];
+    if let Some(waiting) = &mut client.waiting {
+        waiting.outlasts_eof = true;
+        if let Some(ConnectionId::Main(connection)) = client.connection {
+            server.connections.main.pause_reading(connection);
+        }
+    }
 }
 
 /// Ends a client's wait with `reply`, and goes on with the requests behind it.
@@ -101,6 +116,11 @@ pub fn interrupt(server: &mut Server, id: ClientId, error: Option<&[u8]>) -> boo
 pub fn stop_waiting(server: &mut Server, id: ClientId) -> Option<Box<Waiting>> {
     let waiting = server.clients[id].waiting.take()?;
     (waiting.kind.forget)(server, id, waiting.ticket);
+    if waiting.outlasts_eof
+        && let Some(ConnectionId::Main(connection)) = server.clients[id].connection
+    {
+        server.connections.main.resume_reading(connection);
+    }
     if let Some(timer) = waiting.timer {
         server.defer(move |el, _| _ = el.delete_time_event(timer));
     }

@@ -19,7 +19,7 @@ pub struct Context<'a> {
     pub may_block: bool,
     /// For a command whose patterns name keys: whether its user may read every key.
     pub may_read_any_key: bool,
-    pub(super) wait: Option<Box<Wait>>,
+    pub(super) wait: &'a mut Option<Box<Wait>>,
     /// The hash of `args[1]`, if the look-ahead has computed it.
     pub(super) first_hash: Option<u64>,
 }

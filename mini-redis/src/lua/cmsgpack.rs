@@ -4,7 +4,9 @@ use mlua::{Lua, LuaString, MultiValue, Table, Value};
 use rmp::encode::{self, ByteBuf};
 use rmp::{Marker, decode};
 
-use super::native::{Arguments, Budget, Library, Outcome, Problem, add_result, as_number};
+use super::native::{
+    Arguments, Budget, Library, Outcome, Problem, add_result, as_number, check_not_stopped,
+};
 
 /// A table below this many others is packed as nil, which also ends a cycle.
 const DEEPEST_PACKED: usize = 16;
@@ -68,6 +70,7 @@ impl Packer {
 
     /// It is an array if its keys are just 1 to n.
     fn table(&mut self, table: &Table, depth: usize) -> Outcome<()> {
+        check_not_stopped()?;
         let len = table.pairs::<Value, Value>().count();
         if table.sequence_values::<Value>().count() == len {
             _ = encode::write_array_len(&mut self.output, len as u32);

@@ -170,7 +170,7 @@ impl Interpreter {
         self.json_settings.take();
         self.within(memory_limit, || {
             let value = self.call(script, keys_and_arguments, host)?;
-            self.fields.write_result(&value, *host.protocol(), reply)
+            self.fields.write_result(&value, host, reply)
         })
     }
 
@@ -190,7 +190,8 @@ impl Interpreter {
         };
         #[allow(unsafe_code)]
         // SAFETY: in Lua 5.1 only userdata have finalizers. The sandbox leaves out `newproxy`,
-        // so a script can make none, and those of mlua's own userdata never use the host.
+        // so a script can make none, and those of mlua's own userdata never use the host. The one host has a
+        // writer of its own for its calls' replies, which only a call touches.
         let outcome = unsafe { entry.run(&self.lua, host) }?;
         match outcome {
             (true, value) => Ok(value),

@@ -142,6 +142,14 @@ pub fn add_result(results: &mut MultiValue, value: Value) -> Outcome<()> {
     Ok(())
 }
 
+/// Call it before walking a table. One that has been emptied costs no budget, but may have millions of places.
+pub fn check_not_stopped() -> Result<(), &'static str> {
+    match raw::with_host(|host| host.must_stop()) {
+        Some(true) => Err("the script has been stopped"),
+        _ => Ok(()),
+    }
+}
+
 thread_local! {
     static MEMORY_LIMIT: Cell<usize> = const { Cell::new(0) };
 }

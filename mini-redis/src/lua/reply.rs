@@ -3,7 +3,7 @@
 use mlua::{Lua, LuaString, Table, Value};
 
 use super::native::{Budget, as_number};
-use super::{Failure, raw};
+use super::{Failure, Host, raw};
 use crate::resp::{Protocol, Reply};
 
 const DEEPEST: usize = 1000;
@@ -21,8 +21,7 @@ pub struct Fields {
 
 struct Writer<'a> {
     fields: &'a Fields,
-    /// The script's own, which decides what booleans mean.
-    protocol: Protocol,
+    host: &'a mut dyn Host,
     budget: Budget,
     reply: &'a mut Reply,
 }
@@ -46,7 +45,7 @@ impl Fields {
         error.raw_get(raw::FROM_COMMAND)
     }
 
-    pub fn write_result(&self, value: &Value, protocol: Protocol, reply: &mut Reply) -> Outcome {
+    pub fn write_result(&self, value: &Value, host: &mut dyn Host, reply: &mut Reply) -> Outcome {
         if let Value::Table(table) = value
             && let Value::String(text) = table.raw_get(&self.err)?
         {
@@ -57,7 +56,7 @@ impl Fields {
         }
         let mut writer = Writer {
             fields: self,
-            protocol,
+            host,
             budget: Budget::current(),
             reply,
         };
@@ -72,7 +71,10 @@ impl Writer<'_> {
             Value::String(text) => self.reply.bulk(text.as_bytes()),
             Value::Integer(whole) => self.reply.integer(*whole),
             Value::Number(number) => self.reply.integer(*number as i64),
-            Value::Boolean(truth) if self.protocol == Protocol::Resp3 => self.reply.boolean(*truth),
+            // The script's own protocol decides what booleans mean.
+            Value::Boolean(truth) if *self.host.protocol() == Protocol::Resp3 => {
+                self.reply.boolean(*truth)
+            }
             Value::Boolean(true) => self.reply.integer(1),
             Value::Table(_) if depth == DEEPEST => {
                 return Err(Failure::new("ERR reached lua stack limit"));
@@ -107,16 +109,17 @@ impl Writer<'_> {
     }
 
     fn aggregate(&mut self, table: &Table, depth: usize) -> Outcome {
-        let count = |table: &Table| table.pairs::<Value, Value>().count();
         if let Value::Table(map) = table.raw_get(&self.fields.map)? {
-            self.reply.map(count(&map));
+            let len = self.count(&map)?;
+            self.reply.map(len);
             for pair in map.pairs() {
                 let (key, value) = pair?;
                 self.value(&key, depth)?;
                 self.value(&value, depth)?;
             }
         } else if let Value::Table(set) = table.raw_get(&self.fields.set)? {
-            self.reply.set(count(&set));
+            let len = self.count(&set)?;
+            self.reply.set(len);
             for pair in set.pairs::<Value, Value>() {
                 self.value(&pair?.0, depth)?;
             }
@@ -130,6 +133,14 @@ impl Writer<'_> {
             self.reply.insert_at(start, |reply| reply.array(len));
         }
         Ok(())
+    }
+
+    /// A table that has been emptied costs no budget, but may have millions of places to walk.
+    fn count(&mut self, table: &Table) -> Outcome<usize> {
+        if self.host.must_stop() {
+            return Err(Failure::new("ERR the script has been stopped"));
+        }
+        Ok(table.pairs::<Value, Value>().count())
     }
 
     fn text(&mut self, table: &Table, field: impl mlua::IntoLua) -> Outcome<Option<LuaString>> {

@@ -25,7 +25,8 @@ pub fn call(
     let start = session.reply.mark();
     let (access, writes) = (session.client().access(), session.server.keyspace.writes);
 
-    let (mut outcome, wait) = command.run(session, access, first_hash);
+    let mut wait = None;
+    let mut outcome = command.run(session, access, first_hash, &mut wait);
 
     if session.reply.is_overflowing() {
         outcome = Err(give_up_on_reply(session, command, outcome.is_ok()));

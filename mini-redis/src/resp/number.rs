@@ -12,9 +12,7 @@ use super::hexadecimal;
 pub fn parse_integer(bytes: &[u8]) -> Option<i64> {
     match bytes {
         [b'0'] => Some(0),
-        [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] if bytes.len() <= 20 => {
-            str::from_utf8(bytes).ok()?.parse().ok()
-        }
+        [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] if bytes.len() <= 20 => btoi::btoi(bytes).ok(),
         _ => None,
     }
 }
@@ -50,6 +48,10 @@ pub fn parse_float_leniently(bytes: &[u8]) -> Option<f64> {
 
 #[inline]
 fn parse_rounding(bytes: &[u8]) -> Option<f64> {
+    // Most scores are whole, and an integer is quicker to read. It is rounded the same way.
+    if let Some(whole) = parse_integer(bytes) {
+        return Some(whole as f64);
+    }
     let decimal = str::from_utf8(bytes).ok()?.parse().ok();
     let value: f64 = decimal.or_else(|| hexadecimal::parse(bytes))?;
     (!value.is_nan()).then_some(value)

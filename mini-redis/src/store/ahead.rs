@@ -19,15 +19,26 @@ pub struct Lookup<'a> {
 /// It takes up to [`MOST_PREFETCHED`] requests.
 #[inline]
 pub fn load_ahead<'a>(lookups: impl Iterator<Item = Lookup<'a>>) {
-    let lookups: ArrayVec<_, MOST_PREFETCHED> = lookups.take(MOST_PREFETCHED).collect();
-    let mut entries = ArrayVec::<_, MOST_PREFETCHED>::new();
-    let hashes = lookups.iter().map(|lookup| (lookup.keys, lookup.hash));
+    let (mut rests, mut entries) = (
+        ArrayVec::<_, MOST_PREFETCHED>::new(),
+        ArrayVec::<_, MOST_PREFETCHED>::new(),
+    );
+    let hashes = lookups.map(|Lookup { keys, hash, rest }| {
+        rests.push(rest);
+        (keys, hash)
+    });
     Table::prefetch_with(hashes, |index, entry| entries.push((entry, index)));
 
+    // Reading a header waits for it, where the first commands could have run meanwhile. Requests that come
+    // together are mostly alike, so if the first needs nothing more, neither are the others asked.
+    let is_loaded = |entry: &Entry| entry.object().is_none() && entry.size() <= 2 * Entry::PREFETCHED;
+    if entries.first().is_none_or(|(entry, _)| is_loaded(entry)) {
+        return;
+    }
     let mut objects = ArrayVec::<_, MOST_PREFETCHED>::new();
-    for (entry, index) in entries {
+    for &(entry, index) in &entries {
         match entry.object() {
-            Some(object) => objects.push((object, lookups[index].rest)),
+            Some(object) => objects.push((object, rests[index])),
             None if entry.size() > Entry::PREFETCHED => entry.prefetch_value(),
             None => {}
         }

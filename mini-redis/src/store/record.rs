@@ -144,6 +144,12 @@ impl Item for Record {
     }
 }
 
+impl Default for Record {
+    fn default() -> Self {
+        Self::new(&[])
+    }
+}
+
 impl Clone for Record {
     fn clone(&self) -> Self {
         Self::new(&[self])

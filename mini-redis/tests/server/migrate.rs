@@ -1,5 +1,7 @@
 //! MIGRATE, between two servers that stand alone.
 
+use std::net::Shutdown;
+
 use nix::sys::signal::Signal;
 
 use crate::support::{Disk, Server, free_port};
@@ -88,4 +90,26 @@ fn a_key_stays_if_the_target_is_silent_and_a_connection_that_has_gone_is_replace
     client.check(&format!(
         "{to} c 0 200 => -IOERR error or timeout ... \n KEYS * => [\"c\"]"
     ));
+}
+
+#[test]
+fn a_client_that_stops_sending_meanwhile_has_all_of_its_requests_run() {
+    let (source, target) = (Server::start(&[]), Server::start(&[]));
+    let [mut mover, mut writer, mut reader] = [(); 3].map(|()| source.client());
+    mover.check("SET a 1 => +OK");
+    target.while_stopped(|| {
+        let migrate = format!("MIGRATE 127.0.0.1 {} a 0 60000", target.port);
+        for (client, first, blocked) in
+            [(&mut mover, &*migrate, "1"), (&mut writer, "SET b 1", "2")]
+        {
+            client.send_raw(format!("{first}\r\nINCR after\r\n").as_bytes());
+            client.stream().shutdown(Shutdown::Write).unwrap();
+            reader.wait_for_info("blocked_clients", blocked);
+        }
+        reader.wait_for_cron();
+    });
+    for client in [&mut mover, &mut writer] {
+        assert!(client.read_to_end().starts_with(b"+OK\r\n:"));
+    }
+    reader.check(r#"MGET a b after => [nil, "1", "2"]"#);
 }

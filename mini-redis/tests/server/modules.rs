@@ -99,6 +99,21 @@ fn calls_cannot_nest_without_end() {
 }
 
 #[test]
+fn a_script_cannot_start_another_through_a_module() {
+    start(&[]).client().check(
+        r#"EVAL "return {redis.pcall('probe.call', 'eval', 'return 1', 1, 'inner'), KEYS[1]}" 1 outer => [-ERR a script cannot be started while another runs, "outer"]
+        PROBE.CALL EVAL "return 1" 0 => 1"#,
+    );
+}
+
+#[test]
+fn a_value_that_cannot_be_saved_whole_fails_the_save() {
+    start(&[])
+        .client()
+        .check("PROBE.PUT k long-double => +OK\nSAVE => -ERR...\nDEL k => 1\nSAVE => +OK");
+}
+
+#[test]
 fn rules_hold_for_a_command_that_comes_later() {
     let server = bare();
     let mut client = server.client();

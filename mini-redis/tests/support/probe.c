@@ -51,7 +51,7 @@ typedef struct { uint64_t id, version; } Event;
     F(int, StringToLongLong, Str, Int *) F(int, SubscribeToKeyspaceEvents, Ctx, int, void *) \
     F(int, SubscribeToServerEvent, Ctx, Event, void *) F(void, ThreadSafeContextLock, Ctx) \
     F(void, ThreadSafeContextUnlock, Ctx) F(int, UnblockClient, void *, void *) F(int, WrongArity, Ctx) \
-    F(int, ZsetAdd, Key, double, Str, int *)
+    F(void, SaveLongDouble, Io, long double) F(int, ZsetAdd, Key, double, Str, int *)
 
 #define DECLARE(result, name, ...) static result (*name)(__VA_ARGS__);
 API(DECLARE)
@@ -92,7 +92,11 @@ static void *load_blob(Io io, int version) {
     return blob;
 }
 
-static void save_blob(Io io, Blob *blob) { SaveStringBuffer(io, blob->bytes, blob->len); }
+static void save_blob(Io io, Blob *blob) {
+    SaveStringBuffer(io, blob->bytes, blob->len);
+    if (blob->len == 11 && !memcmp(blob->bytes, "long-double", 11)) SaveLongDouble(io, 1);
+}
+
 static size_t measure_blob(Blob *blob) { return blob->len; }
 static void digest_blob(void *digest, Blob *blob) { DigestAddStringBuffer(digest, blob->bytes, blob->len); DigestEndSequence(digest); }
 static void free_blob(Blob *blob) { Free(blob->bytes); Free(blob); }

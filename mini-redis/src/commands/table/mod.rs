@@ -222,14 +222,15 @@ impl Command {
     }
 
     /// Runs its function and nothing else. `first_hash` is the hash of `args[1]`, if that is known.
-    /// A command on data sees the keyspace with `access`, and may also return what it wants to wait for.
+    /// A command on data sees the keyspace with `access`, and may leave in `wait` what it wants to wait for.
     #[inline(always)]
     pub fn run(
         &self,
         session: &mut Session<'_>,
         access: Access,
         first_hash: Option<u64>,
-    ) -> (Outcome, Option<Box<Wait>>) {
+        wait: &mut Option<Box<Wait>>,
+    ) -> Outcome {
         match self.handler {
             Handler::Data(handler) => {
                 let mut context = Context {
@@ -240,24 +241,13 @@ impl Command {
                     journal: &mut session.server.journal,
                     config: &session.server.config,
                     may_block: session.origin == Origin::Client,
-                    wait: None,
+                    wait,
                     first_hash,
                 };
-                (handler(&mut context), context.wait)
+                handler(&mut context)
             }
-            Handler::Server(handler) => {
-                // It may run other commands, as EXEC does, whose writes then make one unit.
-                session.server.journal.enter();
-                let outcome = handler(session);
-                session.server.journal.leave();
-                (outcome, None)
-            }
-            Handler::Added(handler) => {
-                session.server.journal.enter();
-                let outcome = handler(session, self);
-                session.server.journal.leave();
-                (outcome, None)
-            }
+            Handler::Server(handler) => as_one_unit(session, handler),
+            Handler::Added(handler) => as_one_unit(session, |session| handler(session, self)),
         }
     }
 
@@ -298,6 +288,18 @@ impl Command {
         found.sort_by_key(|command| command.name);
         found
     }
+}
+
+/// A command on the server may run others, as EXEC does, whose writes then make one unit.
+#[inline]
+fn as_one_unit(
+    session: &mut Session<'_>,
+    run: impl FnOnce(&mut Session<'_>) -> Outcome,
+) -> Outcome {
+    session.server.journal.enter();
+    let outcome = run(session);
+    session.server.journal.leave();
+    outcome
 }
 
 impl Deref for Command {

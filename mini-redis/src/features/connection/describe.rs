@@ -68,14 +68,8 @@ pub fn describe(server: &Server, id: ClientId) -> Vec<u8> {
     line.0.extend(client.login.username());
     line.field("redir", tracking::redirect_number(server.tracking.of(id)));
     line.field("resp", client.protocol as u8);
-    line.field(
-        "lib-name",
-        client.library_name.as_deref().unwrap_or_default(),
-    );
-    line.field(
-        "lib-ver",
-        client.library_version.as_deref().unwrap_or_default(),
-    );
+    line.field("lib-name", String::from_utf8_lossy(&client.library_name));
+    line.field("lib-ver", String::from_utf8_lossy(&client.library_version));
     line.field(
         "io-thread",
         connection.map_or(0, |it| server.connections.thread_number(it)),

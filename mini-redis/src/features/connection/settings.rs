@@ -5,6 +5,7 @@ use crate::commands::description::Categories;
 use crate::commands::row::{ADMIN, ANY_TIME, NOSCRIPT, Row, family, server};
 use crate::commands::tips::{ALL_NODES, ALL_SUCCEEDED};
 use crate::commands::{Error, Origin, Outcome, Session, parse};
+use crate::store::Record;
 
 const LONGEST_LABEL: usize = 64 * 1024;
 
@@ -66,7 +67,9 @@ fn setinfo(session: &mut Session<'_>) -> Outcome {
         b"LIB-VER" => &mut session.client().library_version,
         _ => return Err(Error::quoting("ERR Unrecognized option '", attribute, "'")),
     };
-    *label = parse_label(value, attribute)?;
+    *label = Record::new(&[parse_label(value, attribute)?
+        .unwrap_or_default()
+        .as_bytes()]);
     session.reply.ok();
     Ok(())
 }

@@ -44,7 +44,12 @@ fn work_through(el: &mut Loop, server: &mut Server) {
             _ if !delegated.is_open(client) => {}
             Report::Turn(range) => take_turn(el, server, client, &requests, range),
             Report::Eof => client::close(server, client),
-            Report::EofWhileWaiting if server.clients[client].is_waiting() => {
+            Report::EofWhileWaiting
+                if server.clients[client]
+                    .waiting
+                    .as_ref()
+                    .is_some_and(|it| !it.outlasts_eof) =>
+            {
                 client::close(server, client);
             }
             Report::Drained => hooks::output_drained(server),

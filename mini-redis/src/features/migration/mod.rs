@@ -129,6 +129,7 @@ fn migrate(session: &mut Session<'_>) -> Outcome {
         answers: None,
     }));
     client::wait(server, session.id, &FOR_TARGET, None);
+    client::wait_past_eof(server, session.id);
     server.defer(|el, server| {
         if let Err(error) = take_off(el, server, exchange) {
             log::warn!("Cannot start a thread for MIGRATE: {error}");
@@ -196,6 +197,7 @@ fn postpone_if_in_the_way(session: &mut Session<'_>, command: &Command) -> bool 
     };
     if must_wait {
         pause::postpone(session);
+        client::wait_past_eof(session.server, session.id);
     }
     must_wait
 }

@@ -48,7 +48,7 @@ pub fn replay(
         services,
     };
     let access = session.client().access();
-    let (outcome, _) = command.run(&mut session, access, None);
+    let outcome = command.run(&mut session, access, None, &mut None);
     reply.clear();
     server.spare_reply = reply;
     server.keyspace.changes.clear();

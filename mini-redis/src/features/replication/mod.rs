@@ -215,8 +215,7 @@ pub fn pass_on(session: &mut Session<'_>) {
 /// Takes the role that a cluster gives, if it has another. What it holds is no copy of a master that
 /// `is_unrelated`, even an old one.
 pub fn follow(server: &mut Server, master: Option<Master>, is_unrelated: bool) {
-    if is_unrelated || master.as_ref() != server.replication.link.as_ref().map(|link| &link.master)
-    {
+    if is_unrelated || master.as_ref() != server.replication.master() {
         set_master(server, master);
     }
     if is_unrelated {

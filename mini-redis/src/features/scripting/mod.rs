@@ -25,6 +25,7 @@ pub struct Scripting {
     /// Set while a script that has run too long turns the loop. Nothing else may touch the data
     /// then: the clock stands still, no key is evicted, and blocked clients wait on.
     busy: Option<busy::Busy>,
+    is_running: bool,
     cache: cache::Cache,
     functions: Functions,
     /// Evicting keys would not shrink Lua's heaps, which have a limit of their own.

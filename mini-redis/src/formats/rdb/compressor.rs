@@ -9,6 +9,8 @@
 //! The crates that do this clear a large table for each string, which takes far longer than a short
 //! string does. This one keeps its table from one string to the next.
 
+use std::mem;
+
 const LONGEST_LITERAL: usize = 32;
 const SHORTEST_MATCH: usize = 3;
 const LONGEST_MATCH: usize = 264;
@@ -40,10 +42,21 @@ impl Compressor {
         if self.start.checked_add(input.len() as u32).is_none() {
             *self = Self::new();
         }
-        self.output.clear();
+        // As locals, they stay in registers.
+        let (last_seen, start, mut output) = (
+            &mut *self.last_seen,
+            self.start,
+            mem::take(&mut self.output),
+        );
+        output.clear();
+        // Remembers the bytes at `at`, and returns how far back their like last came. `None` near the end.
+        let mut note = |at: usize| {
+            let hash = three_at(input, at)?.wrapping_mul(0x9e37_79b1) >> (u32::BITS - HASH_BITS);
+            let place = start + at as u32;
+            Some(place.wrapping_sub(mem::replace(&mut last_seen[hash as usize], place)) as usize)
+        };
         let (mut written, mut at) = (0, 0);
-        while let Some(earlier) = self.note(input, at) {
-            let distance = (self.start + at as u32).wrapping_sub(earlier) as usize;
+        while let Some(distance) = note(at) {
             let is_near = distance.wrapping_sub(1) < WINDOW.min(at);
             if !is_near || three_at(input, at - distance) != three_at(input, at) {
                 at += 1 + (at - written) / PATIENCE;
@@ -54,45 +67,41 @@ impl Compressor {
             }
             let ahead = &input[at..input.len().min(at + LONGEST_MATCH)];
             let len = common_prefix(ahead, &input[at - distance..]);
-            self.write_literals(&input[written..at]);
-            self.write_match(distance, len);
+            write_literals(&mut output, &input[written..at]);
+            write_match(&mut output, distance, len);
             at += len;
             written = at;
-            self.note(input, at - 2);
-            self.note(input, at - 1);
+            note(at - 2);
+            note(at - 1);
         }
-        self.write_literals(&input[written..]);
-        self.start += input.len() as u32;
+        write_literals(&mut output, &input[written..]);
+        (self.start, self.output) = (start + input.len() as u32, output);
         &self.output
     }
+}
 
-    /// Remembers the bytes at `at`, and returns where their like last came. `None` near the end.
-    #[inline]
-    fn note(&mut self, input: &[u8], at: usize) -> Option<u32> {
-        let hash = three_at(input, at)?.wrapping_mul(0x9e37_79b1) >> (u32::BITS - HASH_BITS);
-        let place = self.start + at as u32;
-        Some(std::mem::replace(&mut self.last_seen[hash as usize], place))
-    }
-
-    #[inline]
-    fn write_literals(&mut self, bytes: &[u8]) {
-        // Between two matches there is often one byte, which is not worth a call to memcpy.
-        if let [byte] = *bytes {
-            return self.output.extend([0, byte]);
-        }
-        for run in bytes.chunks(LONGEST_LITERAL) {
-            self.output.push(run.len() as u8 - 1);
-            self.output.extend_from_slice(run);
+#[inline(always)]
+fn write_literals(output: &mut Vec<u8>, bytes: &[u8]) {
+    // Between two matches there is often so little that it is not worth a call to memcpy.
+    match *bytes {
+        [] => {}
+        [only] => output.extend([0, only]),
+        [first, second] => output.extend([1, first, second]),
+        _ => {
+            for run in bytes.chunks(LONGEST_LITERAL) {
+                output.push(run.len() as u8 - 1);
+                output.extend_from_slice(run);
+            }
         }
     }
+}
 
-    #[inline]
-    fn write_match(&mut self, distance: usize, len: usize) {
-        let [high, low] = (distance as u16 - 1).to_be_bytes();
-        match len {
-            SHORTEST_MATCH..9 => self.output.extend([(len as u8 - 2) << 5 | high, low]),
-            _ => self.output.extend([7 << 5 | high, (len - 9) as u8, low]),
-        }
+#[inline(always)]
+fn write_match(output: &mut Vec<u8>, distance: usize, len: usize) {
+    let [high, low] = (distance as u16 - 1).to_be_bytes();
+    match len {
+        SHORTEST_MATCH..9 => output.extend([(len as u8 - 2) << 5 | high, low]),
+        _ => output.extend([7 << 5 | high, (len - 9) as u8, low]),
     }
 }
 

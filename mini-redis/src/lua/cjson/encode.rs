@@ -1,7 +1,7 @@
 //! From Lua values to JSON.
 
 use super::Settings;
-use crate::lua::native::{Budget, Outcome, Problem};
+use crate::lua::native::{Budget, Outcome, Problem, check_not_stopped};
 use crate::lua::raw::trees::{Fields, Seen, format_number};
 
 struct Encoder {
@@ -94,12 +94,13 @@ impl Encoder {
 
     /// `None` for a table that is to be an object, as an empty one is.
     fn array_len(&self, table: Fields<'_>) -> Outcome<Option<i64>> {
+        check_not_stopped()?;
         if let Some(len) = table.marked_len()? {
             return Ok(Some(len as i64));
         }
         let (mut count, mut last) = (0, 0);
         let other_key = table.find_map(|key, _| match key {
-            Seen::Number(index @ 1.0..9e18) if index as i64 as f64 == index => {
+            Seen::Number(index @ 1.0..2_147_483_648.0) if index as i64 as f64 == index => {
                 (count, last) = (count + 1, last.max(index as i64));
                 None
             }

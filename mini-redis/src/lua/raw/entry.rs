@@ -25,7 +25,7 @@ impl Entry<'_> {
     /// Returns `true` and the script's result, or `false` and its error.
     ///
     /// # Safety
-    /// No finalizer in `lua` may use the host. See [`lend`].
+    /// No finalizer in `lua` may use the host, and the host must keep a reply until its next call. See [`lend`].
     pub unsafe fn run(&self, lua: &Lua, host: &mut dyn Host) -> mlua::Result<(bool, Value)> {
         // SAFETY: the caller's promise.
         unsafe { lend(host, || self.call_script(lua)) }

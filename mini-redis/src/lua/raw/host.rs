@@ -25,7 +25,8 @@ impl Drop for Restore {
 ///
 /// # Safety
 /// No finalizer that Lua runs during `work` may use the host. `redis.call` reads a reply out of the
-/// host's buffer while it allocates in Lua, and any allocation may run finalizers.
+/// host's buffer while it allocates in Lua, and any allocation may run finalizers. For the same reason,
+/// the host's `must_stop` must leave that reply as it is.
 pub unsafe fn lend<R>(mut host: &mut dyn Host, work: impl FnOnce() -> R) -> R {
     let _restore = Restore(HOST.replace(Some(NonNull::from(&mut host).cast())));
     work()

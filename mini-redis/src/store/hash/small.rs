@@ -2,8 +2,6 @@
 //!
 //! Once any field is given a deadline, every field has a third element: its deadline, or 0.
 
-use smallvec::SmallVec;
-
 use super::Field;
 use crate::config::Config;
 use crate::store::packed::{self, Element, Packed, Word};
@@ -146,9 +144,9 @@ pub fn fill_with_pairs(entry: &mut Entry, pairs: &[[&[u8]; 2]], config: &Config)
     {
         return false;
     }
-    let mut hashes: SmallVec<[_; 64]> = pairs.iter().map(|[name, _]| Key::new(name).hash).collect();
+    let mut hashes = Vec::from_iter(pairs.iter().map(|[name, _]| Key::new(name).hash));
     hashes.sort_unstable();
-    let elements: SmallVec<[_; 64]> = words.iter().map(|word| Element::new(word)).collect();
+    let elements = Vec::from_iter(words.iter().map(|word| Element::new(word)));
     let fits =
         hashes.is_sorted_by(|this, next| this < next) && Packed::new(&[]).has_room_for(&elements);
     if fits {

@@ -151,7 +151,11 @@ fn chains_stay_short_in_a_table_that_fills_while_it_shrinks() {
     assert!(table.resize_some(1));
     for number in 0..2_000 {
         insert(&mut table, number);
-        let chains = table.buckets.segments().flatten().map(|bucket| bucket.iter().count());
+        let chains = table
+            .buckets
+            .segments()
+            .flatten()
+            .map(|bucket| bucket.iter().count());
         assert!(chains.max() < Some(50));
     }
 }

@@ -9,6 +9,10 @@ fn until_clients(count: usize) -> String {
     format!("repeat until redis.call('info', 'clients'):find('connected_clients:{count}\\r')")
 }
 
+/// Very many references to one table that is empty, and slow to walk.
+const EMPTIED: &str = "local t, many = {}, {} \
+    for i = 1, 5e5 do t[i] = 1 end for i = 1, 5e5 do t[i] = nil end for i = 1, 5e5 do many[i] = t end";
+
 #[test]
 fn script_kill_stops_every_kind_of_loop() {
     let server = start(SOON_BUSY);
@@ -31,6 +35,8 @@ fn script_kill_stops_every_kind_of_loop() {
         "local s, t = ('a'):rep(1e7), {} for i = 1, 1e5 do t[i] = s end table.sort(t)",
         "local s = ('a'):rep(1e7) while true do s:find(s:sub(5e6) .. 'b', 1, true) end",
         "while true do (''):rep(2^31 - 1) end",
+        &format!("{EMPTIED} cjson.encode(many)"),
+        &format!("{EMPTIED} cmsgpack.pack(many)"),
         &format!("{SPARSE} table.foreachi(t, math.randomseed)"),
         "local function f(n) if n > 0 then coroutine.wrap(f)(n - 1) coroutine.wrap(f)(n - 1) end end f(80)",
     ] {

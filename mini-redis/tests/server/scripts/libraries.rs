@@ -11,6 +11,8 @@ fn cjson_encodes_and_decodes() {
         return cjson.encode{a='/\1\200'} == '{"a":"\\/\\u0001\200"}' => 1
         return cjson.decode('{"a": [1, "\\ud83d\\ude00"]}').a => [1, "\xf0\x9f\x98\x80"]
         return cjson.decode('[1,]') => -ERR user_script:1: Expected value but found T_ARR_END at character 4 script...
+        return cjson.encode{[1700000000000]=1} == '{"1700000000000":1}' => 1
+        return cjson.encode{-0.0, 2^31, 0.0001, 0.00001, -12.5} => "[-0,2147483648,0.0001,1e-05,-12.5]"
         return cjson.encode{[11]=1} => -ERR user_script:1: Cannot serialise table: excessively sparse array...
         cjson.encode_number_precision(3) return cjson.encode(1/3) => "0.333"
         return cjson.encode_number_precision() => 14

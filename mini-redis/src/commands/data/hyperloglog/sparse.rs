@@ -24,7 +24,7 @@ const LONGEST_OF_ZEROS_IN_A_BYTE: usize = 64;
 const JOIN_ATTEMPTS: usize = 5;
 
 /// A search passes over so many runs at once.
-const BLOCK: usize = 16;
+const BLOCK: usize = 8;
 
 /// The few runs around a change. Joining can reach one further with each attempt.
 type Runs = ArrayVec<Run, { 4 + JOIN_ATTEMPTS }>;
@@ -107,15 +107,14 @@ pub fn raise(bytes: &[u8], index: usize, rank: u8, room: usize) -> Outcome<Raise
     }
     let (mut offset, mut before, mut previous) = (0, index, None);
     let holder = loop {
-        if let Some(block) = bytes[offset..].first_chunk()
+        let start = offset;
+        while let Some(block) = bytes[offset..].first_chunk()
             && let Some(len) = short_runs_len(block).filter(|&len| len <= before)
         {
-            (offset, before, previous) = (
-                offset + BLOCK,
-                before - len,
-                Run::decode(&block[BLOCK - 1..]),
-            );
-            continue;
+            (offset, before) = (offset + BLOCK, before - len);
+        }
+        if offset > start {
+            previous = Run::decode(&bytes[offset - 1..]);
         }
         let run = Run::decode(&bytes[offset..]).ok_or(CORRUPT)?;
         if before < run.len {
@@ -149,15 +148,16 @@ pub fn raise(bytes: &[u8], index: usize, rank: u8, room: usize) -> Outcome<Raise
     Ok(Raised::ByReplacing(old, new))
 }
 
-/// How many registers a block covers, if each byte is a whole run. Most are, once there are many. It has no
-/// branch for each, so the compiler makes vector code of it.
+/// How many registers a block covers, if each byte is a whole run. Most are, once there are many runs.
 #[inline]
 fn short_runs_len(block: &[u8; BLOCK]) -> Option<usize> {
-    let has_long_run = block
-        .iter()
-        .fold(false, |found, byte| found | (byte >> 6 == 1));
-    let lasts = block.map(|byte| if byte >= 0x80 { byte & 3 } else { byte });
-    (!has_long_run).then(|| BLOCK + usize::from(lasts.into_iter().map(u16::from).sum::<u16>()))
+    const TOP_BITS: u64 = u64::from_ne_bytes([0x80; BLOCK]);
+    let bytes = u64::from_ne_bytes(*block);
+    let has_long_run = bytes << 1 & !bytes & TOP_BITS != 0;
+    // Each byte keeps only its length, less one. They are added in pairs, and then the four sums at once.
+    let lasts = bytes & !(((bytes & TOP_BITS) >> 7) * 0xfc);
+    let pairs = (lasts + (lasts >> 8)) & 0x00ff_00ff_00ff_00ff;
+    (!has_long_run).then_some(BLOCK + (pairs.wrapping_mul(0x0001_0001_0001_0001) >> 48) as usize)
 }
 
 fn join_neighbours(runs: &mut Runs) {

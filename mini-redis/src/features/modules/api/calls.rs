@@ -157,7 +157,7 @@ fn admit(session: &mut Session<'_>, request: &Request) -> Result<&'static Comman
     let command = table::check(found, session.args).map_err(|error| (error, number))?;
     let refusal = |text: &'static str, number| Err((Error::new(text), number));
     let (is_write, is_replaying) = (command.is(Flags::WRITE), session.client().is_replaying);
-    if session.server.modules.commands.depth >= DEEPEST_CALL {
+    if session.server.modules.running_callbacks >= DEEPEST_CALL {
         return refusal("ERR modules' calls nest too deeply", libc::ELOOP);
     } else if command.is(Flags::NO_MULTI) || (request.has(b'S') && command.is(Flags::NOSCRIPT)) {
         return refusal("ERR command is not allowed from a module", libc::ESPIPE);

@@ -52,8 +52,6 @@ pub struct Draft {
 pub struct Commands {
     /// By their ids, counted from the first that was added.
     callbacks: Vec<Option<(&'static Module, CommandCallback)>>,
-    /// How many are running, one within another.
-    pub depth: usize,
 }
 
 impl Commands {
@@ -106,10 +104,8 @@ fn run(session: &mut Session<'_>, command: &Command) -> Outcome {
     context.reply_start = session.reply.mark();
     mem::swap(context.reply.get_mut(), session.reply);
 
-    session.server.modules.commands.depth += 1;
     let (_, lacking) =
         lacking::watch(|| context.run(session.server, session.services, |it| it.call(callback)));
-    session.server.modules.commands.depth -= 1;
 
     mem::swap(context.reply.get_mut(), session.reply);
     if let Some(function) = lacking {

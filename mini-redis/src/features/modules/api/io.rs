@@ -28,6 +28,8 @@ functions! {
     LoadDouble = load_double,
     LoadString = load_string,
     LoadStringBuffer = load_bytes,
+    SaveLongDouble = refuse_long_double,
+    LoadLongDouble = refuse_long_double,
     IsIOError = has_failed,
     GetContextFromIO = context,
     GetKeyNameFromIO = key_name,
@@ -108,6 +110,16 @@ impl<'a> Io<'a> {
         });
         bytes.or((!self.module.has_option(Module::HANDLES_IO_ERRORS)).then(Vec::new))
     }
+}
+
+/// Rust has no such type. A stand-in would let the save or the load succeed, with a field missing.
+extern "C" fn refuse_long_double(io: &Io<'_>) {
+    io.failure.get_or_init(|| {
+        anyhow!(
+            "the module {} stores a long double, which mini-redis lacks",
+            io.module.name()
+        )
+    });
 }
 
 extern "C" fn save_integer(io: &Io<'_>, value: u64) {

@@ -8,19 +8,18 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::sync::Mutex;
+use std::sync::OnceLock;
 
 use super::super::ffi;
-use super::super::lock::locked;
 use crate::allocator;
 use crate::throttle::warn_sparingly;
 
-/// Those whose result is a status, and those whose result may be null. Any other gives 0.
+/// Those whose result is a status, and those whose result may be null. Any other integer is 0.
 const FAIL_WITH_STATUS: &str = include_str!("fail_with_status.txt");
 const FAIL_WITH_NULL: &str = include_str!("fail_with_null.txt");
 
-/// The name that each stand-in has been given to.
-static NAMES: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
+/// The name that each stand-in but the last has been given to. A forked child reads them, so they have no lock.
+static NAMES: [OnceLock<String>; 24 * 24 - 1] = [const { OnceLock::new() }; _];
 
 thread_local! {
     static CALLED: Cell<Option<Lacking>> = const { Cell::new(None) };
@@ -62,10 +61,10 @@ extern "C" fn numbered<const HIGH: usize, const LOW: usize>() -> usize {
 
 #[inline(never)]
 fn called(number: usize) -> usize {
-    let name = locked(&NAMES)
-        .get(number)
-        .copied()
-        .unwrap_or("one of the last functions that it asked for");
+    let name = NAMES.get(number).and_then(OnceLock::get).map_or(
+        "one of the last functions that it asked for",
+        String::as_str,
+    );
     let is_in = |list: &str| {
         list.split_ascii_whitespace()
             .any(|known| Some(known) == name.strip_prefix(PREFIX))
@@ -90,13 +89,10 @@ static STAND_INS: [[extern "C" fn() -> usize; 24]; 24] =
 
 /// `name` has no prefix.
 pub fn stand_in(name: &str) -> *const () {
-    let (mut names, all) = (locked(&NAMES), STAND_INS.as_flattened());
-    let known = names
+    let name = format!("{PREFIX}{name}");
+    // The first place that has this name, or none yet.
+    let number = NAMES
         .iter()
-        .position(|known| known.strip_prefix(PREFIX) == Some(name));
-    let number = known.unwrap_or(names.len());
-    if number == names.len() && number + 1 < all.len() {
-        names.push(format!("{PREFIX}{name}").leak());
-    }
-    all[number] as *const ()
+        .position(|known| *known.get_or_init(|| name.clone()) == name);
+    STAND_INS.as_flattened()[number.unwrap_or(NAMES.len())] as *const ()
 }
