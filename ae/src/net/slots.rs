@@ -180,3 +180,12 @@ impl<T> Slot<T> {
         self.connection.is_pending = false;
     }
 }
+
+#[cfg(all(test, target_pointer_width = "64"))]
+mod tests {
+    /// Allocators round 257 bytes up to 320.
+    #[test]
+    fn a_connection_with_two_words_of_data_fits_in_256_bytes() {
+        assert!(size_of::<super::Slot<[usize; 2]>>() <= 256);
+    }
+}

@@ -24,14 +24,16 @@ impl<B: AsRef<[u8]> + ?Sized> AsRef<[u8]> for Shared<B> {
 pub(super) struct WriteBuffer {
     /// From the pool while it holds bytes. Most replies never need more.
     head: Vec<u8>,
-    #[expect(
-        clippy::box_collection,
-        reason = "most connections have none, and so stay small"
-    )]
-    chunks: Option<Box<VecDeque<Chunk>>>,
+    /// Boxed, since most connections have none. It is never an empty list.
+    chunks: Option<Box<Chunks>>,
     /// How much is gone of the head, or of the first chunk once the head is empty.
     sent: usize,
     len: usize,
+}
+
+#[derive(Default)]
+struct Chunks {
+    list: VecDeque<Chunk>,
     /// The whole size of the shared chunks.
     shared_len: usize,
 }
@@ -65,12 +67,18 @@ impl WriteBuffer {
     }
 
     pub fn shared_len(&self) -> usize {
-        self.shared_len.min(self.len)
+        self.chunks
+            .as_ref()
+            .map_or(0, |chunks| chunks.shared_len.min(self.len))
     }
 
     pub fn push(&mut self, mut bytes: &[u8], pool: &mut BufferPool) {
         self.len += bytes.len();
-        match self.chunks.as_mut().and_then(|chunks| chunks.back_mut()) {
+        match self
+            .chunks
+            .as_mut()
+            .and_then(|chunks| chunks.list.back_mut())
+        {
             None => {
                 self.grow_head(bytes.len(), pool);
                 fill(&mut self.head, &mut bytes);
@@ -81,12 +89,14 @@ impl WriteBuffer {
         if bytes.len() > BUFFER_SIZE {
             self.chunks
                 .get_or_insert_default()
+                .list
                 .push_back(Chunk::Owned(bytes.to_vec()));
         } else if !bytes.is_empty() {
             let mut chunk = pool.take();
             chunk.extend_from_slice(bytes);
             self.chunks
                 .get_or_insert_default()
+                .list
                 .push_back(Chunk::Owned(chunk));
         }
     }
@@ -126,9 +136,9 @@ impl WriteBuffer {
         }
         self.len += bytes.len();
         if matches!(chunk, Chunk::Shared(_)) {
-            self.shared_len += bytes.len();
+            self.chunks.get_or_insert_default().shared_len += bytes.len();
         }
-        self.chunks.get_or_insert_default().push_back(chunk);
+        self.chunks.get_or_insert_default().list.push_back(chunk);
     }
 
     /// All the bytes, if they are all in the head.
@@ -198,20 +208,23 @@ impl WriteBuffer {
         let Some(chunks) = &mut self.chunks else {
             return;
         };
-        while let Some(done) = chunks.pop_front_if(|chunk| chunk.bytes().len() <= self.sent) {
+        while let Some(done) = chunks
+            .list
+            .pop_front_if(|chunk| chunk.bytes().len() <= self.sent)
+        {
             self.sent -= done.bytes().len();
             match done {
                 Chunk::Owned(buffer) => pool.give(buffer),
-                Chunk::Shared(_) => self.shared_len -= done.bytes().len(),
+                Chunk::Shared(_) => chunks.shared_len -= done.bytes().len(),
             }
         }
-        self.chunks.take_if(|chunks| chunks.is_empty());
+        self.chunks.take_if(|chunks| chunks.list.is_empty());
     }
 
     fn chunks(&self) -> vec_deque::Iter<'_, Chunk> {
         self.chunks
             .as_ref()
-            .map(|chunks| chunks.iter())
+            .map(|chunks| chunks.list.iter())
             .unwrap_or_default()
     }
 }

@@ -114,16 +114,28 @@ impl Server {
 
     /// Its snapshot, and its log if that is given, must each load as the data that it holds.
     pub fn check_round_trips(&self, log: Option<&Folder>) {
-        let data = self.data();
-        let snapshot = self.inner().snapshot();
-        let log = log.map(|folder| ("log", folder.log()));
-        for (what, file) in [("snapshot", snapshot)].into_iter().chain(log) {
-            let folder = Folder::with_log(&file);
-            let loaded = folder.start(config(0));
-            let loaded = loaded.unwrap_or_else(|error| panic!("its own {what}: {error:#}"));
-            if let Some(difference) = data.difference(&loaded.data()) {
-                panic!("its {what} loads as other data: {difference}");
-            }
+        self.check_snapshot();
+        if let Some(folder) = log {
+            self.check_log(folder);
         }
+    }
+
+    pub fn check_snapshot(&self) {
+        let data = self.data();
+        check_loads_as(&data, "snapshot", &self.inner().snapshot());
+    }
+
+    pub fn check_log(&self, folder: &Folder) {
+        let data = self.data();
+        check_loads_as(&data, "log", &folder.log());
+    }
+}
+
+fn check_loads_as(data: &Dataset, what: &str, file: &[u8]) {
+    let folder = Folder::with_log(file);
+    let loaded = folder.start(config(0));
+    let loaded = loaded.unwrap_or_else(|error| panic!("its own {what}: {error:#}"));
+    if let Some(difference) = data.difference(&loaded.data()) {
+        panic!("its {what} loads as other data: {difference}");
     }
 }

@@ -31,7 +31,8 @@ pub fn load_ahead<'a>(lookups: impl Iterator<Item = Lookup<'a>>) {
 
     // Reading a header waits for it, where the first commands could have run meanwhile. Requests that come
     // together are mostly alike, so if the first needs nothing more, neither are the others asked.
-    let is_loaded = |entry: &Entry| entry.object().is_none() && entry.size() <= 2 * Entry::PREFETCHED;
+    let is_loaded =
+        |entry: &Entry| entry.object().is_none() && entry.size() <= 2 * Entry::PREFETCHED;
     if entries.first().is_none_or(|(entry, _)| is_loaded(entry)) {
         return;
     }

@@ -1,5 +1,5 @@
-//! Running commands. A byte chooses the packing thresholds, and the rest is steps by four clients.
-//! Every reply must be well formed, and the log and a snapshot must load as the data at the end.
+//! Running commands. A byte chooses the packing thresholds and the last check, and the rest is steps by
+//! four clients. Every reply must be well formed, and the log or a snapshot must load as the data at the end.
 
 use arbitrary::{Result, Unstructured};
 
@@ -26,7 +26,12 @@ pub fn run(input: &[u8]) {
     }
     clients.iter_mut().for_each(Client::drain);
     drop(clients);
-    server.check_round_trips(Some(&folder));
+    // Each check starts another server, which takes as long as all of the commands.
+    match thresholds / 3 % 3 {
+        0 => server.check_log(&folder),
+        1 => server.check_snapshot(),
+        _ => {}
+    }
 }
 
 fn step(
@@ -56,7 +61,7 @@ fn step(
         client.send_raw(&encode(command));
     }
     // Otherwise the next command joins it in a pipeline.
-    if action % 2 == 0 {
+    if action % 4 == 0 {
         client.drain();
     }
     Ok(())

@@ -95,15 +95,34 @@ fn a_large_set_follows_the_model() {
 }
 
 #[test]
+fn a_tree_that_is_built_at_once_is_balanced_and_knows_its_ranks() {
+    for len in [1, 63, 64, 65, 129, 2048, 2049, 5000] {
+        let names: Vec<_> = (0..len).map(usize::to_be_bytes).collect();
+        let items = names
+            .iter()
+            .map(|name| (&name[..], f64::from(name[6])))
+            .collect();
+        let entry = build(b"key", items, &config(0, 0));
+        assert!(height(&entry) > 0);
+        for (rank, name) in names.iter().enumerate() {
+            assert_eq!(
+                SortedSet::of(&entry).rank(name),
+                Some((rank, name[6].into()))
+            );
+        }
+    }
+}
+
+#[test]
 fn a_tall_tree_stays_balanced_as_its_ends_are_popped() {
-    let names: Vec<_> = (0..50_000_u32).map(u32::to_be_bytes).collect();
+    let names: Vec<_> = (0..70_000_u32).map(u32::to_be_bytes).collect();
     let items = names.iter().map(|name| (&name[..], 0.0)).collect();
     let mut entry = build(b"key", items, &config(0, 0));
     assert_eq!(height(&entry), 4);
-    for popped in (0..25_000).step_by(500) {
-        let (from, to) = (Cut::BeforeName(&names[25_000]), Cut::End);
+    for popped in (0..35_000).step_by(500) {
+        let (from, to) = (Cut::BeforeName(&names[35_000]), Cut::End);
         let ranks = SortedSet::of(&entry).ranks_between(from, to);
-        assert_eq!(ranks, 25_000 - popped..50_000 - 2 * popped);
+        assert_eq!(ranks, 35_000 - popped..70_000 - 2 * popped);
         remove_ranks(&mut entry, ranks.end - 500..ranks.end);
         remove_ranks(&mut entry, 0..500);
         assert!(height(&entry) > 0);

@@ -159,3 +159,17 @@ fn chains_stay_short_in_a_table_that_fills_while_it_shrinks() {
         assert!(chains.max() < Some(50));
     }
 }
+
+#[test]
+fn keys_that_differ_in_any_byte_or_in_length_are_told_apart() {
+    for len in 0..40 {
+        let bytes = vec![7; len];
+        let key = Key::new(&bytes);
+        assert!(key.is(&bytes) && !key.is(&vec![7; len + 1]));
+        for place in 0..len {
+            let mut other = bytes.clone();
+            other[place] = 8;
+            assert!(!key.is(&other), "{place} of {len}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! Clients come and go in every way at once, while saves, rewrites and eviction run. When they have
+//! Clients come and go in every way at once, while saves, rewrites, eviction and defragmenting run. When they have
 //! left, the server holds no more descriptors or memory than at its start.
 //!
 //! `SOAK_VISITS` is how many connections each thread makes, and `SOAK_SEED` what they do.
@@ -8,7 +8,7 @@ mod visitor;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use crate::support::{Client, PATIENCE, Server, wait_until};
+use crate::support::{Client, PATIENCE, Server, free_port, wait_until};
 use visitor::Visitor;
 
 const VISITORS: u64 = 6;
@@ -18,13 +18,15 @@ const MEMORY_SLACK: u64 = 256 << 10;
 
 const FLAGS: &str = "--appendonly yes --auto-aof-rewrite-min-size 4mb --proto-max-bulk-len 1mb
     --maxmemory 4mb --maxmemory-policy allkeys-lru --notify-keyspace-events KEA --repl-backlog-ttl 1
+    --activedefrag yes --active-defrag-ignore-bytes 1mb --maxmemory-clients 500mb --repl-diskless-sync-delay 0
+    --lazyfree-lazy-eviction yes --lazyfree-lazy-expire yes --lazyfree-lazy-server-del yes --lazyfree-lazy-user-del yes
     --client-output-buffer-limit normal 8mb 0 0 pubsub 256kb 0 0 replica 1mb 0 0";
 
 /// Fields of INFO that count what clients have left behind, and work that is under way.
 const LEFTOVERS: &str = "blocked_clients tracking_clients pubsub_clients watching_clients
     total_watched_keys total_blocking_keys pubsub_channels pubsub_patterns pubsubshard_channels
     tracking_total_keys tracking_total_prefixes connected_slaves rdb_bgsave_in_progress
-    aof_rewrite_in_progress aof_rewrite_scheduled";
+    aof_rewrite_in_progress aof_rewrite_scheduled migrate_cached_sockets";
 
 #[test]
 fn all_comes_back_with_one_thread() {
@@ -40,16 +42,18 @@ fn soak(io_threads: &str) {
     let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
     let (visits, seed) = (setting("SOAK_VISITS", 40), setting("SOAK_SEED", 0));
     let flags = FLAGS.split_whitespace().chain(["--io-threads", io_threads]);
-    let server = Server::start(&Vec::from_iter(flags));
+    #[cfg(feature = "modules")]
+    let flags = flags.chain(["--loadmodule", &crate::support::probe::PROBE]);
+    let (server, target) = (Server::start(&Vec::from_iter(flags)), Server::start(&[]));
     let mut admin = server.client();
-    start_the_syncing_thread(&mut admin);
+    start_the_pools(&mut admin);
     clear(&mut admin);
     let start = Holdings::of(&mut admin);
 
     thread::scope(|scope| {
         let visitors = Vec::from_iter((0..VISITORS).map(|index| {
-            let port = server.port;
-            scope.spawn(move || Visitor::new(port, seed * VISITORS + index).run(visits))
+            let (port, target) = (server.port, target.port);
+            scope.spawn(move || Visitor::new(port, target, seed * VISITORS + index).run(visits))
         }));
         loop {
             run_job(&mut admin, "BGSAVE");
@@ -80,13 +84,18 @@ fn soak(io_threads: &str) {
     println!("{start:?} at the start\n{end:?} at the end");
 }
 
-/// The first write starts it, and it keeps a pipe. The other pool frees large values.
-fn start_the_syncing_thread(admin: &mut Client) {
+/// Each keeps a descriptor. The first write starts the one that syncs, and the first MIGRATE its own. The
+/// third frees large values.
+fn start_the_pools(admin: &mut Client) {
     admin.check("SET first write => +OK");
+    admin.check(&format!(
+        "MIGRATE 127.0.0.1 {} first 0 60000 => -IOERR...",
+        free_port()
+    ));
     let names = format!("/proc/{}/task/*/comm", admin.info("process_id"));
-    wait_until("both pools have started", || {
+    wait_until("all three pools have started", || {
         let names = glob::glob(&names).unwrap().flatten().flat_map(fs::read);
-        names.filter(|name| name == b"ae-pool\n").count() == 2
+        names.filter(|name| name == b"ae-pool\n").count() == 3
     });
 }
 
@@ -100,7 +109,7 @@ fn run_job(admin: &mut Client, job: &str) {
 fn clear(admin: &mut Client) {
     admin.check("FLUSHALL ASYNC => +OK\nSLOWLOG RESET => +OK\nCONFIG RESETSTAT => +OK");
     #[cfg(feature = "scripts")]
-    admin.check("SCRIPT FLUSH => +OK");
+    admin.check("SCRIPT FLUSH => +OK\nFUNCTION FLUSH => +OK");
 }
 
 #[derive(Debug)]

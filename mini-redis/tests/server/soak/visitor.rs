@@ -27,10 +27,16 @@ const STALLS: &[&str] = &[
     "XREAD BLOCK 0 STREAMS stream:0 never $ $",
     "WAIT 100 0",
     "PSYNC ? -1",
+    "WAITAOF 1 100 0",
+    "HSETEX fields PX 20 FIELDS 2 a 1 b 2",
+    "PROBE.PUT blob bytes\nPROBE.TAKE never 100000",
+    "PROBE.COUNT counted 3",
 ];
 
 pub struct Visitor {
     port: u16,
+    /// The port of another server, for MIGRATE.
+    target: u16,
     /// A key and a channel that no other thread uses.
     own: String,
     random: Rng,
@@ -42,9 +48,10 @@ pub struct Visitor {
 }
 
 impl Visitor {
-    pub fn new(port: u16, seed: u64) -> Self {
+    pub fn new(port: u16, target: u16, seed: u64) -> Self {
         Self {
             port,
+            target,
             own: format!("own:{seed}"),
             random: Rng::with_seed(seed),
             // Memory has to fill up.
@@ -146,7 +153,7 @@ impl Visitor {
 
     /// Starts something, and reads nothing more.
     fn stall(&mut self, client: &mut Client) {
-        let requests = match self.random.u32(..6) {
+        let requests = match self.random.u32(..7) {
             // More replies than the sockets hold, and at times more than the limit.
             0 => {
                 let set = encode(["SET", &self.own, &"x".repeat(200_000)]);
@@ -158,6 +165,11 @@ impl Visitor {
                 request.truncate(self.random.usize(..request.len()));
                 request
             }
+            2 => format!(
+                "SET {0} v\nMIGRATE 127.0.0.1 {1} {0} 0 60000 REPLACE\n",
+                self.own, self.target
+            )
+            .into(),
             _ => format!("{}\n", self.random.choice(STALLS).unwrap()).into(),
         };
         send_if_open(client, &requests);

@@ -33,6 +33,11 @@ pub fn pack(registers: &Registers) -> Vec<u8> {
 /// The compiler makes vector code of it: for AVX2, which is chosen at run time, and for any processor.
 #[multiversion(targets("x86_64+avx2"))]
 pub fn merge_into(bytes: &[u8], registers: &mut Registers) {
+    merge_anywhere(bytes, registers);
+}
+
+#[inline(always)]
+fn merge_anywhere(bytes: &[u8], registers: &mut Registers) {
     for (&[a, b, c], four) in bytes
         .as_chunks()
         .0
@@ -47,6 +52,23 @@ pub fn merge_into(bytes: &[u8], registers: &mut Registers) {
         ];
         for (register, rank) in four.iter_mut().zip(ranks) {
             *register = rank.max(*register);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_chosen_and_the_portable_code_merge_alike() {
+        let mut random = fastrand::Rng::with_seed(0);
+        let [packed, start] = [(); 2].map(|()| [(); REGISTER_COUNT].map(|()| random.u8(..64)));
+        let expected: Registers = std::array::from_fn(|index| packed[index].max(start[index]));
+        for merge in [merge_into, merge_anywhere] {
+            let mut registers = start;
+            merge(&pack(&packed), &mut registers);
+            assert!(registers == expected);
         }
     }
 }
