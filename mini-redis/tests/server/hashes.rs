@@ -86,3 +86,19 @@ fn a_scan_returns_every_field_with_its_value() {
     }
     assert_eq!(seen.len(), 1_111);
 }
+
+#[test]
+fn a_record_that_is_stored_at_once_keeps_the_last_value_of_a_repeated_field() {
+    let server = Server::start(&[]);
+    let mut client = server.client();
+    for count in [3, 12, 13, 100] {
+        let fields = String::from_iter((0..count).map(|number| format!(" {number} old")));
+        client.check(&format!(
+            r#"HSET plain{count}{fields} => {count}
+            HSET twice{count}{fields} 1 new => {count}
+            HMGET plain{count} 0 1 01 => ["old", "old", nil]
+            HMGET twice{count} 0 1 => ["old", "new"]
+            HLEN twice{count} => {count}"#
+        ));
+    }
+}

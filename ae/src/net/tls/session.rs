@@ -8,15 +8,18 @@ use crate::net::buffer_pool::BUFFER_SIZE;
 use crate::net::encryption::Encryption;
 use crate::net::socket::{Socket, is_transient};
 
-/// rustls reads 4 KiB at a time, so this is enough for the largest record. The limit stops a peer
+/// rustls takes 4 KiB at a time, so this is enough for the largest record. The limit stops a peer
 /// whose records hold no text from keeping the loop to itself.
 const READS_PER_TURN: usize = 5;
+
+/// The most that one system call reads. It is about two records.
+const READ_SIZE: usize = 32 << 10;
 
 pub(super) struct Session {
     tls: rustls::Connection,
     handshake_timeout: Duration,
-    /// What was read from the socket before TLS was started on it.
-    pub early_input: VecDeque<u8>,
+    /// What has been read from the socket, and not yet given to rustls.
+    pub ciphertext: VecDeque<u8>,
     /// It waits until the text that came ahead of it has been read.
     failure: Option<io::Error>,
 }
@@ -55,22 +58,26 @@ impl Session {
         Self {
             tls,
             handshake_timeout,
-            early_input: VecDeque::new(),
+            ciphertext: VecDeque::new(),
             failure: None,
         }
     }
 
     /// Reads once, and decrypts every record that is whole.
-    fn receive(&mut self, mut socket: &Socket) -> io::Result<()> {
+    fn receive(&mut self, socket: &Socket) -> io::Result<()> {
         if let Some(error) = self.failure.take() {
             return Err(error);
         }
-        let read = if self.early_input.is_empty() {
-            self.early_input.shrink_to_fit();
-            self.tls.read_tls(&mut socket)?
-        } else {
-            self.tls.read_tls(&mut self.early_input)?
-        };
+        // rustls would make a system call for every 4 KiB.
+        if self.ciphertext.is_empty() {
+            let mut bytes = Vec::with_capacity(READ_SIZE);
+            socket.receive(&mut bytes, READ_SIZE)?;
+            self.ciphertext = bytes.into();
+        }
+        let read = self.tls.read_tls(&mut self.ciphertext)?;
+        if self.ciphertext.is_empty() {
+            self.ciphertext = VecDeque::new();
+        }
         if read == 0 {
             let cause = if self.tls.is_handshaking() {
                 "the peer closed the connection during the TLS handshake"
@@ -134,7 +141,7 @@ impl Encryption for Session {
 
     fn holds_input(&self) -> bool {
         let holds_text = !self.tls.is_handshaking() && !self.tls.wants_read();
-        holds_text || !self.early_input.is_empty() || self.failure.is_some()
+        holds_text || !self.ciphertext.is_empty() || self.failure.is_some()
     }
 
     fn write(&mut self, socket: &Socket, mut slices: &mut [IoSlice<'_>]) -> io::Result<usize> {

@@ -83,7 +83,7 @@ impl<T> Connections<T> {
         let Some(input) = connection.input.as_mut().or(lent) else {
             return Err(invalid_input("to start TLS from on_data, pass its input"));
         };
-        session.early_input = input.take(input.len()).into();
+        session.ciphertext = input.take(input.len()).into();
         input.need(0);
         connection.wants_redelivery = false;
         connection.unencrypted = connection.output.len();

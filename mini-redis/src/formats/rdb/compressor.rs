@@ -71,7 +71,6 @@ impl Compressor {
             write_match(&mut output, distance, len);
             at += len;
             written = at;
-            note(at - 2);
             note(at - 1);
         }
         write_literals(&mut output, &input[written..]);
@@ -114,12 +113,12 @@ fn three_at(input: &[u8], at: usize) -> Option<u32> {
 #[inline]
 fn common_prefix(this: &[u8], that: &[u8]) -> usize {
     let mut len = 0;
-    for (this, that) in this.as_chunks().0.iter().zip(that.as_chunks().0) {
-        let difference = u64::from_le_bytes(*this) ^ u64::from_le_bytes(*that);
+    while let (Some(this), Some(that)) = (this[len..].first_chunk(), that[len..].first_chunk()) {
+        let difference = u128::from_le_bytes(*this) ^ u128::from_le_bytes(*that);
         if difference != 0 {
             return len + difference.trailing_zeros() as usize / 8;
         }
-        len += 8;
+        len += size_of::<u128>();
     }
     let rest = this[len..].iter().zip(&that[len..]);
     len + rest.take_while(|(this, that)| this == that).count()

@@ -70,7 +70,13 @@ impl<R: BufRead> Input<R> {
     /// Splits a string that has been read, and accounts for its elements.
     pub fn unpack<'a>(&mut self, bytes: &'a [u8], unpack: Unpack) -> Result<Vec<Element<'a>>> {
         let most = usize::try_from(self.allowance / ELEMENT_PEAK).unwrap_or(usize::MAX);
-        let elements = unpack(bytes, most)?;
+        let mut elements = unpack(bytes, most)?;
+        // A file may have an integer as text, and the store finds it only as an integer.
+        for element in &mut elements {
+            if let Element::Bytes(text) = *element {
+                *element = Element::new(text);
+            }
+        }
         self.expand(elements.len() as u64 * ELEMENT_COST)?;
         Ok(elements)
     }

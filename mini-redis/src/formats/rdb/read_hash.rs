@@ -70,6 +70,9 @@ impl<R: BufRead> Values<'_, R> {
         let (pairs, []) = elements.as_chunks() else {
             bail!("a pair lacks its second half");
         };
+        if let Some(entry) = hash::pack(key, pairs, config) {
+            return Ok(entry);
+        }
         let fields = pairs
             .iter()
             .map(|&[name, value]| unpacked(name, value, None));

@@ -165,9 +165,11 @@ impl<'a, R: BufRead> Values<'a, R> {
     /// One string, with a list's items packed inside it.
     fn packed_items(&mut self, mut entry: Entry, unpack: Unpack) -> Result<Entry> {
         self.input.string_into(&mut self.buffer)?;
-        for element in self.input.unpack(&self.buffer, unpack)? {
-            list::push(&mut entry, End::Tail, &element.word(), self.config);
-        }
+        list::extend(
+            &mut entry,
+            &self.input.unpack(&self.buffer, unpack)?,
+            self.config,
+        );
         Ok(entry)
     }
 

@@ -204,6 +204,12 @@ pub fn build(key: &[u8], fields: &[Field<'_>], config: &Config) -> Entry {
     entry
 }
 
+/// A small hash of these names and values. `None` if they need a large one, or if a name may repeat.
+pub fn pack(key: &[u8], pairs: &[[Element<'_>; 2]], config: &Config) -> Option<Entry> {
+    let mut entry = Entry::new(key, Kind::Hash, &[]);
+    small::fill_with_pairs(&mut entry, pairs, config).then_some(entry)
+}
+
 /// Sets a field's value and deadline, and returns whether it is new.
 #[inline]
 pub fn insert(
@@ -226,9 +232,11 @@ pub fn insert(
 #[inline]
 pub fn insert_all(entry: &mut Entry, pairs: &[[&[u8]; 2]], config: &Config) -> usize {
     // A whole record is often stored at once. One field at a time, each would search and move the others.
-    if pairs.len() > 2 && Hash::of(entry).is_empty() && small::fill_with_pairs(entry, pairs, config)
-    {
-        return pairs.len();
+    if (3..=config.hash_max_listpack_entries).contains(&pairs.len()) && Hash::of(entry).is_empty() {
+        let elements = Vec::from_iter(pairs.iter().map(|pair| pair.map(Element::new)));
+        if small::fill_with_pairs(entry, &elements, config) {
+            return pairs.len();
+        }
     }
     let is_new = |[name, value]: &&[&[u8]; 2]| insert(entry, name, value, None, config);
     pairs.iter().filter(is_new).count()

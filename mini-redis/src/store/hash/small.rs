@@ -134,26 +134,34 @@ pub fn fill(entry: &mut Entry, fields: &[Field<'_>]) -> bool {
     )
 }
 
-/// Like [`fill`], and it refuses names that may repeat.
-pub fn fill_with_pairs(entry: &mut Entry, pairs: &[[&[u8]; 2]], config: &Config) -> bool {
-    let words = pairs.as_flattened();
-    if pairs.len() > config.hash_max_listpack_entries
-        || words
-            .iter()
-            .any(|word| word.len() > config.hash_max_listpack_value)
-    {
-        return false;
-    }
-    let mut hashes = Vec::from_iter(pairs.iter().map(|[name, _]| Key::new(name).hash));
-    hashes.sort_unstable();
-    let elements = Vec::from_iter(words.iter().map(|word| Element::new(word)));
-    let fits =
-        hashes.is_sorted_by(|this, next| this < next) && Packed::new(&[]).has_room_for(&elements);
+/// Like [`fill`], from each name and its value in turn. It also refuses names that may repeat.
+pub fn fill_with_pairs(entry: &mut Entry, pairs: &[[Element<'_>; 2]], config: &Config) -> bool {
+    let elements = pairs.as_flattened();
+    let is_short = |element: &Element<'_>| element.word().len() <= config.hash_max_listpack_value;
+    let fits = pairs.len() <= config.hash_max_listpack_entries
+        && elements.iter().all(is_short)
+        && Packed::new(&[]).has_room_for(elements)
+        && !may_repeat_a_name(pairs);
     if fits {
         entry.set_inline(Kind::Hash, &[]);
         packed::extend(entry, elements.iter().copied());
     }
     fits
+}
+
+fn may_repeat_a_name(pairs: &[[Element<'_>; 2]]) -> bool {
+    // Comparing a few with each other is quicker than hashing them.
+    const FEW: usize = 12;
+    if pairs.len() <= FEW {
+        return (1..pairs.len()).any(|index| {
+            pairs[..index]
+                .iter()
+                .any(|[name, _]| *name == pairs[index][0])
+        });
+    }
+    let mut hashes = Vec::from_iter(pairs.iter().map(|[name, _]| Key::new(&name.word()).hash));
+    hashes.sort_unstable();
+    !hashes.is_sorted_by(|this, next| this < next)
 }
 
 fn repack(entry: &mut Entry, fields: &[Field<'_>], has_deadlines: bool) -> bool {

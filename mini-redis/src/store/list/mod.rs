@@ -107,6 +107,22 @@ pub fn push(entry: &mut Entry, end: End, item: &[u8], config: &Config) {
     }
 }
 
+/// Adds items at the tail. If the list stays small, it grows only once.
+pub fn extend(entry: &mut Entry, items: &[Element<'_>], config: &Config) {
+    let (whole, added) = (
+        Packed::of(entry),
+        items.iter().map(|item| item.size()).sum::<usize>(),
+    );
+    if entry.object().is_none()
+        && NodeLimit::of(config).allows(whole.len() + items.len(), whole.size() + added)
+    {
+        return packed::extend(entry, items.iter().copied());
+    }
+    items
+        .iter()
+        .for_each(|item| push(entry, End::Tail, &item.word(), config));
+}
+
 /// Adds an item, which gets this index. It is at most the list's length.
 pub fn insert(entry: &mut Entry, index: usize, item: &[u8], config: &Config) {
     if index == List::of(entry).len() {
