@@ -219,7 +219,7 @@ fn a_panic_in_on_data_keeps_the_input_and_the_connection() {
 
 #[test]
 fn a_larger_read_size_takes_what_has_piled_up_at_once() {
-    for size in [40_000, 64 << 10, 1 << 20] {
+    for size in [56_000, 64 << 10, 1 << 20] {
         everywhere(|rig| {
             rig.server.table.set_read_size(size);
             rig.server

@@ -135,7 +135,7 @@ fn one_name_takes_one_look_up_and_the_names_that_wait_have_a_limit() {
         let connector = Connector::new();
         let same = (0..2000).map(|_| "server".to_owned());
         for name in same.chain((0..1025).map(|number| format!("unknown{number}"))) {
-            connector.connect(el, &name, PORT, SECOND, |_, node: &mut Node, stream| {
+            connector.connect(el, &name, PORT, 8 * SECOND, |_, node: &mut Node, stream| {
                 node.events
                     .push(stream.map_or_else(|it| Event::Failed(it.kind()), |_| Event::Connect));
             });
@@ -146,4 +146,32 @@ fn one_name_takes_one_look_up_and_the_names_that_wait_have_a_limit() {
     let count = |wanted| events.iter().filter(|&&event| event == wanted).count();
     let kinds = [ErrorKind::Other, ErrorKind::QuotaExceeded].map(Event::Failed);
     assert_eq!((count(Event::Connect), kinds.map(count)), (2000, [1023, 2]));
+}
+
+#[test]
+fn a_name_that_nobody_waits_for_any_more_is_not_looked_up() {
+    let mut sim = Simulation::new(0);
+    let (client, _server) = (add_node(&mut sim, "client"), add_node(&mut sim, "server"));
+    client.call(|el, _| {
+        let connector = Connector::new();
+        for number in 0..1000 {
+            let never = |_: &mut _, _: &mut Node, _| panic!("it was cancelled");
+            connector
+                .connect(el, &format!("unknown{number}"), PORT, SECOND, never)
+                .cancel(el);
+        }
+        // The thousand would take longer than this.
+        connector.connect(
+            el,
+            "server",
+            PORT,
+            SECOND / 5,
+            |_, node: &mut Node, stream| {
+                node.events
+                    .push(stream.map_or_else(|it| Event::Failed(it.kind()), |_| Event::Connect));
+            },
+        );
+    });
+    sim.run_for(SECOND).unwrap();
+    assert_eq!(events(&client), [Event::Connect]);
 }

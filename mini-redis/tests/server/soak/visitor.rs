@@ -124,7 +124,11 @@ impl Visitor {
             is_served =
                 self.random.bool() && !self.partner.call(&format!("RPUSH {key} item")).is_error();
             if !is_served {
-                self.partner.check(&format!("CLIENT UNBLOCK {id} => 1"));
+                // A request that waits for a MIGRATE shows as blocked too, but cannot be unblocked.
+                let unblock = format!("CLIENT UNBLOCK {id}");
+                wait_until("it is unblocked", || {
+                    self.partner.call(&unblock).integer() == 1
+                });
             }
         }
         match is_served {

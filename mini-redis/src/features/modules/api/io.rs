@@ -28,8 +28,6 @@ functions! {
     LoadDouble = load_double,
     LoadString = load_string,
     LoadStringBuffer = load_bytes,
-    SaveLongDouble = refuse_long_double,
-    LoadLongDouble = refuse_long_double,
     IsIOError = has_failed,
     GetContextFromIO = context,
     GetKeyNameFromIO = key_name,
@@ -112,8 +110,8 @@ impl<'a> Io<'a> {
     }
 }
 
-/// Rust has no such type. A stand-in would let the save or the load succeed, with a field missing.
-extern "C" fn refuse_long_double(io: &Io<'_>) {
+/// Rust has no such type. The usual stand-in would let the save or the load succeed, with a field missing.
+pub extern "C" fn refuse_long_double(io: &Io<'_>) {
     io.failure.get_or_init(|| {
         anyhow!(
             "the module {} stores a long double, which mini-redis lacks",

@@ -89,6 +89,9 @@ static STAND_INS: [[extern "C" fn() -> usize; 24]; 24] =
 
 /// `name` has no prefix.
 pub fn stand_in(name: &str) -> *const () {
+    if matches!(name, "SaveLongDouble" | "LoadLongDouble") {
+        return super::io::refuse_long_double as *const ();
+    }
     let name = format!("{PREFIX}{name}");
     // The first place that has this name, or none yet.
     let number = NAMES
