@@ -22,7 +22,7 @@ mod lua {
         // Stock Lua hashes about 32 bytes of a string. Long strings that differ only elsewhere, as JSON
         // jobs do, then all collide, and making them takes quadratic time. Here it hashes every byte.
         ("size_t step = (l>>5)+1;", "size_t step = 1;"),
-        // It takes a long string eight bytes at a time. A short one keeps its hash, so that `pairs` has
+        // It takes a string of over 64 bytes eight at a time. A shorter one keeps its hash, so that `pairs` has
         // the order that it has in Redis.
         (
             "for (l1=l; l1>=step; l1-=step)",

@@ -161,9 +161,9 @@ impl<T> Connections<T> {
     ///
     /// A pause holds even after a write has failed. If input is waiting then, the connection stays
     /// for it to be resumed, each time for the [linger timeout](Self::set_linger_timeout) at most.
-    /// Its output is dropped meanwhile, as if it had been sent, so a pause that waits for
-    /// [`on_drain`](super::Handler::on_drain) ends. With no input waiting it ends at once, after an
-    /// `on_eof` if the peer had ended its stream.
+    /// No [`on_drain`](super::Handler::on_drain) will come, so if one was asked for on this connection,
+    /// the pause is lifted instead. With no input waiting it ends at once, after an `on_eof` if the
+    /// peer had ended its stream.
     pub fn pause_reading(&mut self, id: ConnectionId) {
         self.change(id, |connection| connection.paused = true);
     }

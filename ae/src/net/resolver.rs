@@ -20,7 +20,7 @@ struct Lookups<S> {
     pool: OnceCell<Pool<S>>,
     /// By the name that they need.
     waiting: RefCell<HashMap<String, Vec<Weak<Race<S>>>>>,
-    /// The names that have no thread yet. The pool could not drop one that nobody needs any more.
+    /// The names that have no thread yet. They wait here, since a job given to the pool cannot be withdrawn.
     queue: RefCell<VecDeque<String>>,
 }
 

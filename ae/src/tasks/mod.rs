@@ -125,8 +125,9 @@ impl<S: 'static> Tasks<S> {
 
     /// Has `el` poll `future`, once this callback has returned, and then call `callback` with the output.
     ///
-    /// An iteration makes at most 256 polls, and a future that wakes itself waits for the next. A future that panics is dropped with its callback, and
-    /// the panic unwinds to whoever runs the loop.
+    /// An iteration makes at most 256 polls, and a future that wakes itself waits for the next.
+    /// A future that panics is dropped with its callback, and the panic
+    /// unwinds to whoever runs the loop.
     ///
     /// # Errors
     /// The loop could not watch that fd. The future is then dropped.

@@ -29,8 +29,8 @@ pub fn allocate(layout: Layout) -> (*mut u8, usize) {
     let (len, align, mut size) = (layout.pad_to_align().size(), layout.align(), 0);
     // SAFETY: they take any size and any power of two. A block that is freed here is new, and unused.
     unsafe {
-        // Asked for an alignment, mimalloc takes a larger block to be sure of it. A block whose size is a
-        // multiple of 16 lacks it only on the rare page that is outside an arena.
+        // A plain block is tried first, since mimalloc takes a larger one to be sure of an alignment. One whose
+        // size is a multiple of 16 is aligned to that, except on the rare page that is outside an arena.
         if align <= C_ALIGN {
             let block = mi_umalloc(len, &mut size).cast::<u8>();
             if block.addr() & (align - 1) == 0 {

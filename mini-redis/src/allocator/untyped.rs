@@ -23,15 +23,14 @@ pub fn allocate(len: usize, is_zeroed: bool) -> *mut u8 {
     let Ok(layout) = Layout::from_size_align(len.max(1), blocks::C_ALIGN) else {
         return ptr::null_mut();
     };
-    // SAFETY: the system takes any length, and the block is new or null, or has `len` bytes.
+    // SAFETY: the system takes any length, and the block is new or null.
     unsafe {
-        let block = match cfg!(sanitized) {
-            true => libc::malloc(len).cast(),
-            false => blocks::allocate(layout).0,
+        let block: *mut u8 = match (cfg!(sanitized), is_zeroed) {
+            (false, false) => blocks::allocate(layout).0,
+            (false, true) => blocks::allocate_zeroed(layout).0,
+            (true, false) => libc::malloc(len).cast(),
+            (true, true) => libc::calloc(1, len).cast(),
         };
-        if is_zeroed && !block.is_null() {
-            block.write_bytes(0, len);
-        }
         count(usable_size(block.cast()));
         block
     }

@@ -10,13 +10,13 @@ use super::{Entry, Key, MOST_PREFETCHED, Object, Table};
 #[derive(Clone, Copy)]
 pub struct Lookup<'a> {
     pub keys: &'a Table<Entry>,
-    /// That of its key.
+    /// The hash of its key.
     pub hash: u64,
     /// The words after its key, if they are at hand.
     pub rest: &'a [&'a [u8]],
 }
 
-/// It takes up to [`MOST_PREFETCHED`] requests.
+/// Starts loading what the first [`MOST_PREFETCHED`] of these requests will read.
 #[inline]
 pub fn load_ahead<'a>(lookups: impl Iterator<Item = Lookup<'a>>) {
     let (mut rests, mut entries) = (
@@ -29,8 +29,8 @@ pub fn load_ahead<'a>(lookups: impl Iterator<Item = Lookup<'a>>) {
     });
     Table::prefetch_with(hashes, |index, entry| entries.push((entry, index)));
 
-    // Reading a header waits for it, where the first commands could have run meanwhile. Requests that come
-    // together are mostly alike, so if the first needs nothing more, neither are the others asked.
+    // Looking at an entry stalls until it has loaded. Requests that come together are mostly alike, so if
+    // the first entry is small, the others are not looked at.
     let is_loaded =
         |entry: &Entry| entry.object().is_none() && entry.size() <= 2 * Entry::PREFETCHED;
     if entries.first().is_none_or(|(entry, _)| is_loaded(entry)) {

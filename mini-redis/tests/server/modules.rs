@@ -99,9 +99,12 @@ fn calls_cannot_nest_without_end() {
 }
 
 #[test]
+#[cfg(feature = "scripts")]
 fn a_script_cannot_start_another_through_a_module() {
     start(&[]).client().check(
-        r#"EVAL "return {redis.pcall('probe.call', 'eval', 'return 1', 1, 'inner'), KEYS[1]}" 1 outer => [-ERR a script cannot be started while another runs, "outer"]
+        r#"CONFIG SET script-memory-limit 8mb => +OK
+        EVAL "return {redis.pcall('probe.call', 'eval', 'return 1', 1, 'inner'), KEYS[1]}" 1 outer => [-ERR errno 29, "outer"]
+        EVAL "redis.pcall('probe.call', 'script', 'load', 'return 2') return #('x'):rep(4e7)" 0 => -ERR not enough memory...
         PROBE.CALL EVAL "return 1" 0 => 1"#,
     );
 }

@@ -45,10 +45,7 @@ fn work_through(el: &mut Loop, server: &mut Server) {
             Report::Turn(range) => take_turn(el, server, client, &requests, range),
             Report::Eof => client::close(server, client),
             Report::EofWhileWaiting
-                if server.clients[client]
-                    .waiting
-                    .as_ref()
-                    .is_some_and(|it| !it.outlasts_eof) =>
+                if server.clients[client].is_waiting() && !outlasts_eof(server, client) =>
             {
                 client::close(server, client);
             }
@@ -56,6 +53,14 @@ fn work_through(el: &mut Loop, server: &mut Server) {
             Report::EofWhileWaiting | Report::Closed(_) => {}
         }
     }
+}
+
+/// See [`client::wait_past_eof`].
+fn outlasts_eof(server: &Server, client: ClientId) -> bool {
+    server.clients[client]
+        .waiting
+        .as_ref()
+        .is_some_and(|it| it.outlasts_eof)
 }
 
 fn take_turn(
@@ -89,6 +94,12 @@ fn take_turn(
         it if it.is_closing => {}
         it if it.is_waiting() => delegated.wait(client, requests.part(rest)),
         _ => delegated.order(client, Order::Continue),
+    }
+    if outlasts_eof(server, client) {
+        server
+            .connections
+            .delegated
+            .order(client, Order::PauseReading);
     }
     reply::end(server, client, reply);
 }

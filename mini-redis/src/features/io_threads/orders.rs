@@ -34,6 +34,8 @@ pub enum Order {
     Continue,
     /// The client is blocked or paused. Keep reading, to notice if it leaves.
     Wait,
+    /// Stop reading until the next `Continue` or `Wait`.
+    PauseReading,
     SetHeld(bool),
     NotifyWhenDrained,
     ExemptFromWriteCap,

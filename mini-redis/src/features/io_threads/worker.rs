@@ -187,6 +187,10 @@ impl Worker {
             }
             Order::Continue => self.set_flow(id, Flow::Ready),
             Order::Wait => self.set_flow(id, Flow::Waiting),
+            Order::PauseReading => {
+                peer.is_paused = true;
+                connections.pause_reading(id);
+            }
             Order::SetHeld(true) => connections.hold_output(id),
             Order::SetHeld(false) => connections.release_output(id),
             Order::NotifyWhenDrained => connections.notify_when_drained(id),

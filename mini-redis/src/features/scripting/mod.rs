@@ -40,6 +40,12 @@ impl Scripting {
         self.busy.is_some()
     }
 
+    /// Whether a script is what has called the command that is running.
+    #[cfg(feature = "modules")]
+    pub fn is_running(&self) -> bool {
+        self.is_running
+    }
+
     #[inline]
     pub fn check_not_busy(&self) -> Outcome {
         self.busy.as_ref().map_or(Ok(()), |busy| Err(busy.error()))

@@ -7,7 +7,7 @@ use super::busy::Busy;
 use super::gate::{self, Reach, Rights};
 use crate::client;
 use crate::commands::description::Flags;
-use crate::commands::{Error, Origin, Outcome, Session, table};
+use crate::commands::{Origin, Outcome, Session, table};
 use crate::features::acl;
 use crate::features::diagnostics::{self, Lap};
 use crate::lua::{Compiled, Failure, Host, Interpreter, ScriptFlags};
@@ -44,12 +44,6 @@ pub fn script(
     keys_and_arguments: [&[&[u8]]; 2],
     is_read_only: bool,
 ) -> Outcome {
-    // Only a module can try it. The inner script would take away the outer one's limits and arguments.
-    if session.server.scripting.is_running {
-        return Err(Error::new(
-            "ERR a script cannot be started while another runs",
-        ));
-    }
     diagnostics::show_to_monitors(session);
     let reach = Reach::of(session, script.flags, keys_and_arguments[0])?;
     let rights = gate::admit(session, script.flags, is_read_only)?;

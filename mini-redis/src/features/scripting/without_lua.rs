@@ -18,6 +18,11 @@ pub struct Scripting {
 pub struct Functions(());
 
 impl Scripting {
+    #[cfg(feature = "modules")]
+    pub fn is_running(&self) -> bool {
+        false
+    }
+
     pub fn is_busy(&self) -> bool {
         false
     }

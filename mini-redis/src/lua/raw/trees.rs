@@ -186,7 +186,7 @@ impl Fields<'_> {
     }
 }
 
-/// C's `%.*g`, which is how Lua writes numbers.
+/// C's `%.*g`, which is how Lua writes numbers. `digits` must be 15 at most.
 pub fn format_number(number: f64, digits: u8) -> ArrayVec<u8, 32> {
     // Digits that read back as the number are what C would print, if they are few. Rust finds them faster.
     let mut shortest = ArrayVec::new();

@@ -134,7 +134,8 @@ pub fn fill(entry: &mut Entry, fields: &[Field<'_>]) -> bool {
     )
 }
 
-/// Like [`fill`], from each name and its value in turn. It also refuses names that may repeat.
+/// Like [`fill`], from each name and its value in turn. It also refuses a name that repeats, and two whose
+/// hashes collide. The caller then stores the fields one at a time.
 pub fn fill_with_pairs(entry: &mut Entry, pairs: &[[Element<'_>; 2]], config: &Config) -> bool {
     let elements = pairs.as_flattened();
     let is_short = |element: &Element<'_>| element.word().len() <= config.hash_max_listpack_value;

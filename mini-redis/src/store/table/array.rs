@@ -57,7 +57,7 @@ impl<T> Array<T> {
         &self.segments[index / SEGMENT][index % SEGMENT..]
     }
 
-    /// The buckets that are allocated.
+    /// The segments that are allocated.
     pub fn segments(&self) -> impl Iterator<Item = &[Bucket<T>]> + Clone {
         self.segments.iter().map(Vec::as_slice)
     }

@@ -2,6 +2,7 @@
 
 mod fields;
 mod logic;
+mod portable;
 mod vector;
 
 use std::ops::Range;

@@ -153,6 +153,7 @@ pub fn raise(bytes: &[u8], index: usize, rank: u8, room: usize) -> Outcome<Raise
 fn short_runs_len(block: &[u8; BLOCK]) -> Option<usize> {
     const TOP_BITS: u64 = u64::from_ne_bytes([0x80; BLOCK]);
     let bytes = u64::from_ne_bytes(*block);
+    // A run of two bytes starts with the bits 01.
     let has_long_run = bytes << 1 & !bytes & TOP_BITS != 0;
     // Each byte keeps only its length, less one. They are added in pairs, and then the four sums at once.
     let lasts = bytes & !(((bytes & TOP_BITS) >> 7) * 0xfc);

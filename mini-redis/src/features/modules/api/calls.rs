@@ -10,7 +10,7 @@ use super::super::context::{Context, ERR, status};
 use super::super::ffi::{self, Arguments, CText, Handle};
 use super::{CallReply, Str, functions};
 use crate::client::{self, Client};
-use crate::commands::description::Flags;
+use crate::commands::description::{Categories, Flags};
 use crate::commands::table::{self, Command};
 use crate::commands::{Error, Origin, Services, Session};
 use crate::features::{acl, cluster, memory, persistence, replication};
@@ -161,6 +161,14 @@ fn admit(session: &mut Session<'_>, request: &Request) -> Result<&'static Comman
         return refusal("ERR modules' calls nest too deeply", libc::ELOOP);
     } else if command.is(Flags::NO_MULTI) || (request.has(b'S') && command.is(Flags::NOSCRIPT)) {
         return refusal("ERR command is not allowed from a module", libc::ESPIPE);
+    } else if session.server.scripting.is_running()
+        && command.categories.contains(Categories::SCRIPTING)
+    {
+        // Running or compiling more Lua would take away the running script's limits and arguments.
+        return refusal(
+            "ERR a script cannot be started while another runs",
+            libc::ESPIPE,
+        );
     } else if request.has(b'W') && is_write {
         return refusal(
             "ERR Write command was called while write is not allowed.",
