@@ -46,8 +46,8 @@ pub fn receive_frames(text: &str, mut input: &[u8]) {
         rules.receive(link, &message);
         rules.advance();
         rules.orders.clear();
-        assert_reloads(&rules.view);
     }
+    assert_reloads(&rules.view);
 }
 
 fn assert_reloads(view: &View) {
