@@ -138,7 +138,6 @@ impl Replication {
         self.link.is_some()
     }
 
-    #[cfg(feature = "modules")]
     pub fn master(&self) -> Option<&Master> {
         self.link.as_ref().map(|link| &link.master)
     }

@@ -78,34 +78,19 @@ fn redis_py_ioredis_the_crate_and_redis_benchmark_work_through_a_reshard_and_a_f
         });
     };
     all_go_on();
+    let benchmark = || {
+        let args = Vec::from_iter("--cluster -t set,get -n 10000 -c 6 -r 1000 -q".split(' '));
+        let printed = run_tool("redis-benchmark", nodes[1].server(), &args, b"");
+        assert_eq!(printed.matches("requests per second").count(), 2);
+    };
     thread::scope(|scope| {
-        let benchmark = scope.spawn(|| {
-            let args = [
-                "--cluster",
-                "-t",
-                "set,get",
-                "-n",
-                "10000",
-                "-c",
-                "6",
-                "-r",
-                "1000",
-                "-q",
-            ];
-            run_tool("redis-benchmark", nodes[1].server(), &args, b"")
-        });
+        scope.spawn(benchmark);
         reshard(&nodes, 0, 1, 100);
-        nodes[3].take_over("");
-        assert_eq!(
-            benchmark
-                .join()
-                .unwrap()
-                .matches("requests per second")
-                .count(),
-            2
-        );
     });
+    // redis-benchmark exits if a slot goes to a node that was no master when it began, so it starts afresh.
+    nodes[3].take_over("");
     settle(&nodes);
+    benchmark();
     all_go_on();
     rounds.fetch_add(STOP, SeqCst);
     counting.join().unwrap();
