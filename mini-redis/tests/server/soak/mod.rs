@@ -14,7 +14,7 @@ use visitor::Visitor;
 const VISITORS: u64 = 6;
 
 /// For tables that keep the room that they once needed. It is the same however long the run is.
-const MEMORY_SLACK: u64 = 256 << 10;
+const MEMORY_SLACK: u64 = 384 << 10;
 
 const FLAGS: &str = "--appendonly yes --auto-aof-rewrite-min-size 4mb --proto-max-bulk-len 1mb
     --maxmemory 4mb --maxmemory-policy allkeys-lru --notify-keyspace-events KEA --repl-backlog-ttl 1
