@@ -26,7 +26,7 @@ use crate::server::Server;
 pub use clients::{evict_clients, recount_clients};
 pub use commands::rows;
 pub use defrag::defragment_if_due;
-#[cfg(feature = "scripts")]
+#[cfg(any(feature = "modules", feature = "scripts"))]
 pub use eviction::OUT_OF_MEMORY;
 pub use eviction::{apply_config, check, evict_backlog, make_room};
 pub use expiry::{catch_up_on_expiry, expire_keys};
@@ -84,7 +84,7 @@ impl Memory {
         })
     }
 
-    #[cfg(feature = "scripts")]
+    #[cfg(any(feature = "modules", feature = "scripts"))]
     pub fn is_full(&self) -> bool {
         self.is_full
     }

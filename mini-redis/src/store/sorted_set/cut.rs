@@ -15,6 +15,10 @@ pub enum Cut<'a> {
 }
 
 impl Cut<'_> {
+    pub(super) fn is_by_name(self) -> bool {
+        matches!(self, Self::BeforeName(_) | Self::AfterName(_))
+    }
+
     /// Whether a member is before the cut. Its name is fetched only if the score does not decide.
     #[inline]
     pub(super) fn is_after<'m>(self, score: f64, name: impl FnOnce() -> &'m [u8]) -> bool {

@@ -74,9 +74,24 @@ impl<'a> SortedSet<'a> {
             Self::Packed(bytes) => packed::Reader::new(bytes)
                 .take_while(|&(name, score)| cut.is_after(score, || name))
                 .count(),
+            // Names are then in no order, so what a search finds would depend on the tree's shape, and a
+            // replica could remove other members than its master. A walk finds what a packed set does.
+            Self::Large(_) if cut.is_by_name() && self.has_mixed_scores() => self
+                .iter()
+                .take_while(|&(name, score)| cut.is_after(score, || name))
+                .count(),
             Self::Large(large) => large.tree.rank(cut),
         });
         start..end.max(start)
+    }
+
+    fn has_mixed_scores(self) -> bool {
+        let score_at = |rank| {
+            self.range(rank..rank + 1, false)
+                .next()
+                .map(|(_, score)| score)
+        };
+        self.len() > 1 && score_at(0) != score_at(self.len() - 1)
     }
 
     /// Every item, from the lowest score up.

@@ -114,6 +114,25 @@ fn a_tree_that_is_built_at_once_is_balanced_and_knows_its_ranks() {
 }
 
 #[test]
+fn cuts_by_name_among_mixed_scores_do_not_depend_on_the_encoding() {
+    let mut random = fastrand::Rng::with_seed(0);
+    let names: Vec<_> = (0..200_u32).map(u32::to_be_bytes).collect();
+    let items = Vec::from_iter(
+        names
+            .iter()
+            .map(|name| (&name[..], f64::from(random.u8(..5)))),
+    );
+    let entries =
+        [config(500, 64), config(0, 0)].map(|config| build(b"key", items.clone(), &config));
+    for name in &names {
+        let [packed, large] = entries
+            .each_ref()
+            .map(|entry| SortedSet::of(entry).ranks_between(Cut::BeforeName(name), Cut::End));
+        assert_eq!(packed, large);
+    }
+}
+
+#[test]
 fn a_tall_tree_stays_balanced_as_its_ends_are_popped() {
     let names: Vec<_> = (0..70_000_u32).map(u32::to_be_bytes).collect();
     let items = names.iter().map(|name| (&name[..], 0.0)).collect();
